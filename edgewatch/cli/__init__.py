@@ -1,0 +1,26 @@
+"""The `edgewatch` command. Command modules import their heavy dependencies inside the command, to keep help fast."""
+
+import sys
+
+import typer
+
+from edgewatch.cli import access, corpus, detect, learn, models, review, scan, watch
+from edgewatch.errors import EdgewatchError
+
+app = typer.Typer(
+    help="Finds the few camera frames a person should see, and learns from what they say.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (watch, scan, detect, review, learn, access):
+    app.add_typer(module.app)
+app.add_typer(models.app, name="models")
+app.add_typer(corpus.app, name="corpus")
+
+
+def main() -> None:
+    try:
+        app()
+    except EdgewatchError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,50 @@
+"""The whole of the settings."""
+
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from tzlocal import get_localzone
+
+from edgewatch.config.base import Name, Section
+from edgewatch.config.camera import CameraSettings
+from edgewatch.config.inference import InferenceSettings
+from edgewatch.config.learning import LearningSettings
+from edgewatch.config.mqtt import MqttSettings
+from edgewatch.config.rules import Weekday
+from edgewatch.config.web import WebSettings
+
+
+class Location(Section):
+    latitude: float = Field(ge=-90, le=90)
+    """Degrees north."""
+    longitude: float = Field(ge=-180, le=180)
+    """Degrees east."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, env_prefix="EDGEWATCH_", env_nested_delimiter="__"
+    )
+
+    cameras: dict[Name, CameraSettings] = Field({}, max_length=500)
+    """The cameras, by name."""
+    data_dir: Path = Path("edgewatch-data")
+    """Where the database, frames, references and model versions are kept."""
+    database_url: SecretStr | None = None
+    """A PostgreSQL URL. Default: SQLite in `data_dir`."""
+    timezone: ZoneInfo = Field(default_factory=get_localzone)
+    """Defines days, rule hours, and times in file names that have no offset. Default: this machine's."""
+    location: Location | None = None
+    """With it, samples are compared by the sun's position instead of the time of day."""
+    working_days: list[Weekday] = ["mon", "tue", "wed", "thu", "fri"]
+    """Indoor cameras compare these days with each other, and the other days with each other."""
+    inference: InferenceSettings = InferenceSettings()
+    """Which models run, and on what."""
+    learning: LearningSettings = LearningSettings()
+    """When a camera's model is retrained and replaced."""
+    mqtt: MqttSettings | None = None
+    """The broker for alerts. Default: none."""
+    web: WebSettings = WebSettings()
+    """The pages, the API and the metrics."""

@@ -1,0 +1,1 @@
+"""Offline jobs over a whole image set."""

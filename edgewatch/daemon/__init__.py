@@ -1,0 +1,1 @@
+"""Per-camera loops, the shared inference queue and supervision."""

@@ -1,0 +1,1 @@
+"""From verdicts to labels, the correction rate, training, the gate and model versions."""

@@ -1,0 +1,1 @@
+"""One camera's path from sample to item."""

@@ -1,0 +1,1 @@
+"""Streams, video files, image folders and the simulator, turned into samples."""

@@ -1,0 +1,72 @@
+"""Cameras as the store knows them."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from edgewatch.config import CameraSettings
+from edgewatch.errors import EdgewatchError
+from edgewatch.store.tables.watching import CameraRow
+
+
+class CameraStatus(BaseModel):
+    """What a runner last reported. None means unknown."""
+
+    up: bool = False
+    problem: str | None = None
+    simulated: bool = False
+    learning: bool = True
+    sample_time: datetime | None = None
+    size_wh: tuple[int, int] | None = None
+    distance: float | None = None
+    threshold: float | None = None
+    reference_size: int = 0
+    coverage: list[list[int]] = []
+    """Reference samples by local month (12 rows) and hour (24 columns)."""
+    model: str | None = None
+    detector_problem: str | None = None
+    stock_classes: list[str] = []
+    counts: dict[str, dict[str, int]] | None = None
+    """By zone, with "" for the whole frame, then by class."""
+
+
+def get_camera(session: Session, name: str) -> CameraRow:
+    if camera := session.get(CameraRow, name):
+        return camera
+    known = ", ".join(session.scalars(select(CameraRow.name).order_by(CameraRow.name))) or "none yet"
+    raise EdgewatchError(f"There is no camera named {name!r}. Cameras: {known}.")
+
+
+def ensure_camera(session: Session, name: str) -> CameraRow:
+    camera = session.get(CameraRow, name)
+    if camera is None:
+        session.add(camera := CameraRow(name=name))
+        session.flush()
+    return camera
+
+
+def effective_settings(camera: CameraRow) -> CameraSettings:
+    """The configured settings with what was added in the pages. `source` is blank: it never enters the store."""
+    configured, edited = camera.configured, camera.edited
+    merged: dict[str, Any] = {
+        "source": "",
+        "look_for": list(dict.fromkeys(configured.get("look_for", []) + edited.get("look_for", []))),
+        "ignore": configured.get("ignore", []) + edited.get("ignore", []),
+        "zones": edited.get("zones", {}) | configured.get("zones", {}),
+    }
+    return CameraSettings(**configured | merged)
+
+
+def add_classes(session: Session, camera: CameraRow, classes: list[str]) -> None:
+    known = effective_settings(camera).look_for
+    if new := [name for name in dict.fromkeys(classes) if name not in known]:
+        camera.edited = camera.edited | {"look_for": camera.edited.get("look_for", []) + new}
+        tell_runner(session, camera.name)
+
+
+def tell_runner(session: Session, camera: str) -> None:
+    """Have the runner reload this camera's classes, zones, rules and model."""
+    session.execute(update(CameraRow).where(CameraRow.name == camera).values(revision=CameraRow.revision + 1))

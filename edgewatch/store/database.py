@@ -1,0 +1,108 @@
+"""Opening the store, bringing its schema up to date, and transactions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.orm import Session
+
+from edgewatch.config import Settings
+from edgewatch.errors import EdgewatchError
+from edgewatch.store.files import Files
+
+DATABASE_FILE = "edgewatch.db"
+_SQLITE_BUSY_SECONDS = 10
+_MIGRATION_LOCK = 0x65646765
+
+
+class Store:
+    def __init__(self, data_dir: Path, database_url: str | None = None) -> None:
+        self.data_dir = data_dir
+        self.files = Files(data_dir / "files")
+        try:
+            data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise EdgewatchError(f"Cannot use {data_dir} as the data directory: {error.strerror}.") from None
+        self.engine = _postgres_engine(database_url) if database_url else _sqlite_engine(data_dir / DATABASE_FILE)
+        self._writing_engine = self.engine.execution_options(writing=True)
+        try:
+            self._migrate()
+        except DBAPIError as error:
+            raise EdgewatchError(f"Cannot open the database {self.engine.url.database}: {error.orig}") from None
+
+    @classmethod
+    def open(cls, settings: Settings, *, create: bool = True) -> Store:
+        """Commands that only read pass `create=False`, so that a mistyped directory is an error, not an empty list."""
+        url = settings.database_url and settings.database_url.get_secret_value()
+        if not (create or url or (settings.data_dir / DATABASE_FILE).exists()):
+            raise EdgewatchError(f"{settings.data_dir} holds no edgewatch data. Name the directory with --data-dir.")
+        return cls(settings.data_dir, url or None)
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        with Session(self.engine, expire_on_commit=False) as session:
+            yield session
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One transaction, durable on leaving. On SQLite it holds the only write lock, so keep it short."""
+        with Session(self._writing_engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", "edgewatch.store:migrations")
+        scripts = ScriptDirectory.from_config(config)
+        with self.engine.connect() as connection:
+            current = MigrationContext.configure(connection).get_current_revision()
+        if current == scripts.get_current_head():
+            return
+        if current and current not in {script.revision for script in scripts.walk_revisions()}:
+            raise EdgewatchError(f"The data in {self.data_dir} was written by a newer edgewatch. Upgrade to open it.")
+        with self._writing_engine.begin() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+
+def _postgres_engine(url: str) -> Engine:
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = None
+    if parsed is None or not parsed.drivername.startswith("postgres"):
+        raise EdgewatchError("database_url must look like postgresql://user:password@host/database.")
+    try:
+        return create_engine(parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+    except ImportError:
+        raise EdgewatchError("PostgreSQL needs the `postgres` extra: pip install '.[postgres]'") from None
+
+
+def _sqlite_engine(path: Path) -> Engine:
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": _SQLITE_BUSY_SECONDS})
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: Any) -> None:
+        # The driver's own transactions leave out schema changes, and cannot take the write lock up front.
+        connection.isolation_level = None
+        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A reader that later starts to write fails at once if another wrote meanwhile; a writer waits its turn.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN")
+
+    return engine

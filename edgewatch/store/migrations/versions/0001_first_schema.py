@@ -1,0 +1,149 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "cameras",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("view_id", sa.String(), nullable=False),
+        sa.Column("runner_id", sa.String(), nullable=True),
+        sa.Column("configured", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("edited", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("live_version", sa.String(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("status", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("status_time", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_cameras")),
+    )
+    op.create_table(
+        "commands",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("payload", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("done_at", sa.DateTime(), nullable=True),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_commands_camera")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_commands")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_commands_done_at_camera"), "commands", ["done_at", "camera"], unique=False)
+    op.create_table(
+        "distances",
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("distance", sa.Double(), nullable=False),
+        sa.Column("threshold", sa.Double(), nullable=False),
+        sa.Column("samples", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_distances_camera")),
+        sa.PrimaryKeyConstraint("camera", "time", name=op.f("pk_distances")),
+    )
+    op.create_table(
+        "items",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("last_seen", sa.DateTime(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("reason_bits", sa.Integer(), nullable=False),
+        sa.Column("novelty", sa.Double(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("ongoing", sa.Boolean(), nullable=False),
+        sa.Column("alerted", sa.Boolean(), nullable=False),
+        sa.Column("details", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_items_camera")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_items")),
+    )
+    op.create_index(op.f("ix_items_camera_time"), "items", ["camera", "time"], unique=False)
+    op.create_index(op.f("ix_items_state_day_novelty"), "items", ["state", "day", "novelty"], unique=False)
+    op.create_table(
+        "frames",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("view_id", sa.String(), nullable=False),
+        sa.Column("item_id", sa.String(), nullable=True),
+        sa.Column("rank", sa.Integer(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("light", sa.String(), nullable=True),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.Column("image", sa.String(), nullable=False),
+        sa.Column("ordinary_image", sa.String(), nullable=True),
+        sa.Column("novelty", sa.Double(), nullable=True),
+        sa.Column("heat", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("regions", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("detections", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("classes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("model", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_frames_camera")),
+        sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_frames_item_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_frames")),
+    )
+    op.create_index(op.f("ix_frames_camera"), "frames", ["camera"], unique=False)
+    op.create_index(op.f("ix_frames_item_id"), "frames", ["item_id"], unique=False)
+    op.create_table(
+        "rules",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("view_id", sa.String(), nullable=False),
+        sa.Column("settings", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("frame_id", sa.String(), nullable=True),
+        sa.Column("example_xyxy", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("snoozed_until", sa.DateTime(), nullable=True),
+        sa.Column("created_by", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_rules_camera")),
+        sa.ForeignKeyConstraint(["frame_id"], ["frames.id"], name=op.f("fk_rules_frame_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rules")),
+    )
+    op.create_index(op.f("ix_rules_camera"), "rules", ["camera"], unique=False)
+    op.create_table(
+        "verdicts",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("item_id", sa.String(), nullable=False),
+        sa.Column("frame_id", sa.String(), nullable=True),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("rule_id", sa.String(), nullable=True),
+        sa.Column("user", sa.String(), nullable=True),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("undone_by", sa.String(), nullable=True),
+        sa.Column("undone_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["frame_id"], ["frames.id"], name=op.f("fk_verdicts_frame_id")),
+        sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_verdicts_item_id")),
+        sa.ForeignKeyConstraint(["rule_id"], ["rules.id"], name=op.f("fk_verdicts_rule_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_verdicts")),
+    )
+    op.create_index(op.f("ix_verdicts_item_id"), "verdicts", ["item_id"], unique=False)
+    op.create_index(op.f("ix_verdicts_time"), "verdicts", ["time"], unique=False)
+    op.create_index(
+        "uq_verdicts_standing",
+        "verdicts",
+        ["item_id"],
+        unique=True,
+        sqlite_where=sa.text("undone_at IS NULL"),
+        postgresql_where=sa.text("undone_at IS NULL"),
+    )
+    op.create_table(
+        "labels",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("frame_id", sa.String(), nullable=False),
+        sa.Column("verdict_id", sa.String(), nullable=True),
+        sa.Column("boxes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("classes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("areas", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("withdrawn_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["frame_id"], ["frames.id"], name=op.f("fk_labels_frame_id")),
+        sa.ForeignKeyConstraint(["verdict_id"], ["verdicts.id"], name=op.f("fk_labels_verdict_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_labels")),
+    )
+    op.create_index(op.f("ix_labels_frame_id"), "labels", ["frame_id"], unique=False)
+    op.create_index(op.f("ix_labels_verdict_id"), "labels", ["verdict_id"], unique=False)

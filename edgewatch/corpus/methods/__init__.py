@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: nothing here reads a file or loads a model."""

@@ -1,0 +1,1 @@
+"""ONNX graphs built from publishers' weights, so that no training framework is needed."""

@@ -42,6 +42,7 @@ def upgrade() -> None:
         sa.Column("distance", sa.Double(), nullable=False),
         sa.Column("threshold", sa.Double(), nullable=False),
         sa.Column("samples", sa.Integer(), nullable=False),
+        sa.Column("model", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_distances_camera")),
         sa.PrimaryKeyConstraint("camera", "time", name=op.f("pk_distances")),
     )
@@ -63,6 +64,30 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_items_camera_time"), "items", ["camera", "time"], unique=False)
     op.create_index(op.f("ix_items_state_day_novelty"), "items", ["state", "day", "novelty"], unique=False)
+    op.create_table(
+        "versions",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("view_id", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("card", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("classes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("crop", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("label_ids", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("settings", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("compared_with", sa.String(), nullable=True),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=True),
+        sa.Column("promoted_at", sa.DateTime(), nullable=True),
+        sa.Column("replaced", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_versions_camera")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_versions")),
+        sa.UniqueConstraint("camera", "number", name=op.f("uq_versions_camera_number")),
+    )
     op.create_table(
         "frames",
         sa.Column("id", sa.String(), nullable=False),
@@ -88,6 +113,57 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_frames_camera"), "frames", ["camera"], unique=False)
     op.create_index(op.f("ix_frames_item_id"), "frames", ["item_id"], unique=False)
+    op.create_table(
+        "model_events",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("version_id", sa.String(), nullable=True),
+        sa.Column("message", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=True),
+        sa.Column("published", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_model_events_camera")),
+        sa.ForeignKeyConstraint(["version_id"], ["versions.id"], name=op.f("fk_model_events_version_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_model_events")),
+    )
+    op.create_index(op.f("ix_model_events_camera_time"), "model_events", ["camera", "time"], unique=False)
+    op.create_index(op.f("ix_model_events_published"), "model_events", ["published"], unique=False)
+    op.create_table(
+        "rechecks",
+        sa.Column("image", sa.String(), nullable=False),
+        sa.Column("item_id", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_rechecks_item_id")),
+        sa.PrimaryKeyConstraint("image", name=op.f("pk_rechecks")),
+    )
+    op.create_table(
+        "trainings",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("trigger", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("claim", sa.String(), nullable=True),
+        sa.Column("heartbeat", sa.DateTime(), nullable=True),
+        sa.Column("crashes", sa.Integer(), nullable=False),
+        sa.Column("stage", sa.String(), nullable=False),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("version_id", sa.String(), nullable=True),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_trainings_camera")),
+        sa.ForeignKeyConstraint(["version_id"], ["versions.id"], name=op.f("fk_trainings_version_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_trainings")),
+    )
+    op.create_index(op.f("ix_trainings_camera_created_at"), "trainings", ["camera", "created_at"], unique=False)
+    op.create_index(
+        "uq_trainings_unfinished",
+        "trainings",
+        ["camera"],
+        unique=True,
+        sqlite_where=sa.text("ended_at IS NULL"),
+        postgresql_where=sa.text("ended_at IS NULL"),
+    )
     op.create_table(
         "rules",
         sa.Column("id", sa.String(), nullable=False),

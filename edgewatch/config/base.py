@@ -7,20 +7,42 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_LONGEST = 100 * 365 * 86400
 
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, coerce_numbers_to_str=True, allow_inf_nan=False
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
     )
 
 
 def _as_seconds(value: Any) -> Any:
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, str) and (match := re.fullmatch(r"\s*(\d*\.?\d+)\s*(ms|s|min|m|h|d)\s*", value)):
-        return float(match[1]) * _SECONDS_IN[match[2]]
+    if not isinstance(value, str):
+        return value
+    if match := re.fullmatch(r"(-?\d{0,12}\.?\d{1,12}) ?(ms|s|min|m|h|d)?", value.strip()):
+        return float(match[1]) * _SECONDS_IN[match[2] or "s"]
+    raise ValueError("expected seconds, or a duration such as 500ms, 2.5s, 5m, 2h or 7d")
+
+
+def _fraction(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise ValueError("positions are fractions of the frame, from 0 to 1; divide pixels by the width or height")
     return value
+
+
+def _as_list(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+CommaSeparated = BeforeValidator(_as_list)
+"""Lets a list of words also be written as `car` or `car, person`."""
 
 
 def _corners_in_order(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
@@ -30,7 +52,7 @@ def _corners_in_order(box: tuple[float, float, float, float]) -> tuple[float, fl
 
 
 def _box_as_outline(value: Any) -> Any:
-    if isinstance(value, list | tuple) and len(value) == 4 and all(isinstance(n, int | float) for n in value):
+    if isinstance(value, list | tuple) and len(value) == 4 and all(isinstance(n, int | float | str) for n in value):
         left, top, right, bottom = value
         return [(left, top), (right, top), (right, bottom), (left, bottom)]
     return value
@@ -42,12 +64,13 @@ def _printable(name: str) -> str:
     return name
 
 
-Seconds = Annotated[float, BeforeValidator(_as_seconds), Field(ge=0)]
+Seconds = Annotated[float, BeforeValidator(_as_seconds), Field(ge=0, le=_LONGEST)]
 """A number of seconds, or text such as `500ms`, `5m`, `2h` or `7d`."""
 Fraction = Annotated[float, Field(ge=0, le=1)]
-Rectangle = Annotated[tuple[Fraction, Fraction, Fraction, Fraction], AfterValidator(_corners_in_order)]
+Position = Annotated[float, AfterValidator(_fraction)]
+Rectangle = Annotated[tuple[Position, Position, Position, Position], AfterValidator(_corners_in_order)]
 Polygon = Annotated[
-    list[tuple[Fraction, Fraction]], Field(min_length=3, max_length=200), BeforeValidator(_box_as_outline)
+    list[tuple[Position, Position]], Field(min_length=3, max_length=200), BeforeValidator(_box_as_outline)
 ]
 """Corners as `[x, y]` fractions of the frame, or a box as `[left, top, right, bottom]`."""
 Name = Annotated[

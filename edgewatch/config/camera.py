@@ -1,8 +1,10 @@
 """One camera's settings."""
 
-from pydantic import Field, SecretStr
+from typing import Annotated, Self
 
-from edgewatch.config.base import Name, Polygon, Rectangle, Seconds, Section
+from pydantic import Field, SecretStr, model_validator
+
+from edgewatch.config.base import CommaSeparated, Name, Polygon, Rectangle, Seconds, Section
 from edgewatch.config.rules import RuleSettings
 
 
@@ -21,9 +23,28 @@ class CameraSettings(Section):
     """Areas that never make a sample far, such as a burnt-in clock or a neighbour's road."""
     zones: dict[Name, Polygon] = Field({}, max_length=100)
     """Named areas for rules and counts."""
-    look_for: list[Name] = Field([], max_length=200)
+    look_for: Annotated[list[Name], CommaSeparated] = Field([], max_length=200)
     """Classes to detect. With none, no detector runs."""
     detector: str = "detr-resnet-50"
     """The stock detector: a built-in name, or the path of a model card."""
     rules: list[RuleSettings] = Field([], max_length=100)
-    """Alerts for a class in a zone."""
+    """Alerts for a class in a zone. A rule's class is looked for too."""
+    offline_after: Seconds = 120
+    """How long the camera may give no picture before that is an item and an alert."""
+    blind_after: Seconds = 30
+    """How long a rule may go unchecked, beyond the interval, before that is an alert and counts are unavailable."""
+
+    @model_validator(mode="after")
+    def _check_rules(self) -> Self:
+        names = [rule.name for rule in self.rules]
+        for rule in self.rules:
+            if rule.label is None:
+                raise ValueError(f"the rule `{rule.name}` needs a `label`: the class to alert on, such as person")
+            if isinstance(rule.zone, str) and rule.zone not in self.zones:
+                known = ", ".join(self.zones) or "none; add it under `zones`"
+                raise ValueError(f"the rule `{rule.name}` names the zone `{rule.zone}`, but the zones are {known}")
+            if names.count(rule.name) > 1:
+                raise ValueError(f"two rules are named `{rule.name}`; rename one")
+            if rule.label not in self.look_for:
+                self.look_for.append(rule.label)
+        return self

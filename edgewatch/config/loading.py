@@ -3,12 +3,82 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
+from pydantic import ValidationError
 
+from edgewatch.config.environment import read_environment, variable_for
+from edgewatch.config.mistakes import explain
+from edgewatch.config.schema import all_keys, fits
 from edgewatch.config.site import Settings
+from edgewatch.config.yaml_file import KeyPath, YamlFile, read_yaml
+from edgewatch.errors import EdgewatchError
+
+_PATHS = (
+    ("data_dir",),
+    ("inference", "models_dir"),
+    ("mqtt", "ca_file"),
+    ("mqtt", "cert_file"),
+    ("mqtt", "key_file"),
+    ("cameras", "*", "source"),
+)
+_MODELS = (("inference", "embedder"), ("cameras", "*", "detector"))
+_KEYS = [pattern for pattern, _ in all_keys()]
 
 
 def load_settings(config_file: Path | None = None, **flags: Any) -> Settings:
     """Flags are settings by name, sections as dicts. One that is None was not given."""
-    from_file = yaml.safe_load(config_file.read_bytes()) if config_file else {}
-    return Settings(**from_file | {name: value for name, value in flags.items() if value is not None})
+    file = read_yaml(config_file) if config_file else YamlFile(Path())
+    from_file = _tidied(file.data, (), file.path.absolute().parent)
+    cameras = from_file.get("cameras")
+    from_environment = read_environment(list(cameras) if isinstance(cameras, dict) else [])
+    from_flags = _given(flags)
+    values = _merged(_merged(from_file, from_environment), from_flags)
+
+    def origin(keys: KeyPath) -> str:
+        if _holds(from_flags, keys):
+            return "the command line"
+        if _holds(from_environment, keys) or not config_file or not file.line_of(keys):
+            return f"the environment variable {variable_for(keys)}"
+        return f"{config_file}, line {file.line_of(keys)}"
+
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise EdgewatchError(explain(error, values, origin)) from None
+
+
+def _tidied(value: Any, keys: KeyPath, folder: Path) -> Any:
+    """The file's data with empty settings left out, and paths made relative to the file's own folder."""
+    if isinstance(value, dict):
+        return {
+            key: _tidied(child, (*keys, key), folder)
+            for key, child in value.items()
+            if child is not None or not _is_among((*keys, key), _KEYS)
+        }
+    if isinstance(value, list):
+        return [_tidied(child, (*keys, n), folder) for n, child in enumerate(value)]
+    if isinstance(value, str) and value.strip() and "://" not in value:
+        names_a_card = _is_among(keys, _MODELS) and ("/" in value or (folder / value[:200]).is_file())
+        if names_a_card or _is_among(keys, _PATHS):
+            return str(folder / Path(value).expanduser()) if value.startswith("~/") else str(folder / value)
+    return value
+
+
+def _is_among(keys: KeyPath, patterns: Any) -> bool:
+    return any(fits(keys, pattern) for pattern in patterns)
+
+
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    given = {name: _given(value) if isinstance(value, dict) else value for name, value in flags.items()}
+    return {name: value for name, value in given.items() if value is not None and value != {}}
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+    return over
+
+
+def _holds(values: Any, keys: KeyPath) -> bool:
+    if not keys or not isinstance(values, dict):
+        return True
+    return keys[0] in values and _holds(values[keys[0]], keys[1:])

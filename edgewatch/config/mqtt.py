@@ -1,8 +1,10 @@
 """The MQTT broker."""
 
+import re
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from edgewatch.config.base import Section
 
@@ -20,5 +22,31 @@ class MqttSettings(Section):
     """Encrypt the connection and check the broker's certificate."""
     ca_file: Path | None = None
     """The certificate authority to trust instead of the system's."""
+    cert_file: Path | None = None
+    """A client certificate, for a broker that asks for one."""
+    key_file: Path | None = None
+    """That certificate's key, if it is a file of its own."""
     topic_prefix: str = "edgewatch"
     """The first level of every topic."""
+
+    @field_validator("host")
+    @classmethod
+    def _bare_host(cls, host: str) -> str:
+        if not re.fullmatch(r"[\w.:%-]+", host) or host.count(":") == 1:
+            raise ValueError("give only the name or address; `port`, `username`, `password` and `tls` have own keys")
+        return host
+
+    @field_validator("topic_prefix")
+    @classmethod
+    def _plain_prefix(cls, prefix: str) -> str:
+        if not re.fullmatch(r"[^+#$]{1,200}", prefix.strip("/")) or not prefix.isprintable():
+            raise ValueError("a topic cannot be empty or hold + # or $")
+        return prefix.strip("/")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.password and not self.username:
+            raise ValueError("a `password` needs a `username`")
+        if (self.ca_file or self.cert_file) and not self.tls:
+            raise ValueError("certificates are used only with `tls: true`")
+        return self

@@ -4,7 +4,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 from tzlocal import get_localzone
 
 from edgewatch.config.base import Name, Section
@@ -12,7 +12,7 @@ from edgewatch.config.camera import CameraSettings
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.config.learning import LearningSettings
 from edgewatch.config.mqtt import MqttSettings
-from edgewatch.config.rules import Weekday
+from edgewatch.config.rules import Weekdays
 from edgewatch.config.web import WebSettings
 
 
@@ -25,7 +25,13 @@ class Location(Section):
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, env_prefix="EDGEWATCH_", env_nested_delimiter="__"
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+        env_prefix="EDGEWATCH_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
     )
 
     cameras: dict[Name, CameraSettings] = Field({}, max_length=500)
@@ -38,7 +44,7 @@ class Settings(BaseSettings):
     """Defines days, rule hours, and times in file names that have no offset. Default: this machine's."""
     location: Location | None = None
     """With it, samples are compared by the sun's position instead of the time of day."""
-    working_days: list[Weekday] = ["mon", "tue", "wed", "thu", "fri"]
+    working_days: Weekdays = ["mon", "tue", "wed", "thu", "fri"]
     """Indoor cameras compare these days with each other, and the other days with each other."""
     inference: InferenceSettings = InferenceSettings()
     """Which models run, and on what."""
@@ -48,3 +54,15 @@ class Settings(BaseSettings):
     """The broker for alerts. Default: none."""
     web: WebSettings = WebSettings()
     """The pages, the API and the metrics."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # `load_settings` merges the environment in itself, so that it can say where a mistake was made.
+        return (init_settings,)

@@ -178,6 +178,8 @@ class Frame:
     """The nearest frame of the reference, to flip against."""
     light: str | None = None
     """`day`, `twilight` or `night`."""
+    cut: float | None = None
+    """The confidence from which `model`'s boxes are confident."""
     id: str = field(default_factory=new_id)
 
 

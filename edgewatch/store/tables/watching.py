@@ -54,6 +54,8 @@ class DistanceRow(Base):
     """Where history has been thinned, the largest of the samples that this row stands for."""
     threshold: Mapped[float]
     samples: Mapped[int] = mapped_column(default=1)
+    model: Mapped[str | None]
+    """The detector that was live for this sample, named as in `FrameRow.model`."""
 
 
 class ItemState(StrEnum):
@@ -65,7 +67,10 @@ class ItemState(StrEnum):
 
 class ItemRow(Base):
     __tablename__ = "items"
-    __table_args__ = (Index(None, "state", "day", "novelty"), Index(None, "camera", "time"))
+    __table_args__ = (
+        Index(None, "state", "day", "novelty", "id", "camera", "reason_bits"),
+        Index(None, "camera", "time"),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     camera: Mapped[str] = mapped_column(ForeignKey("cameras.name"))
@@ -87,7 +92,10 @@ class ItemRow(Base):
 
 
 class FrameRow(Base):
-    """A picture kept for review or as a label. It never changes once written, apart from its `rank`."""
+    """A picture kept for review or as a label.
+
+    Only its `rank` ever changes, and the detector's answer is added once if that comes later than the picture.
+    """
 
     __tablename__ = "frames"
 
@@ -117,6 +125,8 @@ class FrameRow(Base):
     """What the detector looked for in this frame."""
     model: Mapped[str | None]
     """The model version's id, or the stock detector's name."""
+    cut: Mapped[float | None]
+    """The confidence from which that model's boxes are confident."""
 
 
 class RuleRow(Base):

@@ -22,6 +22,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_cameras")),
     )
     op.create_table(
+        "users",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("password_hash", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_users")),
+    )
+    op.create_table(
         "commands",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("camera", sa.String(), nullable=False),
@@ -63,7 +71,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_items")),
     )
     op.create_index(op.f("ix_items_camera_time"), "items", ["camera", "time"], unique=False)
-    op.create_index(op.f("ix_items_state_day_novelty"), "items", ["state", "day", "novelty"], unique=False)
+    op.create_index(
+        op.f("ix_items_state_day_novelty_id_camera_reason_bits"),
+        "items",
+        ["state", "day", "novelty", "id", "camera", "reason_bits"],
+        unique=False,
+    )
+    op.create_table(
+        "secrets",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("user_name", sa.String(), nullable=True),
+        sa.Column("name", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["user_name"], ["users.name"], name=op.f("fk_secrets_user_name"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_secrets")),
+        sa.UniqueConstraint("digest", name=op.f("uq_secrets_digest")),
+    )
+    op.create_index(op.f("ix_secrets_user_name"), "secrets", ["user_name"], unique=False)
     op.create_table(
         "versions",
         sa.Column("id", sa.String(), nullable=False),
@@ -107,6 +134,7 @@ def upgrade() -> None:
         sa.Column("detections", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("classes", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("model", sa.String(), nullable=True),
+        sa.Column("cut", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_frames_camera")),
         sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_frames_item_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_frames")),
@@ -188,6 +216,7 @@ def upgrade() -> None:
         sa.Column("frame_id", sa.String(), nullable=True),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("rule_id", sa.String(), nullable=True),
+        sa.Column("added_classes", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("user", sa.String(), nullable=True),
         sa.Column("time", sa.DateTime(), nullable=False),
         sa.Column("undone_by", sa.String(), nullable=True),
@@ -199,6 +228,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_verdicts_item_id"), "verdicts", ["item_id"], unique=False)
     op.create_index(op.f("ix_verdicts_time"), "verdicts", ["time"], unique=False)
+    op.create_index(op.f("ix_verdicts_user"), "verdicts", ["user"], unique=False)
     op.create_index(
         "uq_verdicts_standing",
         "verdicts",

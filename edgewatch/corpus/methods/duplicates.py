@@ -1,0 +1,78 @@
+"""Near duplicates as groups, and leaks between splits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.corpus.methods.graph import Graph
+from edgewatch.corpus.methods.neighbours import nearest_others, nearest_within
+from edgewatch.types import Floats
+
+NEAR_DUPLICATE = 0.02
+"""A cosine distance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Duplicates:
+    group: Rows
+    """Rows joined by a chain of near duplicates share a number, from 0 up. -1 for a row with none."""
+    original: Rows
+    """A kept row that this one repeats, or -1 for a row to keep."""
+
+
+def find_duplicates(graph: Graph, distance: float = NEAR_DUPLICATE) -> Duplicates:
+    """A slow pan is one long group, but it keeps a row wherever the picture has moved on by `distance`."""
+    count = len(graph.unit)
+    keeper, links = np.arange(count), []
+    nodes, neighbours = np.arange(count), graph.neighbours
+    while True:
+        close = neighbours.distances <= distance
+        pairs = np.stack([nodes[np.nonzero(close)[0]], nodes[neighbours.rows[close]]])
+        links.append(pairs)
+        _assign_keepers(keeper, pairs)
+        # A list that is close to its end may have been cut short, so the keepers among those rows meet again.
+        nodes = nodes[close.all(axis=1) & (keeper[nodes] == nodes)]
+        if len(nodes) < 2:
+            break
+        neighbours = nearest_others(graph.unit[nodes], close.shape[1])
+    _settle(keeper, graph.unit, distance)
+
+    first, second = np.concatenate(links, axis=1)
+    edges = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    component = connected_components(edges, directed=False)[1][graph.node_of_row] if count else graph.node_of_row
+    grouped = np.bincount(component)[component] > 1
+    group = np.full(len(component), -1)
+    group[grouped] = np.unique(component[grouped], return_inverse=True)[1]
+    original = graph.first_row[keeper[graph.node_of_row]]
+    return Duplicates(group, np.where(original == np.arange(len(original)), -1, original))
+
+
+def _assign_keepers(keeper: Rows, pairs: Rows) -> None:
+    earlier, later = np.sort(pairs, axis=0)
+    order = np.lexsort((earlier, later))
+    taken: dict[int, int] = {}
+    for first, second in zip(earlier[order].tolist(), later[order].tolist(), strict=True):
+        if first not in taken:
+            taken.setdefault(second, first)
+    keeper[list(taken)] = list(taken.values())
+
+
+def _settle(keeper: Rows, unit: Floats, distance: float) -> None:
+    """A row whose keeper was itself dropped in a later round needs another keeper in reach, or else stays."""
+    nodes = np.arange(len(keeper))
+    orphans, kept = np.flatnonzero(keeper[keeper] != keeper), np.flatnonzero(keeper == nodes)
+    found = nearest_within(unit[orphans], unit[kept], distance)
+    keeper[orphans] = np.where(found >= 0, kept[found], orphans)
+
+
+def find_leaks(unit: Floats, splits: Rows, distance: float = NEAR_DUPLICATE) -> Rows:
+    """For each row, its nearest near duplicate in another split, or -1. None is missed. Split -1 takes no part."""
+    leak = np.full(len(unit), -1)
+    for split in np.unique(splits[splits >= 0]):
+        inside, outside = np.flatnonzero(splits == split), np.flatnonzero((splits != split) & (splits >= 0))
+        found = nearest_within(unit[inside], unit[outside], distance)
+        leak[inside[found >= 0]] = outside[found[found >= 0]]
+    return leak

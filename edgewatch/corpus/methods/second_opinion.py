@@ -1,0 +1,20 @@
+"""Out-of-fold class probabilities for a set that comes with no predictions of its own."""
+
+import numpy as np
+
+from edgewatch.corpus.methods.arrays import unit_rows
+from edgewatch.corpus.methods.classifiers import Labelled, fit_softmax, out_of_fold, votes
+from edgewatch.corpus.methods.neighbours import nearest_others
+from edgewatch.types import Floats
+
+
+def second_opinion(rows: Labelled) -> Floats:
+    """A softmax and each row's ten neighbours, blended as best predicts the labels.
+
+    The softmax sees past single wrong labels; the neighbours follow classes that no plane divides.
+    """
+    linear = out_of_fold(fit_softmax, rows)
+    local = votes(rows, nearest_others(unit_rows(rows.vectors), 10).rows)
+    own = np.arange(len(rows)), rows.classes
+    share = max(np.linspace(0, 0.9, 10), key=lambda s: np.log(s * local[own] + (1 - s) * linear[own] + 1e-6).sum())
+    return share * local + (1 - share) * linear

@@ -19,3 +19,5 @@ class InferenceSettings(Section):
     """A folder written by `edgewatch models pull`. With it, nothing contacts the hub."""
     threads: int | None = Field(None, ge=1, le=256)
     """CPU threads for one model run. Default: chosen from the number of cores."""
+    detector_size: int = Field(800, ge=128, le=1600)
+    """The shorter side, in pixels, at which the built-in detector sees a picture. Time grows with its square."""

@@ -62,7 +62,7 @@ BUILT_INS = {
             "edgewatch.vision.graphs.dinov2:build_dinov2",
         ),
         BuiltIn(
-            "detr-r50",
+            "detr-resnet-50",
             "detector",
             "facebook/detr-resnet-50",
             "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",

@@ -1,37 +1,31 @@
 """Embedders: pictures in, named feature maps out."""
 
+import hashlib
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import onnx
 
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.errors import EdgewatchError
+from edgewatch.pictures import resize
 from edgewatch.types import FeatureMaps, Floats, Pixels, Size
 from edgewatch.vision.builtin import BUILT_INS, built_in_graph
-from edgewatch.vision.graphs.builder import IMAGE, cut
-from edgewatch.vision.sessions import Session
+from edgewatch.vision.cards import EmbedderCard, read_card, read_graph
+from edgewatch.vision.graphs.adapter import adapt_embedder, fixed_shape
+from edgewatch.vision.graphs.builder import IMAGE, VECTOR, cut
+from edgewatch.vision.sessions import Session, describe_shapes
 
-VECTOR = "vector"
-
-
-@dataclass(frozen=True)
-class EmbedderTraits:
-    strides: dict[str, int]
-    """Each map's cell, in pixels of the input."""
-    novelty_maps: tuple[str, ...]
-    pixels: int
-    size_multiple: int
-
-
-BUILT_IN_TRAITS = {
-    "resnet18": EmbedderTraits(
-        {"stage1": 4, "stage2": 8, "stage3": 16, "stage4": 32}, ("stage2", "stage3"), 640 * 360, 16
+BUILT_IN_CARDS = {
+    "resnet18": EmbedderCard(
+        layout="edgewatch", maps=("stage2", "stage3"), vector=VECTOR, pixels=640 * 360, size_multiple=16
     ),
-    "dinov2-small": EmbedderTraits({"patches": 14}, ("patches",), 448 * 252, 14),
+    "dinov2-small": EmbedderCard(
+        layout="edgewatch", maps=("patches",), vector=VECTOR, pixels=448 * 252, size_multiple=14
+    ),
 }
 
 
@@ -43,59 +37,92 @@ def size_for(source_wh: Size, pixels: float, multiple: int) -> Size:
 
 
 class Embedder:
-    """Thread-safe."""
+    """Thread-safe. `card` describes the graphs that `graph` gives, so the two can be saved as a new embedder."""
 
     def __init__(
-        self, name: str, checksum: str, traits: EmbedderTraits, read: Callable[[], bytes], settings: InferenceSettings
+        self,
+        name: str,
+        checksum: str,
+        card: EmbedderCard,
+        read: Callable[[], bytes],
+        settings: InferenceSettings,
+        one_at_a_time: bool = False,
     ) -> None:
         self.name = name
         self.checksum = checksum
-        self.traits = traits
-        self.novelty_maps = traits.novelty_maps
+        self.card = card
+        self.novelty_maps = card.maps
         self._read = read
         self._settings = settings
+        self._one_at_a_time = one_at_a_time
         self._sessions: dict[frozenset[str], Session] = {}
         self._lock = threading.Lock()
-        self._session(self.novelty_maps)
-
-    @property
-    def device(self) -> str:
-        return self._session(self.novelty_maps).device
+        self.device = self._session(self.novelty_maps).device
 
     def input_size(self, source_wh: Size) -> Size:
         """The pixel budget in the source's shape. A smaller source is not enlarged."""
-        return size_for(source_wh, min(self.traits.pixels, math.prod(source_wh)), self.traits.size_multiple)
+        pixels = min(self.card.pixels, math.prod(source_wh))
+        return self.card.input_size or size_for(source_wh, pixels, self.card.size_multiple)
 
     def embed(self, images: Sequence[Pixels], names: Sequence[str] | None = None) -> list[FeatureMaps]:
         """The named maps, by default novelty's, of BGR images that have one size."""
         if not len(images):
             return []
-        names = list(names or self.novelty_maps)
-        outputs = self._session(names).run({IMAGE: np.stack(images)}, names)
-        return [dict(zip(names, maps, strict=True)) for maps in zip(*outputs, strict=True)]
+        if self._one_at_a_time and len(images) > 1:
+            return [self.embed([image], names)[0] for image in images]
+        batch = np.stack([resize(image, self.card.input_size) for image in images])
+        outputs = self._session(names or self.novelty_maps).run({IMAGE: batch})
+        return [{name: maps[index] for name, maps in outputs.items()} for index in range(len(images))]
 
     def vectors(self, images: Sequence[Pixels]) -> Floats:
         """(images, dimensions): one vector for each whole image, not normalised."""
         return np.array([maps[VECTOR] for maps in self.embed(images, [VECTOR])], np.float32)
 
     def graph(self, names: Sequence[str]) -> onnx.ModelProto:
-        """A graph that computes only the named maps."""
-        if unknown := set(names) - {*self.traits.strides, VECTOR}:
-            raise EdgewatchError(f"{self.name} has no map {min(unknown)}. It has: {', '.join(self.traits.strides)}.")
-        return cut(onnx.load_from_string(self._read()), names)
+        """A graph that computes only the named outputs."""
+        model = onnx.load_from_string(self._read())
+        outputs = [output.name for output in model.graph.output]
+        if unknown := set(names).difference(outputs):
+            raise EdgewatchError(f"{self.name} has no map {min(unknown)}. It has: {', '.join(outputs)}.")
+        return cut(model, names)
 
     def _session(self, names: Sequence[str]) -> Session:
         key = frozenset(names)
         with self._lock:
             if key not in self._sessions:
-                self._sessions[key] = Session(self.graph(sorted(key)).SerializeToString(), self._settings)
+                self._sessions[key] = Session(self.name, self.graph(names).SerializeToString(), self._settings)
             return self._sessions[key]
 
 
 def load_embedder(settings: InferenceSettings, name: str | None = None) -> Embedder:
     """A built-in embedder or the one that a card describes. Default: the one in `settings`."""
     name = name or settings.embedder
+    if name not in BUILT_IN_CARDS:
+        return _load_own(Path(name), settings)
     model = BUILT_INS[name]
     return Embedder(
-        name, model.checksum, BUILT_IN_TRAITS[name], lambda: built_in_graph(model, settings.models_dir), settings
+        name, model.checksum, BUILT_IN_CARDS[name], lambda: built_in_graph(model, settings.models_dir), settings
     )
+
+
+def _load_own(path: Path, settings: InferenceSettings) -> Embedder:
+    card = read_card(path, EmbedderCard)
+    own = read_graph(card)
+    model = onnx.load_from_string(own)
+    one_at_a_time, fixed_size = fixed_shape(model, card)
+    graph = adapt_embedder(model, card).SerializeToString()
+    feeding = repr((card.layout, card.maps, card.vector, card.rgb, card.mean, card.std))
+    adapted = card.model_copy(update={"layout": "edgewatch", "vector": VECTOR, "input_size": fixed_size})
+    checksum = hashlib.sha256(own + feeding.encode()).hexdigest()
+    embedder = Embedder(path.stem, checksum, adapted, lambda: graph, settings, one_at_a_time)
+
+    width, height = embedder.input_size((640, 320))
+    [maps] = embedder.embed([np.zeros((height, width, 3), np.uint8)])
+    for cells in maps.values():
+        # A grid has the picture's shape, give or take a cell. Channels mistaken for rows or columns do not.
+        if cells.ndim != 3 or abs(cells.shape[1] * height / width - cells.shape[0]) > 1.5:
+            raise EdgewatchError(
+                f"{path} says layout: {card.layout}, but for a {width}x{height} picture that gives "
+                f"{describe_shapes(maps)}, which is not (rows, columns, channels)."
+            )
+    return embedder

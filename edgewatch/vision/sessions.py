@@ -1,25 +1,117 @@
-"""ONNX Runtime sessions."""
+"""ONNX Runtime sessions, and the choice of device."""
 
+import contextlib
+import functools
+import importlib.util
+import io
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import onnxruntime
 from numpy.typing import NDArray
+from platformdirs import user_cache_path
 
 from edgewatch.config.inference import InferenceSettings
+from edgewatch.errors import EdgewatchError
+
+log = logging.getLogger(__name__)
+
+PROVIDERS = {
+    "tensorrt": "TensorrtExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "openvino": "OpenVINOExecutionProvider",
+    "coreml": "CoreMLExecutionProvider",
+    "cpu": "CPUExecutionProvider",
+}
+"""Fastest first."""
+
+_NEEDS = {
+    "tensorrt": "an NVIDIA GPU and its driver, edgewatch's `cuda` extra, and TensorRT's libraries",
+    "cuda": "an NVIDIA GPU and its driver, and edgewatch's `cuda` extra",
+    "openvino": "the onnxruntime-openvino package in place of the installed onnxruntime",
+    "coreml": "macOS",
+}
+_FATAL_ONLY = 4
 
 
 class Session:
-    """One graph, loaded on a device. Thread-safe."""
+    """One graph, loaded on the device that the settings name or the fastest that starts. Thread-safe."""
 
-    def __init__(self, graph: bytes, settings: InferenceSettings) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = settings.threads or min(4, os.cpu_count() or 1)
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        self.device = "cpu"
+    def __init__(self, name: str, graph: bytes, settings: InferenceSettings) -> None:
+        self._name = name
+        # Failures reach us as exceptions. The log would only add a page of noise on each machine without a GPU.
+        onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+        for device in PROVIDERS if settings.device == "auto" else [settings.device]:
+            try:
+                self._session = _start(graph, device, settings.threads or default_threads())
+            except Exception as error:  # ONNX Runtime's errors share no base class.
+                if device == "cpu":
+                    raise EdgewatchError(f"ONNX Runtime cannot load {name}: {error}") from error
+                if settings.device != "auto":
+                    raise EdgewatchError(
+                        f"inference.device is {device}, which cannot start. It needs {_NEEDS[device]}. "
+                        f"Set it to auto to use what this machine has. ({str(error).strip()})"
+                    ) from error
+                log.debug("%s does not start on %s: %s", name, device, error)
+            else:
+                self.device = device
+                break
 
-    def run(self, inputs: Mapping[str, NDArray[Any]], outputs: Sequence[str] | None = None) -> list[NDArray[Any]]:
-        return self._session.run(outputs, inputs)
+    @property
+    def inputs(self) -> list[Any]:
+        """Each has a `name`, a `shape` and a `type`."""
+        return self._session.get_inputs()
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return self._session.get_modelmeta().custom_metadata_map
+
+    def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        try:
+            outputs = self._session.run(None, inputs)
+        except Exception as error:
+            raise EdgewatchError(f"{self._name} failed on input {describe_shapes(inputs)}: {error}") from error
+        return {output.name: values for output, values in zip(self._session.get_outputs(), outputs, strict=True)}
+
+
+def describe_shapes(tensors: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} {tuple(getattr(tensor, 'shape', ()))}" for name, tensor in tensors.items())
+
+
+def default_threads() -> int:
+    """The cores that this process may use, up to the four past which models this small gain little."""
+    return min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def _start(graph: bytes, device: str, threads: int) -> Any:
+    provider = PROVIDERS[device]
+    if provider not in onnxruntime.get_available_providers():
+        raise RuntimeError(f"The installed ONNX Runtime has no {provider}.")
+    providers: list[Any] = [provider]
+    if device in ("tensorrt", "cuda"):
+        _load_cuda_libraries()
+    if device == "tensorrt":
+        engines = user_cache_path("edgewatch", ensure_exists=True) / "tensorrt"
+        providers = [(provider, {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(engines)})]
+        providers.append(PROVIDERS["cuda"])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = _FATAL_ONLY
+    session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=0)
+    # A provider whose libraries are missing is left out with no error.
+    if session.get_providers()[0] != provider:
+        raise RuntimeError("Its libraries did not load.")
+    # Kept only for the fall-back that is turned off above, and as large as the model.
+    session._model_bytes = None
+    return session
+
+
+@functools.cache
+def _load_cuda_libraries() -> None:
+    """The `cuda` extra installs them where the system's loader does not look."""
+    if importlib.util.find_spec("nvidia"):
+        with contextlib.redirect_stdout(io.StringIO()):
+            onnxruntime.preload_dlls()

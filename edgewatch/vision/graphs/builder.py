@@ -1,7 +1,7 @@
 """Writes, extends and cuts ONNX graphs.
 
 Every embedder's graph has one form: `image`, uint8 (batch, height, width, BGR), in; named (batch, rows, columns,
-channels) maps out.
+channels) maps out. The detectors that edgewatch builds take the same input and give `boxes` and `scores`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from edgewatch.types import Floats
 
-IMAGE = "image"
+IMAGE, VECTOR, BOXES, SCORES = "image", "vector", "boxes", "scores"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 
@@ -54,7 +54,7 @@ class Graph:
         """Declares `image`, and gives it as (batch, channels, height, width) of (value / 255 - mean) / std."""
         shape: list[str | int] = ["batch", "height", "width", 3]
         self.model.graph.input.append(helper.make_tensor_value_info(IMAGE, TensorProto.UINT8, shape))
-        planes = self.op("Cast", self.channels_first(IMAGE), to=TensorProto.FLOAT)
+        planes = self.channels_first(self.op("Cast", IMAGE, to=TensorProto.FLOAT))
         if rgb:
             planes = self.op("Gather", planes, [2, 1, 0], axis=1)
         centred = self.op("Sub", planes, 255.0 * np.reshape(mean, (3, 1, 1)))

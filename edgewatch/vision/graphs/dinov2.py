@@ -5,7 +5,7 @@ import math
 import numpy as np
 import onnx
 
-from edgewatch.vision.graphs.builder import Graph, Weights
+from edgewatch.vision.graphs.builder import VECTOR, Graph, Weights
 
 PATCH, WIDTH, HEADS, BLOCKS, EPSILON = 14, 384, 6, 12, 1e-6
 
@@ -31,7 +31,7 @@ def build_dinov2(weights: Weights) -> onnx.ModelProto:
 
     patch_tokens = graph.op("Slice", x, [1], [np.iinfo(np.int32).max], [1])
     graph.output("patches", graph.op("Reshape", patch_tokens, graph.op("Shape", cells)))
-    graph.output("vector", graph.op("Gather", x, 0, axis=1))
+    graph.output(VECTOR, graph.op("Gather", x, 0, axis=1))
     return graph.model
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 
-from edgewatch.vision.graphs.builder import Graph, Weights
+from edgewatch.vision.graphs.builder import VECTOR, Graph, Weights
 
 
 def build_resnet(weights: Weights) -> onnx.ModelProto:
@@ -11,7 +11,7 @@ def build_resnet(weights: Weights) -> onnx.ModelProto:
     stages = resnet_stages(graph, graph.image_input(), weights)
     for number, stage in enumerate(stages, 1):
         graph.output(f"stage{number}", graph.channels_last(stage))
-    graph.output("vector", graph.op("Flatten", graph.op("GlobalAveragePool", stages[-1])))
+    graph.output(VECTOR, graph.op("Flatten", graph.op("GlobalAveragePool", stages[-1])))
     return graph.model
 
 

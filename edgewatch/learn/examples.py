@@ -1,0 +1,51 @@
+"""One checked frame, as training and the gate see it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewatch.geometry import as_boxes
+from edgewatch.types import WHOLE_FRAME, Box, Detections, Floats, Picture
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """Geometry is in fractions of `picture`. Whatever was not checked is unknown, not background."""
+
+    id: str
+    picture: Picture
+    """Read only when needed, so it may load lazily."""
+    time: datetime
+    light: str | None
+    item_id: str | None
+    boxes: Detections
+    classes: frozenset[str]
+    """The classes that were checked."""
+    areas: tuple[Box, ...] = (WHOLE_FRAME,)
+    """The areas that were checked."""
+    left_out: tuple[Box, ...] = ()
+    """Places inside `areas` that are unknown all the same, such as a suspect label that awaits review."""
+    trusted: bool = False
+    """A person has looked a second time, so nothing in it is suspect."""
+    seen_by_live: bool = False
+    """The live version was trained on it."""
+
+    def covers(self, points_xy: Floats) -> NDArray[np.bool_]:
+        """Which of the (points, 2) were checked."""
+        return _within(points_xy, self.areas) & ~_within(points_xy, self.left_out)
+
+    def checked(self, detections: Detections) -> Detections:
+        """The boxes that this frame can judge: of a checked class, and centred where it was checked."""
+        known_class = np.array([name in self.classes for name in detections.labels], bool)
+        return detections[known_class & self.covers(centres(detections.xyxy))]
+
+
+def centres(xyxy: Floats) -> Floats:
+    return (xyxy[:, :2] + xyxy[:, 2:]) / 2
+
+
+def _within(points_xy: Floats, areas: tuple[Box, ...]) -> NDArray[np.bool_]:
+    boxes, points = as_boxes(areas), points_xy[:, None]
+    return np.asarray(((points >= boxes[:, :2]) & (points <= boxes[:, 2:])).all(axis=2).any(axis=1))

@@ -1,0 +1,18 @@
+"""Which found boxes are which checked boxes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewatch.geometry import iou
+from edgewatch.types import Detections
+
+
+def match(found: Detections, truth: Detections, min_iou: float = 0.5) -> NDArray[np.intp]:
+    """For each found box, the true box of its class that it claims, or -1. The most confident chooses first."""
+    overlap = iou(found.xyxy, truth.xyxy) * (np.array(found.labels, str)[:, None] == np.array(truth.labels, str))
+    claims = np.full(len(found), -1, np.intp)
+    for row in np.argsort(-found.confidence, kind="stable"):
+        if overlap[row].max(initial=0) >= min_iou:
+            claims[row] = overlap[row].argmax()
+            overlap[:, claims[row]] = 0
+    return claims

@@ -1,0 +1,135 @@
+"""Labelled images as every format gives them, and what the readers share."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from edgewatch.config.base import Name
+from edgewatch.errors import EdgewatchError
+from edgewatch.geometry import as_boxes, box_areas
+from edgewatch.sources.images import find_images
+from edgewatch.types import Box, Detections, Size
+
+MAX_FILE_BYTES = 512 * 2**20
+MAX_BOXES_AN_IMAGE = 5000
+MAX_CLASSES = 5000
+_NAMES = TypeAdapter(list[Name])
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledImage:
+    path: Path
+    boxes: Detections | None
+    """Labels are certain; predictions keep their scores. None where nobody labelled the image."""
+    classes: tuple[str, ...]
+    """Every class that its label file knows: one with no box here is absent from the image."""
+    split: str | None = None
+    size_wh: Size | None = None
+    """The size that the label file states."""
+    time: datetime | None = None
+    """The capture time that the label file states, which may have no offset."""
+    crowds: tuple[Box, ...] = ()
+    """Areas whose objects were not boxed one by one."""
+    id: str | None = None
+    """What a COCO results file calls this image."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelSet:
+    images: list[LabelledImage]
+    categories: dict[str, str] = field(default_factory=dict)
+    """Class names by the ids that a file of predictions uses."""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        lists = dict.fromkeys(image.classes for image in self.images)
+        return tuple(dict.fromkeys(name for classes in lists for name in classes))
+
+
+class ImageFolder:
+    """Finds the images that a label file names, and only ever inside one folder."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+
+    def find(self, name: str, named_in: Path, split: str | None = None) -> Path:
+        """Tools write paths of the machine they ran on, so the image whose path ends most like `name` is taken."""
+        parts = PureWindowsPath(name).parts
+        wanted = [_comparable(part) for part in reversed(parts)]
+
+        def likeness(path: Path) -> tuple[int, bool, bool, bool]:
+            own = path.relative_to(self.root).parts
+            same = [_comparable(part) == other for part, other in zip(reversed(own), wanted, strict=False)]
+            return [*same, False].index(False), own == parts, split in own, path.name == parts[-1]
+
+        candidates = sorted(self._by_name.get(wanted[0], []), key=likeness, reverse=True) if wanted else []
+        if not candidates:
+            raise EdgewatchError(f"{named_in} names the image {name!r}, which is not in {self.root} or below it.")
+        if len(candidates) > 1 and likeness(candidates[0]) == likeness(candidates[1]):
+            raise EdgewatchError(f"{named_in} names {name!r}, which could be {candidates[0]} or {candidates[1]}.")
+        return self.confined(candidates[0])
+
+    def confined(self, path: Path) -> Path:
+        if not path.resolve().is_relative_to(self.root):
+            raise EdgewatchError(f"{path} leads out of {self.root}. Copy the file into that folder.")
+        return path
+
+    @cached_property
+    def images(self) -> list[Path]:
+        return find_images(self.root)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        by_name = defaultdict(list)
+        for path in self.images:
+            by_name[_comparable(path.name)].append(path)
+        return by_name
+
+
+def _comparable(name: str) -> str:
+    # Windows ignores case, and macOS stores accents apart from their letters.
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def read_limited(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise EdgewatchError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise EdgewatchError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def class_names(names: Iterable[object], named_in: Path) -> tuple[str, ...]:
+    try:
+        valid = _NAMES.validate_python(list(names))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise EdgewatchError(f"{named_in}: the name of class number {first['loc'][0]}: {first['msg']}.") from None
+    if len(valid) > MAX_CLASSES:
+        raise EdgewatchError(f"{named_in} has {len(valid)} classes; the limit is {MAX_CLASSES}.")
+    return tuple(unicodedata.normalize("NFC", name) for name in valid)
+
+
+def boxes_of(rows: Sequence[tuple[Box, str, float]], where: str) -> Detections:
+    """Rows of `xyxy`, class and score, cut to the image. A box with no area, as a stray click makes, is dropped."""
+    if len(rows) > MAX_BOXES_AN_IMAGE:
+        raise EdgewatchError(f"{where} has {len(rows)} boxes; the limit is {MAX_BOXES_AN_IMAGE} an image.")
+    xyxy = as_boxes([row[0] for row in rows])
+    if (xyxy[:, :2] > 1).any() or (xyxy[:, 2:] < 0).any():
+        raise EdgewatchError(f"{where} has a box that lies outside the image.")
+    if (xyxy[:, 2:] < xyxy[:, :2]).any():
+        raise EdgewatchError(f"{where} has a box with a negative width or height.")
+    # A score of exactly 0 would lose its class.
+    scores = np.clip([row[2] for row in rows], 1e-6, 1)
+    boxes = Detections.from_labels(xyxy.clip(0, 1), [row[1] for row in rows], scores)
+    return boxes[box_areas(boxes.xyxy) > 0]

@@ -1,0 +1,48 @@
+"""A stream's packets in the form that live view passes on."""
+
+import re
+
+import av
+from av import VideoStream
+from av.bitstream import BitStreamFilterContext
+
+from edgewatch.types import Packet
+
+_START_CODES = (b"\0\0\1", b"\0\0\0\1")
+_SEQUENCE_PARAMETERS = {"h264": re.compile(b"\0\0\1[\x27\x47\x67]"), "hevc": re.compile(b"\0\0\1\x42")}
+_LONGEST_STEP_SECONDS = 5.0
+
+
+class PacketConverter:
+    def __init__(self, stream: VideoStream) -> None:
+        self._codec = stream.codec_context.codec.canonical_name
+        self._parameter_sets = stream.codec_context.extradata or b""
+        self._to_annex_b = None
+        if self._codec in _SEQUENCE_PARAMETERS and self._parameter_sets[:1] == b"\1":  # As MP4 and FLV store them.
+            self._to_annex_b = BitStreamFilterContext(f"{self._codec}_mp4toannexb", stream)
+        self._offset: float | None = None
+
+    def convert(self, packet: "av.Packet[VideoStream]", arrival: float) -> list[Packet]:
+        seconds = self._steady_seconds(packet, arrival)
+        pieces = [bytes(packet)]
+        if self._to_annex_b:
+            # The filter empties the packet that it is given, and the decoder still needs it.
+            copy: av.Packet[VideoStream] = av.Packet(packet.size)
+            copy.update(pieces[0])
+            pieces = [bytes(filtered) for filtered in self._to_annex_b.filter(copy)]
+        elif packet.is_keyframe and self._lacks_parameter_sets(pieces[0]):
+            pieces = [self._parameter_sets + pieces[0]]
+        return [Packet(self._codec, data, seconds, packet.is_keyframe) for data in pieces]
+
+    def _lacks_parameter_sets(self, data: bytes) -> bool:
+        pattern = _SEQUENCE_PARAMETERS.get(self._codec)
+        return pattern is not None and self._parameter_sets.startswith(_START_CODES) and not pattern.search(data)
+
+    def _steady_seconds(self, packet: "av.Packet[VideoStream]", arrival: float) -> float:
+        """The camera's own timing, tied to the arrival clock again wherever it is missing or jumps."""
+        if packet.pts is None:
+            return arrival
+        stamped = float(packet.pts * packet.time_base)
+        if self._offset is None or abs(stamped + self._offset - arrival) > _LONGEST_STEP_SECONDS:
+            self._offset = arrival - stamped
+        return stamped + self._offset

@@ -1,0 +1,136 @@
+"""Images, videos and folders of either, as one run of samples in time order."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from edgewatch.errors import EdgewatchError
+from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
+from edgewatch.sources.images import IMAGE_SUFFIXES, find_files, read_image
+from edgewatch.sources.video_file import VIDEO_SUFFIXES, probe_video, sample_video
+from edgewatch.sources.video_picture import VideoPicture
+from edgewatch.types import Sample
+
+OnSkip = Callable[[str, str], None]
+"""Told the file, and why it was left out."""
+
+
+@dataclass
+class _Recording:
+    path: Path
+    start: datetime
+    undated_length: timedelta | None = None
+
+
+def read_recordings(source: Path, interval: float, timezone: ZoneInfo, on_skip: OnSkip | None) -> Iterator[Sample]:
+    """An unreadable file is skipped, unless nothing else is readable."""
+    problems: list[EdgewatchError] = []
+
+    def skip(path: Path, error: EdgewatchError) -> None:
+        if path == source:
+            raise error
+        problems[:] = problems or [error]
+        if on_skip:
+            on_skip(str(path), str(error).removeprefix(f"{path} "))
+
+    found = False
+    for sample in _merged(_dated(_files(source), timezone, skip), interval, skip):
+        found = True
+        yield sample
+    if not found:
+        raise EdgewatchError(f"Nothing in {source} can be read. For example, {problems[0]}")
+
+
+def count_recordings(source: Path, interval: float) -> int | None:
+    """Exact for images and about right for videos. None where opening every video would keep the user waiting."""
+    files = _files(source)
+    videos = [path for path in files if not _is_image(path)]
+    if len(videos) > 50:
+        return None
+    try:
+        return len(files) - len(videos) + sum(math.ceil(probe_video(path)[1] / interval) for path in videos)
+    except EdgewatchError:
+        return None
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def _files(source: Path) -> list[Path]:
+    if not source.exists():
+        raise EdgewatchError(f"There is no file or folder {source}. A camera's URL begins with rtsp:// or http://.")
+    if not source.is_dir():
+        return [source]
+    if not (files := find_files(source, IMAGE_SUFFIXES | VIDEO_SUFFIXES)):
+        raise EdgewatchError(f"{source} holds no images or videos.")
+    return files
+
+
+def _dated(files: list[Path], timezone: ZoneInfo, skip: Callable[[Path, EdgewatchError], None]) -> list[_Recording]:
+    recordings: list[_Recording] = []
+    for path in files:
+        try:
+            recordings.append(_date(path, timezone, recordings[-1].start if recordings else None))
+        except OSError as error:
+            skip(path, EdgewatchError(f"{path} cannot be read: {error.strerror}."))
+        except EdgewatchError as error:
+            skip(path, error)
+    # Undated videos that were copied together all end at once. Play them one after another, by name.
+    following = None
+    for recording in reversed(recordings):
+        if (length := recording.undated_length) is not None:
+            if following and recording.start + length > following[0] and recording.start < following[1]:
+                recording.start = following[0] - length
+                following = recording.start, following[1]
+            else:
+                following = recording.start, recording.start + length
+    return sorted(recordings, key=lambda recording: recording.start)
+
+
+def _date(path: Path, timezone: ZoneInfo, previous: datetime | None) -> _Recording:
+    modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    time = time_in_name(path)
+    if time is None and _is_image(path):
+        time = time_in_exif(path) or modified
+    if time is None:
+        time, seconds = probe_video(path)
+        if time is None:
+            return _Recording(path, modified - timedelta(seconds=seconds), timedelta(seconds=seconds))
+    return _Recording(path, in_utc(time, timezone, modified, previous))
+
+
+def _merged(
+    recordings: list[_Recording], interval: float, skip: Callable[[Path, EdgewatchError], None]
+) -> Iterator[Sample]:
+    """Each file is opened when its start is reached, so only videos that overlap are open together."""
+    last_of_video: datetime | None = None
+
+    def samples_of(recording: _Recording) -> Iterator[Sample]:
+        nonlocal last_of_video
+        path, start = recording.path, recording.start
+        try:
+            if _is_image(path):
+                yield Sample(start, read_image(path), str(path))
+                return
+            # A recorder's next segment carries on the rhythm of the one before.
+            since = (start - last_of_video).total_seconds() if last_of_video else interval
+            for seconds, frame in sample_video(path, interval, interval - since if 0 < since < interval else 0.0):
+                last_of_video = start + timedelta(seconds=seconds)
+                yield Sample(last_of_video, VideoPicture(frame), str(path))
+        except EdgewatchError as error:
+            skip(path, error)
+
+    queue: list[tuple[datetime, int, Sample | None, Iterator[Sample]]] = [
+        (recording.start, order, None, samples_of(recording)) for order, recording in enumerate(recordings)
+    ]
+    while queue:
+        _, order, sample, samples = heapq.heappop(queue)
+        if sample:
+            yield sample
+        if following := next(samples, None):
+            heapq.heappush(queue, (following.time, order, following, samples))

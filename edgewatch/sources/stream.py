@@ -1,0 +1,143 @@
+"""Samples of a live stream, through FFmpeg. Arrival times set the pace, since cameras' timestamps cannot be trusted."""
+
+import errno
+import logging
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from time import monotonic
+
+import av
+import av.logging
+from av import VideoStream
+from av.container import InputContainer
+
+from edgewatch.sources.cadence import Cadence
+from edgewatch.sources.decoding import LazyDecoder
+from edgewatch.sources.link import Link, refusal, silence
+from edgewatch.sources.packets import PacketConverter
+from edgewatch.sources.source import SourceError
+from edgewatch.sources.urls import CameraUrl
+from edgewatch.sources.video_file import video_stream
+from edgewatch.sources.video_picture import VideoPicture
+from edgewatch.types import Sample
+
+_STATUS_OF_ERROR = {
+    av.HTTPBadRequestError: 400,
+    av.HTTPUnauthorizedError: 401,
+    av.HTTPForbiddenError: 403,
+    av.HTTPNotFoundError: 404,
+}
+_TRANSPORT_ERRORS = {
+    errno.ECONNREFUSED: "the connection was refused: check the port, and that the camera is on",
+    errno.EHOSTUNREACH: "the host cannot be reached",
+    errno.ENETUNREACH: "the network cannot be reached",
+    errno.ECONNRESET: "the camera closed the connection",
+    errno.EPIPE: "the camera closed the connection",
+}
+
+
+def read_stream(url: CameraUrl, password: str, link: Link) -> Iterator[Sample]:
+    _listen_to_ffmpeg()
+    with av.logging.Capture() as log:
+        try:
+            with _open(url, password, link) as container:
+                yield from _samples(container, str(url), link, log)
+        except av.FFmpegError as error:
+            # FFmpeg's own message holds the whole URL.
+            raise _explain(error, url, link, log) from None
+
+
+def _listen_to_ffmpeg() -> None:
+    """Its log is the only place where FFmpeg tells of lost RTP packets. It may hold passwords, so none is printed."""
+    logging.getLogger("libav").propagate = False
+    logging.getLogger("libav").handlers = [logging.NullHandler()]
+    av.logging.set_skip_repeated(False)
+    av.logging.set_level(av.logging.WARNING)
+
+
+def _open(url: CameraUrl, password: str, link: Link) -> InputContainer:
+    microseconds = str(round(link.timeout * 1e6))
+    options = {"rw_timeout": microseconds, "tls_verify": "0", "threads": "1", "fpsprobesize": "0"}
+    if url.scheme.startswith("rtsp"):
+        options |= {
+            "timeout": microseconds,
+            "rtsp_flags": "prefer_tcp",
+            "allowed_media_types": "video",
+            "reorder_queue_size": "8",  # Without a queue, FFmpeg does not look at sequence numbers over TCP.
+            "buffer_size": str(4 * 2**20),
+            "probesize": "32",  # The session description has already named the codec.
+        }
+    else:
+        options |= {"analyzeduration": "1000000"}
+    # PyAV's own read time-out takes the GIL three times for each RTP packet, which starves many cameras.
+    timeouts = (2 * link.timeout, link.timeout if link.interruptible else None)
+    container = av.open(url.with_login(password), options=options, timeout=timeouts, metadata_errors="replace")
+    container.flags &= ~av.container.Flags.gen_pts.value  # It holds packets back while timestamps are missing.
+    return container
+
+
+def _samples(container: InputContainer, name: str, link: Link, log: list[tuple[int, str, str]]) -> Iterator[Sample]:
+    stream = video_stream(container)
+    decoder, converter = LazyDecoder(stream), PacketConverter(stream)
+    link.heard = monotonic()
+    cadence = Cadence(link.interval, due=link.heard)
+    suspect_packets = 0
+    for packet in _arrivals(container, stream, link):
+        now = link.heard = monotonic()
+        if log:
+            if any("RTP: missed" in message for _, _, message in log):
+                suspect_packets = 2  # FFmpeg reads one picture ahead, so the hole is in this one or the next.
+            log.clear()
+        if link.taps:
+            for converted in converter.convert(packet, now):
+                link.publish(converted)
+        if suspect_packets:
+            suspect_packets -= 1
+            decoder.mark_damaged()
+            continue
+        frame = None
+        if packet.is_keyframe and cadence.wants_key_frame(now):
+            frame = decoder.decode_key_frame(packet)
+        decoder.push(packet)
+        key_frame = frame is not None
+        if not key_frame and (cadence.wants_other_frame(now) if decoder.keys_stand_alone else now >= cadence.due):
+            frame = decoder.decode()
+        if frame is not None:
+            cadence.taken(now, key_frame=key_frame)
+            spent = monotonic() - now
+            # A machine that cannot keep up must read what has piled up before it decodes again.
+            cadence.due = max(cadence.due, now + 1.5 * spent)
+            yield Sample(datetime.now(UTC) - timedelta(seconds=spent), VideoPicture(frame), name, now)
+    if not container.duration and not link.stopped.is_set():
+        raise (
+            silence(link.timeout) if monotonic() - link.heard > 0.9 * link.timeout else SourceError("the stream ended")
+        )
+
+
+def _arrivals(container: InputContainer, stream: VideoStream, link: Link) -> Iterator["av.Packet[VideoStream]"]:
+    """The video packets. Playlists and files on a web server come in bursts, so those are played at their own speed."""
+    in_bursts = container.format.name == "hls" or bool(container.duration)
+    start = None
+    for packet in container.demux():
+        if link.stopped.is_set():
+            return
+        if packet.stream_index != stream.index or not packet.size:
+            continue
+        if in_bursts and packet.dts is not None:
+            seconds = float(packet.dts * packet.time_base)
+            if start is None or abs(start + seconds - monotonic()) > link.timeout:
+                start = monotonic() - seconds
+            link.wait_until(start + seconds)
+        yield packet  # type: ignore[misc]
+
+
+def _explain(error: av.FFmpegError, url: CameraUrl, link: Link, log: list[tuple[int, str, str]]) -> SourceError:
+    if status := _STATUS_OF_ERROR.get(type(error)):
+        return refusal(status, url.user is not None or "***" in str(url))
+    if isinstance(error, av.ExitError) or error.errno == errno.ETIMEDOUT:
+        return silence(link.timeout)
+    if any("Failed to resolve hostname" in message for _, _, message in log):
+        return SourceError("the host name is not known")
+    if isinstance(error, av.InvalidDataError | av.EOFError):
+        return SourceError("the answer is not a video stream: check the scheme, port and path")
+    return SourceError(_TRANSPORT_ERRORS.get(error.errno or 0, str(error.strerror)))

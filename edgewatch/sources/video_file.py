@@ -1,0 +1,117 @@
+"""Samples of one recorded video."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import av
+from av import VideoFrame, VideoStream
+from av.container import InputContainer
+
+from edgewatch.errors import EdgewatchError
+from edgewatch.sources.cadence import Cadence
+from edgewatch.sources.decoding import LazyDecoder
+
+VIDEO_SUFFIXES = frozenset(
+    {".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg"}
+    | {".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
+)
+_EARLIEST_CREDIBLE = datetime(2000, 1, 2, tzinfo=UTC)
+_LONGEST_GAP_SECONDS = 3600
+
+
+def video_stream(container: InputContainer) -> VideoStream:
+    for stream in container.streams.video:
+        if not stream.disposition & av.stream.Disposition.attached_pic:
+            return stream
+    raise EdgewatchError("it holds no video")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    # "file:" keeps a colon in the name from being read as a protocol. The probe would decode several frames.
+    options = {"protocol_whitelist": "file", "skip_frame": "all", "threads": "1"}
+    try:
+        with av.open(f"file:{path}", options=options, metadata_errors="replace") as container:
+            yield container, video_stream(container)
+    except av.InvalidDataError:
+        raise EdgewatchError(f"{path} is not a video, or is damaged or half-written.") from None
+    except av.FFmpegError as error:
+        raise EdgewatchError(f"{path} cannot be read: {error.strerror}.") from None
+    except EdgewatchError as error:
+        raise EdgewatchError(f"{path} cannot be read: {error}.") from None
+
+
+def probe_video(path: Path) -> tuple[datetime | None, float]:
+    """When the container says that recording began, and the length in seconds."""
+    with _opened(path) as (container, stream):
+        if container.duration:
+            seconds = container.duration / av.time_base
+        else:
+            seconds = sum(_frame_seconds(stream) for packet in container.demux(stream) if packet.size)
+        try:
+            created = datetime.fromisoformat(container.metadata.get("creation_time", ""))
+        except ValueError:
+            return None, seconds
+        created = created.replace(tzinfo=created.tzinfo or UTC)
+        return created if created >= _EARLIEST_CREDIBLE else None, seconds
+
+
+def sample_video(path: Path, interval: float, first_due: float = 0.0) -> Iterator[tuple[float, VideoFrame]]:
+    """A frame each interval, with its seconds from the start."""
+    with _opened(path) as (container, stream):
+        decoder, cadence = LazyDecoder(stream), Cadence(interval, first_due)
+        tick = float(stream.time_base or 1)
+        seconds, found = 0.0, False
+
+        def catch_up(*, ended: bool = False) -> Iterator[tuple[float, VideoFrame]]:
+            while ended or cadence.wants_other_frame(seconds) or not decoder.keys_stand_alone:
+                if seconds < cadence.due - 1e-6 and not ended:
+                    return
+                if (frame := decoder.decode((cadence.due - 1e-6) / tick, ended=ended)) is None:
+                    return
+                cadence.taken((frame.pts or 0) * tick, key_frame=False)
+                yield (frame.pts or 0) * tick, frame
+
+        for packet in _steady_packets(container, stream):
+            seconds = (packet.pts or 0) * tick
+            frame = None
+            if packet.is_keyframe and cadence.wants_key_frame(seconds) and not packet.is_discard:
+                frame = decoder.decode_key_frame(packet)
+            decoder.push(packet)
+            if frame is not None:
+                cadence.taken(seconds, key_frame=True)
+            for sample in catch_up() if frame is None else [(seconds, frame)]:
+                found = True
+                yield sample
+        for sample in catch_up(ended=True) if seconds + 1 >= cadence.due else ():
+            found = True
+            yield sample
+        if not found and first_due == 0:
+            raise EdgewatchError("no picture in it can be decoded")
+
+
+def _frame_seconds(stream: VideoStream) -> float:
+    return 1 / float(stream.guessed_rate or stream.average_rate or 25)
+
+
+def _steady_packets(container: InputContainer, stream: VideoStream) -> Iterator["av.Packet[VideoStream]"]:
+    """The packets, with `pts` counted from the start and mended where it is missing, wraps or jumps."""
+    tick = float(stream.time_base or 1)
+    step = max(1, round(_frame_seconds(stream) / tick))
+    offset, latest = -(stream.start_time or 0), None
+    for packet in container.demux(stream):
+        if not packet.size:
+            continue
+        stamp = packet.dts if packet.pts is None else packet.pts
+        expected = 0 if latest is None else latest + step
+        if stamp is None:
+            stamp = expected - offset
+        elif (
+            latest is not None and not -max(1 / tick, 17 * step) < stamp + offset - latest < _LONGEST_GAP_SECONDS / tick
+        ):
+            offset = expected - stamp
+        packet.pts = packet.dts = stamp + offset
+        latest = stamp + offset if latest is None else max(latest, stamp + offset)
+        yield packet

@@ -1,0 +1,153 @@
+"""Which verdicts were corrections, and the correction rate that follows from them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
+
+from edgewatch.config import Settings
+from edgewatch.geometry import to_pixels
+from edgewatch.learn.labels import as_example
+from edgewatch.learn.matching import match
+from edgewatch.learn.rate import STRATA, Share, overall_share, shares_by_reason
+from edgewatch.learn.verdict_labels import confident_boxes
+from edgewatch.learn.versions import camera_settings, live_version, title
+from edgewatch.store.files import Files
+from edgewatch.store.tables.learning import EventKind, ModelEventRow, VersionRow
+from edgewatch.store.tables.review import LabelRow, VerdictRow
+from edgewatch.store.tables.watching import FrameRow, ItemRow
+from edgewatch.types import FAULTS, Detections, Reason, Size, VerdictKind
+
+_NUDGE_PIXELS = 4
+_MOST_VERDICTS = 2000
+_MOST_POINTS = 200
+STOCK = 0
+"""The stock detector's number among a camera's versions."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One verdict on a detector's answer."""
+
+    time: datetime
+    version: int
+    reason: Reason
+    fixed_classes: frozenset[str]
+    """Empty where the answer was right."""
+
+
+@dataclass(frozen=True)
+class CorrectionRate:
+    overall: Share | None
+    why_unknown: str | None
+    audits: Share | None
+    """The only unbiased estimate of how often the model is wrong."""
+    by_reason: dict[Reason, Share]
+    threshold: float
+    drifting: bool
+    """A drift alert has been raised, and neither a new version nor a lower rate has ended it."""
+
+
+@dataclass(frozen=True)
+class RatePoint:
+    time: datetime
+    version: int
+    overall: Share
+    audits: Share | None
+
+
+def fixed_classes(answer: Detections, truth: Detections, size_wh: Size) -> frozenset[str]:
+    """The classes of the boxes that were added, deleted, renamed or moved by more than a nudge."""
+    claims = match(answer, truth)
+    false, missed = answer[claims < 0], truth[~np.isin(np.arange(len(truth)), claims)]
+    # A few pixels are enough to ruin a small box's overlap.
+    moves = np.abs(to_pixels(false.xyxy, size_wh)[:, None] - to_pixels(missed.xyxy, size_wh)).max(axis=2)
+    nudged = (moves <= _NUDGE_PIXELS) & (np.array(false.labels, str)[:, None] == np.array(missed.labels, str))
+    return frozenset(false[~nudged.any(axis=1)].labels + missed[~nudged.any(axis=0)].labels)
+
+
+def read_outcomes(session: Session, files: Files, camera: str, since: datetime) -> list[Outcome]:
+    """Oldest first. Only a verdict that checked a detector's boxes is one."""
+    query = (
+        select(LabelRow, VerdictRow, ItemRow, VersionRow.number)
+        .join(VerdictRow, (LabelRow.verdict_id == VerdictRow.id) & (LabelRow.frame_id == VerdictRow.frame_id))
+        .join(ItemRow, VerdictRow.item_id == ItemRow.id)
+        .join(FrameRow, LabelRow.frame_id == FrameRow.id)
+        .outerjoin(VersionRow, FrameRow.model == VersionRow.id)
+        .where(ItemRow.camera == camera, VerdictRow.time >= since, VerdictRow.undone_at.is_(None))
+        .where(FrameRow.detections.is_not(None))
+        .options(joinedload(LabelRow.frame).defer(FrameRow.heat))
+        .order_by(VerdictRow.time.desc())
+        .limit(_MOST_VERDICTS)
+    )
+    outcomes = []
+    for label, verdict, item, number in session.execute(query):
+        reason = next((reason for reason in (*STRATA, Reason.TEACH) if reason in item.reasons), None)
+        if reason is None or FAULTS.intersection(item.reasons):
+            continue
+        fixed: frozenset[str] = frozenset()
+        if verdict.kind != VerdictKind.RIGHT:
+            example, answer = as_example(files, label), Detections.from_rows(confident_boxes(label.frame))
+            fixed = fixed_classes(example.checked(answer), example.boxes, example.picture.size_wh)
+        outcomes.append(Outcome(verdict.time, number or STOCK, reason, fixed))
+    return outcomes[::-1]
+
+
+def shares_of(outcomes: Iterable[Outcome], classes: Collection[str] | None = None) -> dict[Reason, Share]:
+    """With `classes`, corrections of other classes are overlooked."""
+    corrected = defaultdict(list)
+    for outcome in outcomes:
+        corrected[outcome.reason].append(any(classes is None or name in classes for name in outcome.fixed_classes))
+    return shares_by_reason(corrected)
+
+
+def window_outcomes(session: Session, files: Files, settings: Settings, camera: str, now: datetime) -> list[Outcome]:
+    """The recent verdicts on the live version."""
+    live = live_version(session, camera)
+    outcomes = read_outcomes(session, files, camera, now - timedelta(seconds=settings.learning.window))
+    return [outcome for outcome in outcomes if outcome.version == (live.number if live else STOCK)]
+
+
+def correction_rate(session: Session, settings: Settings, camera: str, outcomes: Sequence[Outcome]) -> CorrectionRate:
+    """Of the `window_outcomes`."""
+    detecting = bool(camera_settings(session, settings, camera).look_for)
+    by_reason = shares_of(outcomes if detecting else [])
+    why_unknown = None
+    if (overall := overall_share(by_reason)) is None:
+        why_unknown = f"Nobody has recently checked the boxes of {title(live_version(session, camera))}."
+        if not detecting:
+            why_unknown = "No detector runs, because the camera has no classes to look for."
+        elif by_reason:
+            why_unknown = "Only frames that a person picked have been checked, and those do not count."
+    latest = latest_event(session, camera, (*CHANGES_OF_VERSION, EventKind.DRIFT, EventKind.RECOVERED))
+    drifting = latest is not None and latest.kind == EventKind.DRIFT
+    threshold = settings.learning.correction_threshold
+    return CorrectionRate(overall, why_unknown, by_reason.get(Reason.AUDIT), by_reason, threshold, drifting)
+
+
+CHANGES_OF_VERSION = (EventKind.PROMOTED, EventKind.ROLLED_BACK)
+
+
+def latest_event(session: Session, camera: str, kinds: Collection[EventKind]) -> ModelEventRow | None:
+    query = select(ModelEventRow).where(ModelEventRow.camera == camera, ModelEventRow.kind.in_(kinds))
+    return session.scalar(query.order_by(ModelEventRow.time.desc()).limit(1))
+
+
+def rate_history(session: Session, files: Files, settings: Settings, camera: str, since: datetime) -> list[RatePoint]:
+    """The rate of the version concerned, as it stood after each verdict. Many verdicts are thinned."""
+    window = timedelta(seconds=settings.learning.window)
+    outcomes = [o for o in read_outcomes(session, files, camera, since - window) if o.reason in STRATA]
+    shown = [index for index, outcome in enumerate(outcomes) if outcome.time >= since]
+    points = []
+    for index in shown[:: -(1 + len(shown) // _MOST_POINTS)]:
+        last = outcomes[index]
+        shares = shares_of(
+            o for o in outcomes[: index + 1] if o.version == last.version and o.time >= last.time - window
+        )
+        if overall := overall_share(shares):
+            points.append(RatePoint(last.time, last.version, overall, shares.get(Reason.AUDIT)))
+    return points[::-1]

@@ -1,0 +1,117 @@
+"""Runs queued trainings, one at a time, each in a low-priority process of its own."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+
+from edgewatch.config import Settings
+from edgewatch.learn.trainings import SILENCE, claimed, is_abandoned, note_crash, requeue
+from edgewatch.store.database import Store
+from edgewatch.store.tables.base import utc_now
+from edgewatch.store.tables.learning import TrainingRow
+from edgewatch.types import new_id
+
+_BEAT_SECONDS = SILENCE.total_seconds() / 15
+
+
+def scratch_folder(store: Store, training_id: str) -> Path:
+    return store.data_dir / "scratch" / training_id
+
+
+@dataclass
+class _Child:
+    process: "subprocess.Popen[bytes]"
+    training_id: str
+    claim: str
+    beaten: float = 0.0
+
+
+class Trainer:
+    """The heartbeat is kept here and not in the child, which a busy machine may starve."""
+
+    def __init__(self, store: Store, settings: Settings, cameras: Collection[str]) -> None:
+        self._store, self._settings, self._cameras = store, settings, cameras
+        self._child: _Child | None = None
+        self._stopped = False
+        self._lock = threading.Lock()
+
+    def tick(self) -> None:
+        with self._lock:
+            if self._child:
+                self._tend(self._child)
+            if not self._child and not self._stopped:
+                self._start_next()
+
+    def stop(self) -> None:
+        """A training that is under way goes back in the queue."""
+        with self._lock:
+            self._stopped = True
+            if child := self._child:
+                self._end(child)
+                with self._store.writing() as session:
+                    if training := claimed(session, child.claim):
+                        requeue(training)
+
+    def _tend(self, child: _Child) -> None:
+        alive = child.process.poll() is None
+        if alive and time.monotonic() - child.beaten < _BEAT_SECONDS:
+            return
+        with self._store.writing() as session:
+            if training := claimed(session, child.claim):
+                training.heartbeat, child.beaten = utc_now(), time.monotonic()
+                if not alive:
+                    note_crash(session, training)
+        if not (alive and training):
+            self._end(child)
+
+    def _end(self, child: _Child) -> None:
+        # The whole group, since a training command may have started programs of its own.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.process.pid, signal.SIGKILL)
+        child.process.communicate()
+        shutil.rmtree(scratch_folder(self._store, child.training_id), ignore_errors=True)
+        self._child = None
+
+    def _start_next(self) -> None:
+        unfinished = select(TrainingRow).where(TrainingRow.ended_at.is_(None)).order_by(TrainingRow.created_at)
+        with self._store.reading() as session:
+            own = [training for training in session.scalars(unfinished) if training.camera in self._cameras]
+        if not (free := [training.id for training in own if training.claim is None or is_abandoned(training)]):
+            return
+        with self._store.writing() as session:
+            training = session.get_one(TrainingRow, free[0], with_for_update=True)
+            if training.ended_at is None and is_abandoned(training):
+                note_crash(session, training)
+            if training.ended_at or training.claim:
+                return
+            training.claim, training.heartbeat, training.stage = (claim := new_id()), utc_now(), "Starting"
+        self._child = _Child(self._spawn(claim), training.id, claim)
+
+    def _spawn(self, claim: str) -> "subprocess.Popen[bytes]":
+        """The job goes through standard input, because it may hold the database's password. Its end stops the child."""
+        settings = self._settings.model_dump(mode="json", exclude={"mqtt", "web"})
+        if url := self._settings.database_url:
+            settings["database_url"] = url.get_secret_value()
+        # A session of its own would get a scheduling group of its own, in which niceness counts for nothing.
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "edgewatch.learn.worker", str(self._settings.learning.niceness)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            process_group=0,
+        )
+        assert process.stdin
+        with suppress(BrokenPipeError):
+            process.stdin.write(json.dumps({"claim": claim, "settings": settings}).encode() + b"\n")
+            process.stdin.flush()
+        return process

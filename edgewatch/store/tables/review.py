@@ -26,7 +26,9 @@ class VerdictRow(Base):
     """The frame that the person looked at."""
     kind: Mapped[str]
     rule_id: Mapped[str | None] = mapped_column(ForeignKey("rules.id"))
-    user: Mapped[str | None]
+    added_classes: Mapped[list[Any]] = mapped_column(default=list)
+    """What it added to the camera's `look_for`, for undo to take back."""
+    user: Mapped[str | None] = mapped_column(index=True)
     """None where edgewatch itself accepted a change that lasted a week."""
     time: Mapped[datetime] = mapped_column(default=utc_now, index=True)
     undone_by: Mapped[str | None]

@@ -1,0 +1,11 @@
+"""Refusals that the API tells apart by status code."""
+
+from edgewatch.errors import EdgewatchError
+
+
+class NotFoundError(EdgewatchError):
+    """The thing named does not exist, or no longer does."""
+
+
+class ConflictError(EdgewatchError):
+    """Somebody or something else changed it first."""

@@ -1,0 +1,1 @@
+"""The JSON API: one router a file, each registered in `edgewatch.web.app`."""

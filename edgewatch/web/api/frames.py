@@ -1,0 +1,121 @@
+"""The frames kept for review: their pictures, and where to start labelling them from."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+
+from edgewatch.pictures import decode_image, encode_jpeg, fit_within, resize
+from edgewatch.store import review
+from edgewatch.store.errors import NotFoundError
+from edgewatch.store.files import Files
+from edgewatch.store.tables.review import LabelRow
+from edgewatch.store.tables.watching import FrameRow
+from edgewatch.types import Size
+from edgewatch.web.api.shapes import Detection, Heat, LabelledBox, Shape, Xyxy, box_in_pixels, detections_in_pixels
+from edgewatch.web.context import Site
+
+router = APIRouter(tags=["Frames"])
+
+JPEG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/jpeg": {}}}}}
+"""The keywords of a route that answers with a picture."""
+LongestSide = Annotated[int | None, Query(ge=16, le=4096, description="Scale the longer side down to this.")]
+# A frame never changes.
+_KEEP = {"Cache-Control": "private, max-age=3600"}
+
+
+class Region(Shape):
+    xyxy: Xyxy
+    novelty: float
+
+
+class Label(Shape):
+    boxes: list[LabelledBox]
+    classes: list[str]
+    areas: list[Xyxy]
+    """Outside `classes` and `areas` the frame is unknown, not background."""
+
+
+class Frame(Shape):
+    id: str
+    time: datetime
+    size_wh: Size
+    light: str | None
+    novelty: float | None
+    heat: Heat | None
+    regions: list[Region]
+    """What the item is about."""
+    detections: list[Detection] | None
+    """Null where no detector ran."""
+    classes: list[str]
+    """What the detector looked for."""
+    model: str | None
+    has_ordinary: bool
+    label: Label | None
+    """What a person has checked in this frame."""
+
+
+def describe_frame(frame: FrameRow, label: LabelRow | None) -> Frame:
+    size_wh = frame.width, frame.height
+    return Frame(
+        id=frame.id,
+        time=frame.time,
+        size_wh=size_wh,
+        light=frame.light,
+        novelty=frame.novelty,
+        heat=Heat(area=box_in_pixels(frame.heat["area"], size_wh), cells=frame.heat["cells"]) if frame.heat else None,
+        regions=[Region(xyxy=box_in_pixels(r["xyxy"], size_wh), novelty=r["novelty"]) for r in frame.regions],
+        detections=None if frame.detections is None else detections_in_pixels(frame.detections, frame.cut, size_wh),
+        classes=frame.classes,
+        model=frame.model,
+        has_ordinary=frame.ordinary_image is not None,
+        label=_describe_label(label, size_wh) if label else None,
+    )
+
+
+def stored_jpeg(files: Files, key: str | None, longest_side: int | None) -> bytes:
+    try:
+        jpeg = files.get(key) if key else None
+    except FileNotFoundError:
+        jpeg = None
+    if not jpeg:
+        raise NotFoundError("That picture is not in the store.")
+    if longest_side is None:
+        return jpeg
+    image = decode_image(jpeg)
+    return encode_jpeg(resize(image, fit_within((image.shape[1], image.shape[0]), longest_side)), quality=80)
+
+
+@router.get("/frames/{frame_id}/image", **JPEG)
+def get_frame_image(frame_id: str, site: Site, size: LongestSide = None) -> Response:
+    """The frame, by default at the source's resolution."""
+    with site.store.reading() as session:
+        key = review.get_frame(session, frame_id).image
+    return Response(stored_jpeg(site.store.files, key, size), media_type="image/jpeg", headers=_KEEP)
+
+
+@router.get("/frames/{frame_id}/ordinary", **JPEG)
+def get_ordinary_image(frame_id: str, site: Site) -> Response:
+    """The nearest ordinary frame of the camera's reference."""
+    with site.store.reading() as session:
+        key = review.get_frame(session, frame_id).ordinary_image
+    return Response(stored_jpeg(site.store.files, key, None), media_type="image/jpeg", headers=_KEEP)
+
+
+@router.get("/frames/{frame_id}/last-checked")
+def get_last_checked(frame_id: str, site: Site) -> Label:
+    """The boxes of the camera's last checked frame, in this frame's pixels, to start labelling from."""
+    with site.store.reading() as session:
+        frame = review.get_frame(session, frame_id)
+        label = review.last_checked_label(session, frame)
+    if label is None:
+        raise NotFoundError("No frame of this camera has been checked yet.")
+    return _describe_label(label, (frame.width, frame.height))
+
+
+def _describe_label(label: LabelRow, size_wh: Size) -> Label:
+    return Label(
+        boxes=[LabelledBox(label=box["label"], xyxy=box_in_pixels(box["xyxy"], size_wh)) for box in label.boxes],
+        classes=label.classes,
+        areas=[box_in_pixels(area, size_wh) for area in label.areas],
+    )

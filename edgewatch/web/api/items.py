@@ -1,0 +1,114 @@
+"""The review list, and one item with its frames."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from sqlalchemy.orm import Session
+
+from edgewatch.errors import EdgewatchError
+from edgewatch.store import review
+from edgewatch.store.cameras import effective_settings, get_camera
+from edgewatch.store.tables.watching import ItemRow, ItemState
+from edgewatch.types import Reason
+from edgewatch.web.api.frames import Frame, describe_frame
+from edgewatch.web.api.shapes import Shape, Verdict
+from edgewatch.web.context import Site
+
+router = APIRouter(tags=["Items"])
+
+
+class ItemSummary(Shape):
+    id: str
+    camera: str
+    time: datetime
+    last_seen: datetime
+    day: date
+    """The site's day of `time`."""
+    reasons: list[Reason]
+    novelty: float
+    state: ItemState
+    ongoing: bool
+    alerted: bool
+    details: dict[str, Any]
+    frame_id: str | None = None
+    """The most telling frame."""
+    verdict: Verdict | None = None
+
+
+class ItemPage(Shape):
+    items: list[ItemSummary]
+    total: int
+    next: str | None
+    """Pass it as `after` for the next page."""
+
+
+class Item(ItemSummary):
+    frames: list[Frame]
+    look_for: list[str]
+    history: list[Verdict]
+    """Every verdict, the undone ones too."""
+
+
+@router.get("/items")
+def list_items(
+    site: Site,
+    state: ItemState = ItemState.OPEN,
+    camera: str | None = None,
+    reason: Reason | None = None,
+    day: date | None = None,
+    accepted: Annotated[bool, Query(description="Only lasting changes that edgewatch itself accepted.")] = False,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    after: str | None = None,
+) -> ItemPage:
+    """The latest day first, and the most novel first within a day."""
+    wanted = review.ItemFilter(ItemState.REVIEWED if accepted else state, camera, reason, day, accepted)
+    with site.store.reading() as session:
+        items = review.list_items(session, wanted, limit + 1, _position(after) if after else None)
+        last = items[limit - 1] if len(items) > limit else None
+        return ItemPage(
+            items=_summaries(session, items[:limit]),
+            total=review.count_items(session, wanted),
+            next=f"{last.day}_{last.novelty!r}_{last.id}" if last else None,
+        )
+
+
+@router.get("/items/{item_id}")
+def get_item(item_id: str, site: Site) -> Item:
+    """An item with its frames, boxes, heat maps and verdicts."""
+    with site.store.reading() as session:
+        item = review.get_item(session, item_id)
+        questioned = review.questioned_label(session, item)
+        return Item(
+            **dict(_summaries(session, [item])[0]),
+            frames=[
+                describe_frame(frame, review.standing_label(session, frame) or questioned) for frame in item.frames
+            ],
+            look_for=effective_settings(get_camera(session, item.camera)).look_for,
+            history=[Verdict.model_validate(verdict) for verdict in review.verdict_history(session, item)],
+        )
+
+
+@router.get("/items/{item_id}/similar")
+def list_similar_items(item_id: str, site: Site) -> list[ItemSummary]:
+    """Open items of the same camera and reasons that flag the same place, for a bulk verdict."""
+    with site.store.reading() as session:
+        return _summaries(session, review.similar_items(session, review.get_item(session, item_id)))
+
+
+def _summaries(session: Session, items: Sequence[ItemRow]) -> list[ItemSummary]:
+    frame_ids, verdicts = review.first_frames(session, items), review.standing_verdicts(session, items)
+    summaries = [ItemSummary.model_validate(item) for item in items]
+    for summary in summaries:
+        summary.frame_id = frame_ids.get(summary.id)
+        summary.verdict = Verdict.model_validate(verdicts[summary.id]) if summary.id in verdicts else None
+    return summaries
+
+
+def _position(after: str) -> tuple[date, float, str]:
+    try:
+        day, novelty, item_id = after.split("_", 2)
+        return date.fromisoformat(day), float(novelty), item_id
+    except ValueError:
+        raise EdgewatchError("`after` must be the `next` of an earlier page.") from None

@@ -1,0 +1,113 @@
+"""Listing, making, changing, snoozing and deleting rules."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from edgewatch.config import RuleSettings
+from edgewatch.store import rules
+from edgewatch.store.cameras import effective_settings, get_camera, tell_runner
+from edgewatch.store.tables.base import utc_now
+from edgewatch.store.tables.watching import CameraRow, RuleRow
+from edgewatch.web.api.cameras import size_of
+from edgewatch.web.api.shapes import RuleTerms, Shape, Xyxy, box_in_pixels
+from edgewatch.web.context import Site, User
+
+router = APIRouter(tags=["Rules"])
+
+
+class Rule(Shape):
+    id: str | None = None
+    """Null for a rule of the config file, which can be changed only there."""
+    camera: str
+    terms: RuleTerms
+    enabled: bool = True
+    snoozed_until: datetime | None = None
+    frame_id: str | None = None
+    """The frame that it was made from."""
+    example: Xyxy | None = None
+    trial: dict[str, Any] | None = None
+    """What trying it on that frame showed: `would_fire` and `message`, or `error`. Null until the runner has tried."""
+    created_by: str | None = None
+    created_at: datetime | None = None
+
+
+class RuleChange(Shape):
+    terms: RuleTerms | None = None
+    enabled: bool | None = None
+    snooze_for: float | None = Field(None, ge=0, le=366 * 86400)
+    """Seconds from now during which it raises no alert. 0 wakes it."""
+
+
+@router.get("/rules")
+def list_rules(site: Site, camera: str | None = None) -> list[Rule]:
+    """The rules of the config file and those made in the pages."""
+    listed = []
+    with site.store.reading() as session:
+        tries = rules.last_tries(session)
+        everything = select(CameraRow).order_by(CameraRow.name)
+        for row in session.scalars(everything).all() if camera is None else [get_camera(session, camera)]:
+            listed += [_describe(session, rule, tries.get(rule.id)) for rule in rules.camera_rules(session, row.name)]
+            for settings in effective_settings(row).rules:
+                listed.append(Rule(camera=row.name, terms=RuleTerms.of(settings, size_of(session, row))))
+    return listed
+
+
+@router.post("/cameras/{name:path}/rules", status_code=201)
+def add_rule(name: str, terms: RuleTerms, site: Site, user: User) -> Rule:
+    """A rule for a class, with no item behind it. To make one from an item, give the verdict `rule`."""
+    with site.store.writing() as session:
+        rule = RuleRow(camera=name, created_by=user.name)
+        rules.save_rule(session, rule, terms.in_fractions(size_of(session, get_camera(session, name))))
+        return _describe(session, rule, None)
+
+
+@router.get("/rules/{rule_id}")
+def get_rule(rule_id: str, site: Site) -> Rule:
+    """One rule, with what its try said."""
+    with site.store.reading() as session:
+        return _describe(session, rules.get_rule(session, rule_id), rules.last_tries(session).get(rule_id))
+
+
+@router.patch("/rules/{rule_id}")
+def change_rule(rule_id: str, change: RuleChange, site: Site) -> Rule:
+    """Changes what is sent. New terms are tried on the rule's frame again."""
+    with site.store.writing() as session:
+        rule = rules.get_rule(session, rule_id)
+        if change.terms:
+            rules.save_rule(
+                session, rule, change.terms.in_fractions(size_of(session, get_camera(session, rule.camera)))
+            )
+        if change.enabled is not None:
+            rule.enabled = change.enabled
+        if change.snooze_for is not None:
+            rule.snoozed_until = utc_now() + timedelta(seconds=change.snooze_for) if change.snooze_for else None
+        tell_runner(session, rule.camera)
+    return get_rule(rule_id, site)
+
+
+@router.delete("/rules/{rule_id}", status_code=204)
+def delete_rule(rule_id: str, site: Site) -> None:
+    """The verdict that made it, and that verdict's label, stay."""
+    with site.store.writing() as session:
+        rules.delete_rule(session, rules.get_rule(session, rule_id))
+
+
+def _describe(session: Session, rule: RuleRow, trial: dict[str, Any] | None) -> Rule:
+    size_wh = size_of(session, get_camera(session, rule.camera))
+    return Rule(
+        id=rule.id,
+        camera=rule.camera,
+        terms=RuleTerms.of(RuleSettings(**rule.settings), size_wh),
+        enabled=rule.enabled,
+        snoozed_until=rule.snoozed_until if rule.snoozed_until and rule.snoozed_until > utc_now() else None,
+        frame_id=rule.frame_id,
+        example=box_in_pixels(rule.example_xyxy, size_wh) if rule.example_xyxy else None,
+        trial=trial,
+        created_by=rule.created_by,
+        created_at=rule.created_at,
+    )

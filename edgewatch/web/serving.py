@@ -1,0 +1,28 @@
+"""Serving the app with no cameras."""
+
+import socket
+import sys
+
+import uvicorn
+
+from edgewatch.config import Settings, WebSettings
+from edgewatch.errors import EdgewatchError
+from edgewatch.store.database import Store
+from edgewatch.web.app import create_app, first_login
+
+
+def listen(web: WebSettings) -> socket.socket:
+    try:
+        return socket.create_server((web.host, web.port), family=socket.AF_INET6 if ":" in web.host else socket.AF_INET)
+    except OSError as error:
+        raise EdgewatchError(f"Cannot listen on {web.host}:{web.port}: {error.strerror}. Try --port.") from None
+
+
+def serve_alone(store: Store, settings: Settings) -> None:
+    with listen(settings.web) as listener:
+        base_url = settings.web.base_url(listener.getsockname()[1])
+        app = create_app(store, settings, {})
+        print(f"The pages are at {base_url}/", file=sys.stderr)
+        if link := first_login(store, base_url):
+            print(f"Create the first login at {link}", file=sys.stderr)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)).run([listener])

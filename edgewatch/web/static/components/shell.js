@@ -1,0 +1,43 @@
+// The menu around every page.
+import { api, forgetLogin, poll, session } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { toggleTheme } from "../lib/theme.js";
+import { routes } from "../routes.js";
+import { icon } from "./icon.js";
+import { iconButton } from "./parts.js";
+
+export const brand = () => h(".brand", h("img", { src: "static/logo.svg", alt: "" }), "edgewatch");
+
+export async function logOut() {
+  await api.delete("session");
+  forgetLogin();
+}
+
+export function shell() {
+  const life = new AbortController();
+  const waiting = h("span.waiting");
+  const links = routes.filter((route) => route.nav).map((route) =>
+    h("a", { href: `#/${route.path}` }, icon(route.nav), h("span", route.title), route.path === "review" && waiting));
+  const main = h("main", { tabindex: -1 });
+  const account = h(".account", h(".who", h("strong", session.name), h("span", session.role)),
+    iconButton("moon", "Switch between light and dark", toggleTheme), iconButton("leave", "Log out", logOut));
+
+  async function countWaiting() {
+    const { total } = await api.get("items", { limit: 1 });
+    waiting.textContent = total > 999 ? "999+" : total || "";
+  }
+  addEventListener("queue-changed", countWaiting, { signal: life.signal });
+  poll(15, life.signal, countWaiting);
+  countWaiting();
+
+  return {
+    element: h(".shell", h("aside.menu", brand(), h("nav", { "aria-label": "Pages" }, links), account), main),
+    mark: (path) => links.forEach((link) => (link.ariaCurrent = link.hash === `#/${path}` ? "page" : null)),
+    show(page) {
+      main.replaceChildren(page);
+      main.scrollTo(0, 0);
+      main.focus({ preventScroll: true });
+    },
+    close: () => life.abort(),
+  };
+}

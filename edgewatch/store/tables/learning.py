@@ -45,6 +45,8 @@ class VersionRow(Base):
     crop: Mapped[list[Any]]
     """The part of the frame that it was trained and gated on."""
     label_ids: Mapped[list[Any]] = mapped_column(deferred=True)
+    frames: Mapped[int]
+    """How many `label_ids` there are."""
     settings: Mapped[dict[str, Any]]
     compared_with: Mapped[str | None]
     """The version that was live at the gate. None for the stock detector."""
@@ -85,6 +87,8 @@ class TrainingRow(Base):
     progress: Mapped[float] = mapped_column(default=0.0)
     ended_at: Mapped[datetime | None]
     version_id: Mapped[str | None] = mapped_column(ForeignKey("versions.id"))
+    rechecks: Mapped[int] = mapped_column(default=0)
+    """How many frames it sent back to review."""
     error: Mapped[str | None]
 
 

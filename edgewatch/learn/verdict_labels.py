@@ -47,7 +47,7 @@ def nothing_there(frame: FrameRow, boxes: list[LabelledBox], classes: list[str])
     flagged = {int(row.argmax()) for row in overlaps if row.max(initial=0) >= _SAME_THING_IOU}
     for index, other in enumerate(edges):
         if index not in flagged:
-            areas = [part for area in areas for part in _without(area, other)]
+            areas = [part for area in areas for part in area_without(area, other)]
     return Check(frame.id, [], classes, areas)
 
 
@@ -58,7 +58,7 @@ def things_of_rule(frame: FrameRow, label: str | None, zone: Outline | None) -> 
     return in_zone or [region["xyxy"] for region in frame.regions[:1]]
 
 
-def _without(area: Box, hole: Box) -> list[Box]:
+def area_without(area: Box, hole: Box) -> list[Box]:
     if not intersections(area, hole).any():
         return [area]
     left, top, right, bottom = area

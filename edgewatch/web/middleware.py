@@ -17,6 +17,8 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+# Streamed to disk by its route, after the login is checked and under a limit of its own.
+_UPLOAD = re.compile(r"/api/cameras/[^\0]+/labels")
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
@@ -58,7 +60,7 @@ class RequestLimits:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != "http" or (scope["method"] == "PUT" and _UPLOAD.fullmatch(scope["path"])):
             return await self._app(scope, receive, send)
         body = bytearray()
         try:

@@ -15,8 +15,9 @@ export function withQuery(address, query) {
 async function request(method, address, body) {
   let response;
   try {
-    const headers = { "Content-Type": "application/json", "X-CSRF-Token": session.csrf_token ?? "" };
-    response = await fetch(`api/${address}`, { method, headers, body: JSON.stringify(body) });
+    const isFile = body instanceof Blob;
+    const headers = { "Content-Type": isFile ? body.type : "application/json", "X-CSRF-Token": session.csrf_token ?? "" };
+    response = await fetch(`api/${address}`, { method, headers, body: isFile ? body : JSON.stringify(body) });
   } catch {
     throw new Error("edgewatch is not answering. Check that it is running.");
   }

@@ -1,0 +1,63 @@
+// One camera's rules, to change, snooze, switch off and delete.
+import { ask } from "../components/dialog.js";
+import { badge, button, card, iconButton, notice, select } from "../components/parts.js";
+import { editRule } from "../editors/rule.js";
+import { api, poll } from "../lib/api.js";
+import { h, redraw } from "../lib/dom.js";
+import { capital, dateTime, duration } from "../lib/format.js";
+import { imageOf } from "../review/queue.js";
+
+const SNOOZES = [900, 3600, 8 * 3600, 86400, 7 * 86400];
+
+function inWords({ label, zone, weekdays, hours, count, dwell, snooze }) {
+  return capital([
+    `${count > 1 ? `${count} or more: ` : ""}${label ?? "anything that looks like its example"} ${Array.isArray(zone) ? "in a drawn zone" : zone ? `in ${zone}` : "anywhere"}`,
+    dwell > 0 && `for ${duration(dwell)}`,
+    weekdays?.map(capital).join(", "),
+    hours && `${hours.start.slice(0, 5)}–${hours.end.slice(0, 5)}`,
+    snooze > 0 && `then quiet for ${duration(snooze)}`,
+  ].filter(Boolean).join(" · "));
+}
+
+function trialNote({ frame_id: frameId, trial }) {
+  if (!frameId) return null;
+  if (!trial) return h("p.hint", "Not yet tried on its frame.");
+  return trial.would_fire ? h("p.hint", trial.message) : notice("warn", trial.message ?? trial.error);
+}
+
+function controls(rule, reload) {
+  const change = (changes) => api.patch(`rules/${rule.id}`, changes).finally(reload);
+  const remove = () => ask(`Delete “${rule.terms.name}”?`, h("p.muted", "It will raise no more alerts. Its past items and labels stay."),
+    "Delete", () => api.delete(`rules/${rule.id}`).then(reload), "danger");
+  return h(".row",
+    rule.snoozed_until
+      ? button("Wake", () => change({ snooze_for: 0 }))
+      : select([["", "Snooze"], ...SNOOZES.map((seconds) => [seconds, duration(seconds)])], "",
+        { "aria-label": "Snooze", onchange: ({ target }) => change({ snooze_for: +target.value }) }),
+    button(rule.enabled ? "Turn off" : "Turn on", () => change({ enabled: !rule.enabled })),
+    iconButton("edit", "Change the rule", () => editRule(rule.camera, rule, reload)),
+    iconButton("trash", "Delete the rule", remove));
+}
+
+function row(rule, reload) {
+  const state = !rule.enabled ? badge("Off") : rule.snoozed_until ? badge(`Snoozed until ${dateTime(rule.snoozed_until)}`, "warn") : badge("On", "good");
+  return h(".rule-row",
+    rule.frame_id && h("img.thumbnail", { src: imageOf(rule.frame_id, 320), alt: "" }),
+    h(".about", h(".row", h("strong", rule.terms.name), state), h("p", inWords(rule.terms)), trialNote(rule),
+      rule.created_by && h("p.hint", `Made by ${rule.created_by}, ${dateTime(rule.created_at)}`)),
+    rule.id ? controls(rule, reload) : badge("In the config file"));
+}
+
+/** `rules` are the camera's, as loaded already. `head` is the card's title and hint. */
+export function rulesCard(camera, rules, head, signal) {
+  const body = h(".rule-rows");
+  const draw = () => redraw(body, rules.length ? rules.map((rule) => row(rule, reload))
+    : h("p.muted", "No rules. Make one here, or from an item with “Make it a rule”."));
+  async function reload() {
+    rules = await api.get("rules", { camera: camera.name });
+    draw();
+  }
+  poll(3, signal, async () => camera.watched && rules.some((rule) => rule.frame_id && !rule.trial) && reload());
+  draw();
+  return card({ ...head, actions: button("New rule", () => editRule(camera.name, null, reload), { icon: "plus" }) }, body);
+}

@@ -1,0 +1,19 @@
+// How a camera is doing, in a word and in a sentence.
+import { badge, notice } from "../components/parts.js";
+import { h } from "../lib/dom.js";
+
+export function cameraBadges({ watched, status }) {
+  const state = !watched ? ["Not watched"] : !status.up ? ["Offline", "bad"] : status.learning ? ["Learning", "info"] : ["Watching", "good"];
+  return [badge(...state), status.simulated && badge("Simulated", "", "Drawn by edgewatch's simulator, on a fast clock")];
+}
+
+export function cameraNotices({ watched, status }) {
+  if (!watched) return notice("info", "Nothing is watching this camera now, so it raises no items and no alerts. Start ", h("code", "edgewatch run"), " to watch it.");
+  return [
+    status.problem && notice("bad", status.problem),
+    status.detector_problem && notice("bad", status.detector_problem),
+    status.up && status.learning && notice("info", "This camera is learning what is ordinary in the present conditions. Until it knows, nothing counts as far."),
+  ];
+}
+
+export const novelty = ({ distance, threshold }) => (distance != null && threshold ? `${(distance / threshold).toFixed(2)}×` : "Unknown");

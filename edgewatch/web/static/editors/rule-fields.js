@@ -1,0 +1,43 @@
+// When a rule applies: its weekdays, hours, count, dwell and snooze.
+import { field, notice, select } from "../components/parts.js";
+import { session } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { capital, duration } from "../lib/format.js";
+
+const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+
+export const ruleWarning = (interval) => notice("warn",
+  `A stay shorter than the sample interval${interval ? ` (${interval} s)` : ""} can be missed, and so can anything the model fails to see. `,
+  h("strong", "edgewatch is not a safety device."));
+
+function seconds(name, value, none, usual) {
+  const choices = [...new Set([0, ...usual, value])].sort((a, b) => a - b);
+  return select(choices.map((choice) => [choice, choice ? duration(choice) : none]), value, { name });
+}
+
+export function timingFields({ weekdays, hours, count = 1, dwell = 0, snooze = 0 }) {
+  const time = (name) => h("input", { type: "time", name, value: hours?.[name].slice(0, 5) });
+  return [
+    h("fieldset", h("legend", "On"), h(".days", WEEKDAYS.map((day) =>
+      h("label", h("input", { type: "checkbox", name: day, checked: !weekdays || weekdays.includes(day) }), capital(day))))),
+    h(".field", h(".pair", field("From", time("start")), field("Until", time("end"))),
+      h("p.hint", `${session.timezone} time; overnight works. Empty is all day.`)),
+    h(".pair",
+      field("At least", h("input", { type: "number", name: "count", min: 1, max: 1000, required: true, value: count })),
+      field("Staying", seconds("dwell", dwell, "Any time", [2, 5, 10, 30, 60, 300, 900, 3600])),
+      field("Then snooze", seconds("snooze", snooze, "No", [30, 60, 300, 900, 3600, 6 * 3600, 86400]))),
+  ];
+}
+
+export function timingOf(values) {
+  const weekdays = WEEKDAYS.filter((day) => values[day]);
+  if (!weekdays.length) throw new Error("Choose at least one day.");
+  if (!values.start !== !values.end) throw new Error("Give both From and Until, or neither.");
+  return {
+    weekdays: weekdays.length < 7 ? weekdays : null,
+    hours: values.start ? { start: values.start, end: values.end } : null,
+    count: +values.count,
+    dwell: +values.dwell,
+    snooze: +values.snooze,
+  };
+}

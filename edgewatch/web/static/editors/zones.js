@@ -1,0 +1,76 @@
+// A camera's zones and ignored areas.
+import { badge, iconButton, segmented } from "../components/parts.js";
+import { Stage } from "../components/stage.js";
+import { api, path } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { OUTLINE_HINT, outlineTool } from "./outline-tool.js";
+import { workbench } from "./workbench.js";
+
+const KINDS = [["zone", "Draw a zone"], ["ignored", "Draw an ignored area"]];
+
+export const shapesOf = ({ zones, ignore }, fixed) => [
+  ...Object.entries(zones).map(([name, points]) => ({ kind: "zone", name, points, fixed })),
+  ...ignore.map((points) => ({ kind: "ignored", points, fixed })),
+];
+
+export const cameraPicture = (name, size) => `api/${path`cameras/${name}/picture`}?${size ? `size=${size}&` : ""}at=${Date.now()}`;
+
+export function editZones(camera, after) {
+  const stage = new Stage(camera.size_wh, h("img", { src: cameraPicture(camera.name), alt: `The view of ${camera.name}` }));
+  const editor = { shapes: [...shapesOf(camera.configured, true), ...shapesOf(camera.edited, false)], selected: null, drawn, changed };
+  const { layer, draw, tool } = outlineTool(stage, editor);
+  const before = JSON.stringify(editor.shapes);
+  const list = h(".stack.tight");
+  let kind = "zone";
+
+  function drawn(points) {
+    let number = 1;
+    while (editor.shapes.some(({ name }) => name === `zone ${number}`)) number++;
+    editor.shapes.push((editor.selected = { kind, points, name: kind === "zone" ? `zone ${number}` : undefined }));
+    changed();
+    if (matchMedia("(pointer: fine)").matches) list.lastChild.querySelector("input")?.select();
+  }
+
+  function remove(shape) {
+    editor.shapes = editor.shapes.filter((other) => other !== shape);
+    editor.selected = null;
+    changed();
+  }
+
+  function row(shape) {
+    if (shape.fixed) return h(".row.spread.shape-row", h("span.clipped", shape.name ?? "Ignored area"), badge("In the config file"));
+    const pick = () => ((editor.selected = shape), draw());
+    return h(".pair.shape-row", { onfocusin: pick, onclick: pick },
+      shape.kind === "zone"
+        ? h("input", { value: shape.name, required: true, maxlength: 100, "aria-label": "Zone name", oninput: ({ target }) => ((shape.name = target.value), draw()) })
+        : h("span", "Ignored area"),
+      iconButton("trash", "Delete", (event) => (event.stopPropagation(), remove(shape))));
+  }
+
+  function changed() {
+    draw();
+    fill(list, editor.shapes.length ? editor.shapes.map(row) : h("p.muted", "None yet. Drag on the picture to draw one."));
+  }
+
+  function save() {
+    const own = (wanted) => editor.shapes.filter((shape) => !shape.fixed && shape.kind === wanted);
+    const zones = Object.fromEntries(own("zone").map(({ name, points }) => [name.trim(), points]));
+    if (Object.keys(zones).length < own("zone").length) throw new Error("Two zones have the same name.");
+    return api.patch(path`cameras/${camera.name}/settings`, { zones, ignore: own("ignored").map(({ points }) => points) });
+  }
+
+  Object.assign(stage, { tool, onzoom: draw });
+  stage.overlay.append(layer);
+  changed();
+  workbench({
+    title: `Zones and ignored areas · ${camera.name}`, stage, action: "Save", save, after,
+    below: h("p.hint", OUTLINE_HINT),
+    keys: { delete: () => remove(editor.selected), backspace: () => remove(editor.selected) },
+    isChanged: () => JSON.stringify(editor.shapes) !== before,
+    panel: [
+      segmented("What a drag draws", KINDS, kind, (chosen) => ((kind = chosen), (editor.selected = null), draw())),
+      h("p.hint", "A zone is a place for rules and counts. An ignored area, such as a burnt-in clock or a neighbour's road, never makes a sample far."),
+      list,
+    ],
+  });
+}

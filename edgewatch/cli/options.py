@@ -18,3 +18,7 @@ Source = Annotated[
 ]
 Out = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Where to write. Default: standard output.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Interval = Annotated[
+    float | None,
+    typer.Option("--interval", metavar="SECONDS", min=0.04, help="Time between samples of a video. Default: 2."),
+]

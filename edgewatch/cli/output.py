@@ -4,9 +4,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import TYPE_CHECKING, TextIO, TypeVar
+from zoneinfo import ZoneInfo
 
 from edgewatch.errors import EdgewatchError
+
+if TYPE_CHECKING:
+    from edgewatch.types import Sample
 
 T = TypeVar("T")
 
@@ -47,3 +51,14 @@ def progress(things: Iterable[T], description: str, total: int | None = None) ->
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False) as bar:
         yield from bar.track(things, total=total, description=description)
+
+
+def samples_with_progress(source: str, interval: float, timezone: ZoneInfo, description: str) -> Iterator["Sample"]:
+    """A source's samples. Files that cannot be read are named on standard error and skipped."""
+    from edgewatch.sources import count_samples, read_samples
+
+    def report(file: str, why: str) -> None:
+        print(f"Skipped {file}: {why}", file=sys.stderr)
+
+    samples = read_samples(source, interval=interval, timezone=timezone, on_skip=report)
+    return progress(samples, description, count_samples(source, interval=interval, timezone=timezone))

@@ -1,0 +1,59 @@
+"""Scoring samples, each on its own, against a fixed reference."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+from edgewatch.config import CameraSettings, Settings
+from edgewatch.errors import EdgewatchError
+from edgewatch.geometry import to_pixels
+from edgewatch.pipeline.embedding import CameraEmbedder
+from edgewatch.types import Sample, Score
+from edgewatch.vision.embedder import Embedder
+from edgewatch.watch.cells import Grid
+from edgewatch.watch.conditions import Calendar
+from edgewatch.watch.gauge import Gauge, watched_cells
+from edgewatch.watch.reference import Reference
+from edgewatch.watch.threshold import fixed_thresholds, leave_out_levels
+
+
+class FixedReference:
+    def __init__(
+        self, samples: Iterable[Sample], camera: CameraSettings, settings: Settings, embedder: Embedder
+    ) -> None:
+        samples = iter(samples)
+        if (first := next(samples, None)) is None:
+            raise EdgewatchError("The reference holds no readable image or video.")
+        self._embedder = CameraEmbedder.suited_to(first.picture, embedder, camera.crop)
+        embedded = (self._embedder.embed(sample.time, sample.picture)[0] for sample in chain([first], samples))
+        example = next(embedded)
+        grid = Grid(*example.cells.shape[:2], camera.crop)
+        self._watched = watched_cells(grid, camera.ignore)
+        if not self._watched.any():
+            raise EdgewatchError("The ignored areas cover the whole picture.")
+        self._reference = Reference([], Calendar(settings, camera.indoor), grid)
+        for sample in chain([example], embedded):
+            sample.picture = None
+            self._reference.add(sample)
+        self._gauge = Gauge(fixed_thresholds(leave_out_levels(self._reference, self._watched), self._reference), grid)
+
+    def score(self, sample: Sample) -> Score:
+        embedded, vectors = self._embedder.embed(sample.time, sample.picture)
+        neighbours = self._reference.neighbours(embedded, lambda _: True)
+        assert neighbours is not None
+        return self._gauge.score(neighbours.distances(embedded, vectors, self._watched))
+
+
+def scan_row(sample: Sample, score: Score) -> dict[str, Any]:
+    boxes = to_pixels([region.xyxy for region in score.regions], sample.picture.size_wh).round().astype(int).tolist()
+    return {
+        "source": sample.source,
+        "time": sample.time.isoformat(),
+        "distance": score.distance,
+        "threshold": score.threshold,
+        "novelty": score.novelty,
+        "far": score.far,
+        "regions": [
+            {"xyxy": box, "novelty": round(region.novelty, 3)} for box, region in zip(boxes, score.regions, strict=True)
+        ],
+    }

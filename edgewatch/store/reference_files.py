@@ -1,0 +1,199 @@
+"""A camera's novelty state on the runner's own disk.
+
+`state.json` and the JPEGs in `frames/` are the truth. `cells.bin` is a memory-mapped cache of their features with a
+checksum for each slot, so a torn write or a change of embedder only costs embedding the frames again.
+"""
+
+import json
+import logging
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from edgewatch.errors import EdgewatchError
+from edgewatch.pictures import ArrayPicture, decode_image, encode_jpeg, fit_within
+from edgewatch.store.files import write_atomically
+from edgewatch.types import Box, Picture, Size
+from edgewatch.watch.cells import EmbeddedSample
+from edgewatch.watch.far_items import MEMORY_CAPACITY
+from edgewatch.watch.novelty import NoveltyState
+from edgewatch.watch.reference import CAPACITY
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+_SLOTS = CAPACITY + MEMORY_CAPACITY
+_LONGEST_SIDE = 1920
+_JPEG_BYTES = 200_000
+_JPEG_QUALITIES = (88, 75, 60, 45, 30)
+
+Embed = Callable[[datetime, Picture], EmbeddedSample]
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """What the cells depend on."""
+
+    checksum: str
+    input_wh: Size
+    crop: Box
+    shape: tuple[int, int, int]
+
+
+_EMBEDDING = TypeAdapter(Embedding)
+_STATE = TypeAdapter(NoveltyState)
+
+
+class ReferenceFiles:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._frames = folder / "frames"
+        self._slots: dict[str, tuple[int, int]] = {}
+        """Each embedded sample's slot and checksum."""
+        self._slab: NDArray[np.int8] | None = None
+        self._stored = self._read_state()
+
+    @property
+    def embedding(self) -> Embedding | None:
+        return _EMBEDDING.validate_python(self._stored["embedding"]) if self._stored else None
+
+    def load(self, embedding: Embedding, embed: Embed) -> tuple[NoveltyState, bool]:
+        """The stored state, and whether any frame went to `embed` because its cells were damaged or do not apply."""
+        reusable = embedding == self.embedding
+        self._map_slab(embedding, keep=reusable)
+        if self._stored is None:
+            return NoveltyState(), False
+        samples = {}
+        for sample_id, row in self._stored["samples"].items():
+            if sample := (reusable and self._cached(sample_id, row, embedding)) or self._embedded_again(row, embed):
+                samples[sample_id] = sample
+        state = _without_lost_frames(_STATE.validate_python(self._stored["state"], context=samples))
+        return state, len(self._slots) < len(samples)
+
+    def save(self, state: NoveltyState, embedding: Embedding) -> None:
+        assert self._slab is not None
+        samples = {sample.id: sample for sample in state.embedded_samples()}
+        self._slots = {sample_id: slot for sample_id, slot in self._slots.items() if sample_id in samples}
+        free = sorted(set(range(len(self._slab))) - {slot for slot, _ in self._slots.values()}, reverse=True)
+        for sample in samples.values():
+            if sample.picture and not self._frame_path(sample.frame_id).exists():
+                write_atomically(self._frame_path(sample.frame_id), _bounded_jpeg(sample.picture))
+            sample.picture = None
+            if sample.id not in self._slots:
+                self._store_cells(sample, free.pop())
+        self._stored = {
+            "format": FORMAT,
+            "embedding": asdict(embedding),
+            "state": _STATE.dump_python(state, mode="json"),
+            "samples": {
+                sample.id: {"time": sample.time.isoformat(), "frame": sample.frame_id, "slot": self._slots[sample.id]}
+                for sample in samples.values()
+            },
+        }
+        write_atomically(self._folder / "state.json", json.dumps(self._stored).encode())
+        wanted = {f"{sample.frame_id}.jpg" for sample in samples.values()}
+        for path in self._frames.glob("*"):
+            if path.name not in wanted:
+                path.unlink()
+
+    def jpeg(self, frame_id: str) -> bytes | None:
+        try:
+            return self._frame_path(frame_id).read_bytes()
+        except OSError:
+            return None
+
+    def picture(self, frame_id: str) -> Picture | None:
+        try:
+            return ArrayPicture(decode_image(self.jpeg(frame_id) or b""))
+        except ValueError:
+            log.warning("Leaving out the damaged reference frame %s", self._frame_path(frame_id))
+            return None
+
+    def any_picture(self) -> Picture | None:
+        rows = reversed(self._stored["samples"].values()) if self._stored else ()
+        return next(filter(None, (self.picture(row["frame"]) for row in rows)), None)
+
+    def _frame_path(self, frame_id: str) -> Path:
+        return self._frames / f"{frame_id}.jpg"
+
+    def _read_state(self) -> dict[str, Any] | None:
+        path = self._folder / "state.json"
+        try:
+            stored: dict[str, Any] = json.loads(path.read_bytes())
+            if stored["format"] > FORMAT:
+                raise EdgewatchError(f"{path} was written by a newer edgewatch. Upgrade to open it.")
+        except FileNotFoundError:
+            return None
+        except (ValueError, KeyError, TypeError):
+            aside = self._folder.rename(
+                self._folder.with_name(f"{self._folder.name}.damaged-{path.stat().st_mtime_ns}")
+            )
+            log.error("%s is damaged, so this camera learns afresh. Its old reference is now in %s", path, aside)
+            return None
+        return stored
+
+    def _map_slab(self, embedding: Embedding, *, keep: bool) -> None:
+        rows, columns, dimensions = embedding.shape
+        shape, path = (_SLOTS, rows * columns * (dimensions + 3)), self._folder / "cells.bin"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if not keep:
+            # Unlinked, not truncated: cells of the old mapping may still be in use.
+            path.unlink(missing_ok=True)
+        with path.open("ab") as file:
+            file.truncate(shape[0] * shape[1])
+        self._slab, self._slots = np.asarray(np.memmap(path, np.int8, "r", shape=shape)), {}
+
+    def _store_cells(self, sample: EmbeddedSample, slot: int) -> None:
+        assert self._slab is not None
+        data = sample.cells.tobytes() + sample.colours.tobytes()
+        # Written through the file: on a full disk that is an error, where the mapping would kill the process.
+        with (self._folder / "cells.bin").open("r+b") as file:
+            file.seek(slot * len(data))
+            file.write(data)
+        self._slots[sample.id] = slot, zlib.crc32(data)
+        sample.cells = self._slab[slot, : sample.cells.size].reshape(sample.cells.shape)
+
+    def _cached(self, sample_id: str, row: dict[str, Any], embedding: Embedding) -> EmbeddedSample | None:
+        assert self._slab is not None
+        slot, checksum = row["slot"]
+        if zlib.crc32(self._slab[slot].data) != checksum:
+            return None
+        self._slots[sample_id] = slot, checksum
+        cells, colours = np.split(self._slab[slot], [np.prod(embedding.shape)])
+        return EmbeddedSample(
+            datetime.fromisoformat(row["time"]),
+            cells.reshape(embedding.shape),
+            colours.view(np.uint8).reshape(*embedding.shape[:2], 3).copy(),
+            frame_id=row["frame"],
+            id=sample_id,
+        )
+
+    def _embedded_again(self, row: dict[str, Any], embed: Embed) -> EmbeddedSample | None:
+        if (picture := self.picture(row["frame"])) is None:
+            return None
+        sample = embed(datetime.fromisoformat(row["time"]), picture)
+        sample.frame_id, sample.picture = row["frame"], None
+        return sample
+
+
+def _without_lost_frames(state: NoveltyState) -> NoveltyState:
+    state.entries = [entry for entry in state.entries if entry.sample is not None]
+    for thing in state.things:
+        thing.memories = [memory for memory in thing.memories if memory.sample is not None]
+    state.things = [thing for thing in state.things if thing.memories]
+    return state
+
+
+def _bounded_jpeg(picture: Picture) -> bytes:
+    image = picture.bgr(fit_within(picture.size_wh, _LONGEST_SIDE))
+    for quality in _JPEG_QUALITIES:
+        if len(jpeg := encode_jpeg(image, quality)) <= _JPEG_BYTES:
+            break
+    return jpeg

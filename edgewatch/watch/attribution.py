@@ -1,0 +1,191 @@
+"""Which known thing each far part of a sample belongs to, and which parts are new."""
+
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+import numpy as np
+
+from edgewatch.geometry import box_areas, intersections, iou
+from edgewatch.types import Box, Floats, Region, VerdictKind
+from edgewatch.watch.cells import EmbeddedSample, Mask, nearest_looking
+from edgewatch.watch.conditions import COMPARABLE, Calendar
+from edgewatch.watch.distance import SCENE, Distances, cell_distances, colour_distance, scene_distance
+from edgewatch.watch.gauge import WARM, Gauge
+from edgewatch.watch.reference import ANOTHER_DAY
+from edgewatch.watch.things import Thing
+
+_SCENE_MEMORIES_SEARCHED = 8
+_SAME_LIGHT = 0.015
+_SAME_FOOTPRINT = 0.25
+_ANOTHER_THING = 1.25
+_CONTINUITY = timedelta(seconds=20)
+_REACH = 0.3
+_GROWS_INTO_SCENE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """One sample, measured against the reference."""
+
+    sample: EmbeddedSample
+    vectors: Floats
+    distances: Distances
+    gauge: Gauge
+
+    def same_light(self, thing: Thing) -> bool:
+        watched = self.distances.watched
+        return any(colour_distance(self.sample, memory.sample, watched) < _SAME_LIGHT for memory in thing.memories)
+
+
+@dataclass
+class Claim:
+    regions: list[Region] = field(default_factory=list)
+    """Empty where the thing is there without being far."""
+    boxes: list[Box] = field(default_factory=list)
+    new_look: bool = False
+    whole_scene: bool = False
+
+
+@dataclass
+class Attribution:
+    claims: dict[Thing | None, Claim]
+    """None stands for a new thing."""
+    unexplained: Distances
+    """What is left once the things' memories count as reference."""
+    heat: Floats
+
+
+def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribution:
+    gauge, distances = sight.gauge, sight.distances
+    scene_far = distances.scene > gauge.thresholds[SCENE]
+    whole = Region(gauge.grid.area, gauge.scene_novelty(distances.scene))
+    backdrop, gap = _changed_scene(sight, [thing for thing in things if thing.whole_scene], calendar)
+    claims: dict[Thing | None, Claim] = {}
+    if backdrop or scene_far:
+        new_look = backdrop is None or gap > 0.5 * gauge.thresholds[SCENE]
+        owner = backdrop or next((thing for thing in things if _may_grow_into_scene(thing)), None)
+        claims[owner] = Claim([whole] if scene_far else [], [whole.xyxy], new_look, whole_scene=True)
+    if backdrop:
+        distances = _against_memories(sight, backdrop, gap)
+        # A few memories know less of a scene than a whole reference does, so more of it looks new.
+        slack = 1.1 + 0.3 * min(gap / gauge.thresholds[SCENE], 2.0)
+        gauge = replace(gauge, thresholds=gauge.thresholds * slack)
+    elif scene_far:
+        return Attribution(claims, distances, gauge.heat(distances))
+    local = [thing for thing in things if not thing.whole_scene]
+    own_claims, unexplained = _local_claims(replace(sight, distances=distances, gauge=gauge), local)
+    plain_heat = sight.gauge.heat(sight.distances)
+    for claim in own_claims.values():
+        claim.regions = [
+            Region(region.xyxy, float(plain_heat[gauge.grid.mask([region.xyxy])].max())) for region in claim.regions
+        ]
+    return Attribution(claims | own_claims, unexplained, gauge.heat(distances))
+
+
+def _may_grow_into_scene(thing: Thing) -> bool:
+    """Snow settles in patches first."""
+    large = box_areas(thing.boxes).sum() > _GROWS_INTO_SCENE or len(thing.boxes) > 3
+    return large and thing.ongoing and not thing.whole_scene and thing.verdict is None
+
+
+def _changed_scene(sight: Sight, things: list[Thing], calendar: Calendar) -> tuple[Thing | None, float]:
+    """The known change of scene that this sample shows, and its distance to that change's memories."""
+    sample, plain, threshold = sight.sample, sight.distances.scene, sight.gauge.thresholds[SCENE]
+    best: tuple[Thing | None, float] = None, np.inf
+    for thing in things:
+        memories = [memory.sample for memory in thing.memories]
+        gaps = calendar.gaps(sample.time, [memory.time for memory in memories])
+        comparable = [memory for memory, gap in zip(memories, gaps, strict=True) if gap <= COMPARABLE]
+        nearest = nearest_looking(sample, comparable or memories, 2)
+        gap = scene_distance(sample, sight.vectors, nearest, sight.distances.watched)
+        if thing.verdict is VerdictKind.NORMAL:
+            explained = gap <= 1.05 * plain and gap < threshold
+        else:
+            explained = gap < (0.9 if comparable or thing.ongoing else 0.7) * plain and plain > 0.6 * threshold
+        # The first snowy night looks like no snowy day, and is still the same snow.
+        knows_this_hour = any(abs(sample.time - memory.time) >= ANOTHER_DAY for memory in comparable)
+        no_stranger = sight.gauge.scene_novelty(plain) < 1.2 * thing.novelty
+        continues = (
+            plain > threshold and thing.ongoing and no_stranger and not (knows_this_hour and gap > 2 * threshold)
+        )
+        if (explained or continues) and gap < best[1]:
+            best = thing, gap
+    return best
+
+
+def _against_memories(sight: Sight, thing: Thing, gap: float) -> Distances:
+    plain = sight.distances
+    memories = nearest_looking(sight.sample, [memory.sample for memory in thing.memories], _SCENE_MEMORIES_SEARCHED)
+    anywhere, here = cell_distances(sight.vectors, memories, plain.watched)
+    scene = min(gap, plain.scene)
+    return Distances(np.minimum(anywhere, plain.anywhere), np.minimum(here, plain.here), scene, plain.watched)
+
+
+def _local_claims(sight: Sight, things: list[Thing]) -> tuple[dict[Thing | None, Claim], Distances]:
+    gauge, grid, plain = sight.gauge, sight.gauge.grid, sight.distances
+    heat = gauge.heat(plain)
+    warm = heat > WARM
+    present = {thing: thing.still_there(sight.vectors, grid, plain.here) for thing in things}
+    claims: dict[Thing | None, Claim] = {thing: Claim(boxes=list(boxes)) for thing, boxes in present.items() if boxes}
+    if not warm.any() or not things:
+        regions = gauge.regions(heat)
+        return claims | ({None: Claim(regions, [r.xyxy for r in regions], True)} if regions else {}), plain
+
+    anywhere, here, nearer = plain.anywhere, plain.here, {}
+    for thing in things:
+        own_anywhere, own_here = thing.distances(sight.vectors, grid, warm)
+        if not (thing.ongoing or present[thing] or thing.verdict is VerdictKind.NOTHING):
+            # A look-alike of something that has left is news.
+            own_anywhere = own_here
+        anywhere, here = np.minimum(anywhere, own_anywhere), np.minimum(here, own_here)
+        nearer[thing] = (own_anywhere < 0.85 * plain.anywhere) | (own_here < 0.6 * plain.here)
+    unexplained = Distances(anywhere, here, plain.scene, plain.watched)
+    left_over = gauge.heat(unexplained)
+
+    def give(owner: Thing | None, region: Region) -> None:
+        claim = claims.setdefault(owner, Claim())
+        claim.regions.append(region)
+        claim.boxes = [region.xyxy for region in claim.regions]
+        claim.new_look |= bool(left_over[grid.mask([region.xyxy])].max() > 0.7)
+
+    for region in gauge.regions(heat):
+        cells = grid.mask([region.xyxy]) & warm
+        rest = gauge.regions(left_over * cells)
+        shares = {thing: float(heat[cells & nearer[thing]].sum() / heat[cells].sum()) for thing in things}
+        likest = max(things, key=shares.__getitem__)
+        known = likest if shares[likest] > (0.4 if rest else 0.0) else None
+        if not rest:
+            give(known or _continued(sight, region, things, present) or likest, region)
+            continue
+        owner = known or _continued(sight, region, things, present)
+        strangers = [part for part in rest if owner and _is_another_thing(sight, part, owner, nearer[owner])]
+        for part in strangers:
+            give(next((t for t in things if t is not owner and _moved_here(sight, part, t, present)), None), part)
+        if not strangers:
+            give(owner, region)
+    return claims, unexplained
+
+
+def _continued(sight: Sight, region: Region, things: list[Thing], present: dict[Thing, list[Box]]) -> Thing | None:
+    """The thing that a region carries on from, although it no longer looks the same."""
+    for thing in sorted(things, key=lambda thing: thing.last_seen, reverse=True):
+        in_its_place = iou([region.xyxy], thing.boxes + present[thing]).max(initial=0) > _SAME_FOOTPRINT
+        if (in_its_place and (thing.ongoing or thing.settled)) or _moved_here(sight, region, thing, present):
+            return thing
+    return None
+
+
+def _moved_here(sight: Sight, region: Region, thing: Thing, present: dict[Thing, list[Box]]) -> bool:
+    if abs(sight.sample.time - thing.last_seen) > _CONTINUITY or thing.verdict is VerdictKind.NOTHING:
+        return False
+    # Something that is still in its place has not gone far, but a person can step away from a bag.
+    if present[thing] and thing.settled:
+        return False
+    reach = 0.1 if present[thing] else _REACH
+    return bool(intersections([np.add(region.xyxy, [-reach, -reach, reach, reach])], thing.boxes).any())
+
+
+def _is_another_thing(sight: Sight, part: Region, thing: Thing, like_it: Mask) -> bool:
+    """In front of or beside one that has settled, in a light in which we know how that one looks."""
+    unlike = like_it[sight.gauge.grid.mask([part.xyxy])].mean() < 0.5
+    return bool(thing.settled and unlike and part.novelty > _ANOTHER_THING and sight.same_light(thing))

@@ -1,0 +1,81 @@
+"""How far a sample is from a set of frames, cell by cell.
+
+Three measures, because each is blind to what another sees:
+- `anywhere`: a patch that looks like nothing in any part of those frames. A new thing.
+- `in_place`: an area that differs from what those frames show there. A thing taken away, or in the wrong place.
+- `scene`: most of the picture differs at once. Snow, or the lights off.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from edgewatch.types import Floats
+from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Mask
+
+ANYWHERE, IN_PLACE, SCENE = range(3)
+
+# Only the farthest cells decide anything, and a distance only falls as frames are added. So the nearest-looking
+# frames are searched for many cells, and the others only for those that are still unexplained.
+_SEARCHED_CELLS = (384, 256, 128, 96, 64, 64, 48, 48, 32)
+_FEWEST_SEARCHED = 4
+_PLAINLY_ORDINARY = 0.04
+_PEAK_CELLS = 2
+_COLOUR_WEIGHT = 0.5 / 255
+
+
+@dataclass(frozen=True, eq=False)
+class Distances:
+    anywhere: Floats
+    """(rows, columns): to the nearest cell at any position."""
+    here: Floats
+    """(rows, columns): to the nearest cell at the same position."""
+    scene: float
+    watched: Mask
+
+    @cached_property
+    def in_place(self) -> Floats:
+        """(rows, columns): `here` over 3x3 cells, above the level that the light gives the whole frame."""
+        above = np.where(self.watched, self.here - np.median(self.here[self.watched]), 0).astype(np.float32)
+        return np.asarray(cv2.blur(above, (3, 3), borderType=cv2.BORDER_REFLECT)).clip(0) * self.watched
+
+    @cached_property
+    def levels(self) -> Floats:
+        """One number for each measure."""
+        peak = np.sort(self.anywhere, axis=None)[-_PEAK_CELLS:].mean()
+        return np.array([peak, self.in_place.max(), self.scene])
+
+
+def same_place(vectors: Floats, other: EmbeddedSample, cells: Mask) -> Floats:
+    """The distance of each of those cells to the other frame's cell there."""
+    return 1 - np.vecdot(vectors[cells], other.cells[cells].astype(np.float32)) / INT8_SCALE
+
+
+def colour_distance(sample: EmbeddedSample, other: EmbeddedSample, watched: Mask) -> float:
+    return float(np.median(cv2.absdiff(sample.colours, other.colours)[watched].mean(axis=1))) * _COLOUR_WEIGHT
+
+
+def scene_distance(sample: EmbeddedSample, vectors: Floats, others: Sequence[EmbeddedSample], watched: Mask) -> float:
+    return min(
+        float(np.median(same_place(vectors, other, watched))) + colour_distance(sample, other, watched)
+        for other in others
+    )
+
+
+def cell_distances(vectors: Floats, frames: Sequence[EmbeddedSample], watched: Mask) -> tuple[Floats, Floats]:
+    """`anywhere` and `here`, against frames that come nearest-looking first. Unwatched cells are at 0."""
+    queries = vectors.reshape(-1, vectors.shape[2]) / INT8_SCALE
+    here = watched.ravel().astype(np.float32)
+    anywhere = here.copy()
+    cells = np.empty(queries.shape, np.float32)
+    for rank, frame in enumerate(frames):
+        np.copyto(cells, frame.cells.reshape(queries.shape))
+        np.minimum(here, 1 - np.vecdot(queries, cells), out=here)
+        np.minimum(anywhere, here, out=anywhere)
+        unexplained = max(_FEWEST_SEARCHED, int(np.count_nonzero(anywhere > _PLAINLY_ORDINARY)))
+        farthest = np.argsort(anywhere)[-min(unexplained, _SEARCHED_CELLS[min(rank, len(_SEARCHED_CELLS) - 1)]) :]
+        anywhere[farthest] = np.minimum(anywhere[farthest], 1 - (queries[farthest] @ cells.T).max(axis=1))
+    return anywhere.clip(0).reshape(watched.shape), here.clip(0).reshape(watched.shape)

@@ -1,0 +1,63 @@
+"""From distances to novelty, a heat map and regions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edgewatch.geometry import Outline, covered_cells
+from edgewatch.types import Floats, Region, Score
+from edgewatch.watch.cells import Grid, Mask
+from edgewatch.watch.distance import ANYWHERE, IN_PLACE, SCENE, Distances
+
+WARM = 0.85
+"""The novelty down to which a region extends around its far cells."""
+_MOST_REGIONS = 12
+
+
+def grown(mask: Mask) -> Mask:
+    """With the cells around it, whose features also see what lies in it."""
+    return cv2.dilate(mask.astype(np.uint8), np.ones((3, 3), np.uint8)).astype(bool)
+
+
+def watched_cells(grid: Grid, ignore: Iterable[Outline]) -> Mask:
+    return ~grown(covered_cells(ignore, (grid.rows, grid.columns), grid.area))
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    thresholds: Floats
+    grid: Grid
+
+    def heat(self, distances: Distances) -> Floats:
+        """(rows, columns) of novelty, the whole scene's aside. No cell is hotter than the sample."""
+        anywhere = np.minimum(distances.anywhere, distances.levels[ANYWHERE]) / self.thresholds[ANYWHERE]
+        # The square root keeps a large but plain change from outranking a thing never seen before.
+        return np.maximum(anywhere, np.sqrt(distances.in_place / self.thresholds[IN_PLACE])).astype(np.float32)
+
+    def scene_novelty(self, scene_distance: float) -> float:
+        return float(np.cbrt(scene_distance / self.thresholds[SCENE]))
+
+    def regions(self, heat: Floats, above: float = 1.0) -> list[Region]:
+        """Around each group of cells hotter than `above`, hottest first."""
+        peak = heat.max()
+        if peak <= above:
+            return []
+        _, groups = cv2.connectedComponents((heat > max(WARM * above, 0.5 * peak)).astype(np.uint8))
+        masks = [groups == group for group in np.unique(groups[heat > above]) if group]
+        # A region's edge is set by its own peak, so a faint thing beside a glaring one needs a pass of its own.
+        found = [Region(self.grid.box(mask), float(heat[mask].max())) for mask in masks]
+        found += self.regions(np.where(grown(groups > 0), 0, heat), above)
+        return sorted(found, key=lambda region: -region.novelty)[:_MOST_REGIONS]
+
+    def score(self, distances: Distances, *, learning: bool = False) -> Score:
+        heat, scene = self.heat(distances), self.scene_novelty(distances.scene)
+        regions = self.regions(heat)
+        if scene > 1:
+            regions.append(Region(self.grid.area, scene))
+            heat = np.maximum(heat, scene * distances.watched, dtype=np.float32)
+        threshold = float(self.thresholds[ANYWHERE])
+        # Below its threshold a broad measure says little about the sample, and would only blur the ranking.
+        novelty = float(heat.max()) if regions else distances.levels[ANYWHERE] / threshold
+        return Score(float(novelty * threshold), threshold, heat, tuple(regions), self.grid.area, learning)

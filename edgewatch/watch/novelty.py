@@ -1,0 +1,212 @@
+"""One camera's novelty: scores each embedded sample, groups the far ones, and decides what the reference learns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from edgewatch.config import CameraSettings, Settings
+from edgewatch.types import Box, Floats, Frame, Item, Sample, Score, VerdictKind
+from edgewatch.watch.attribution import Sight, attribute
+from edgewatch.watch.cells import EmbeddedSample, Grid
+from edgewatch.watch.conditions import Calendar
+from edgewatch.watch.distance import SCENE, Distances
+from edgewatch.watch.far_items import LASTING, FarItems
+from edgewatch.watch.gauge import Gauge, watched_cells
+from edgewatch.watch.reference import ANOTHER_DAY, Entry, Reference
+from edgewatch.watch.things import Memory, Thing
+from edgewatch.watch.threshold import History, leave_out_levels
+
+WARM_UP_SECONDS = 180
+_WARM_UP_SAMPLES = 8
+_LONGEST_STEP_SECONDS = 3600
+_CLOSE_IN_TIME = timedelta(minutes=20)
+_ADMIT_EVERY_SECONDS = (10, 1800)
+_INFORMATIVE = 0.75
+_VERDICTS_REMEMBERED = 200
+
+
+@dataclass
+class NoveltyState:
+    """All that has to survive a restart."""
+
+    entries: list[Entry] = field(default_factory=list)
+    things: list[Thing] = field(default_factory=list)
+    history: History = field(default_factory=History)
+    first_met: dict[str, datetime] = field(default_factory=dict)
+    """When each slot of conditions was first seen."""
+    age_seconds: float = 0.0
+    samples: int = 0
+    verdict_ids: list[str] = field(default_factory=list)
+
+    def embedded_samples(self) -> list[EmbeddedSample]:
+        return [held.sample for held in self.entries] + [m.sample for thing in self.things for m in thing.memories]
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    score: Score
+    light: str
+    items: list[Item] = field(default_factory=list)
+    absorbed: list[str] = field(default_factory=list)
+    """Items that have lasted a week, and are due a `normal` verdict."""
+
+
+class NoveltyWatch:
+    def __init__(self, name: str, camera: CameraSettings, settings: Settings, grid: Grid, state: NoveltyState) -> None:
+        self.state, self.grid = state, grid
+        self.watched = watched_cells(grid, camera.ignore)
+        self.nearest: EmbeddedSample | None = None
+        """The ordinary sample that looks most like the last one."""
+        self._items_per_day = camera.items_per_day
+        self._calendar = Calendar(settings, camera.indoor)
+        self.reference = Reference(state.entries, self._calendar, grid)
+        self._far = FarItems(name, state.things, self._calendar)
+        self._last: tuple[Sight, Observation] | None = None
+        self._time: datetime | None = None
+        self._admitted: datetime | None = None
+        self._gauge: tuple[float, Gauge] | None = None
+
+    @property
+    def has_seen(self) -> bool:
+        return self._last is not None
+
+    def observe(self, sample: Sample, embedded: EmbeddedSample, vectors: Floats) -> Observation:
+        time, state = sample.time, self.state
+        known = self._knows_conditions(time)
+        distances = self._distances(embedded, vectors, known)
+        sight = Sight(embedded, vectors, distances, self._current_gauge())
+        unmet_light = not known and self._light_is_new(sight)
+        learning = unmet_light or state.age_seconds < WARM_UP_SECONDS or state.samples < _WARM_UP_SAMPLES
+        score, light = sight.gauge.score(distances, learning=learning), self._calendar.light(time, embedded.colours)
+
+        if learning:
+            levels = distances.levels
+            self._admit(embedded, score.novelty)
+        else:
+            attribution = attribute(sight, state.things, self._calendar)
+            levels = attribution.unexplained.levels
+            self._far.see(Frame(sample, score, light=light), sight, attribution)
+            self._learn_around_things(embedded, score)
+        if not unmet_light and self.nearest:
+            state.history.record(time, levels, state.age_seconds)
+        self._last = sight, Observation(score, light)
+        return self.unchanged(time)
+
+    def unchanged(self, time: datetime) -> Observation:
+        """A sample that looks like the last one."""
+        assert self._last is not None
+        sight, observation = self._last
+        seconds = min(abs((time - (self._time or time)).total_seconds()), _LONGEST_STEP_SECONDS)
+        self._time = time
+        self.state.age_seconds += seconds
+        self.state.samples += 1
+        return replace(observation, items=self._far.advance(time, seconds, sight), absorbed=self._absorb_lasting())
+
+    def light_of(self, sample: Sample) -> str:
+        return self._calendar.light(sample.time, sample.picture.bgr((self.grid.columns, self.grid.rows)))
+
+    def recalibrate(self) -> None:
+        """Start the history afresh from the reference itself, once earlier distances no longer apply."""
+        history = self.state.history = History()
+        if len(self.state.entries) > 1:
+            levels = leave_out_levels(self.reference, self.watched)
+            history.starts = [entry.sample.time.timestamp() for entry in self.state.entries][: len(levels)]
+            history.peaks = levels.round(4).tolist()
+
+    def keep_out(self, boxes: Sequence[Box], since: datetime) -> None:
+        for entry in list(self.state.entries):
+            # Entries from a replay of later footage have nothing to do with this.
+            if since <= entry.sample.time <= (self._time or since) and entry.verdict_id is None:
+                self.reference.keep_out(entry, boxes)
+
+    def apply_verdict(self, verdict_id: str, item_id: str, kind: VerdictKind, shown: Memory) -> None:
+        """`shown` is the frame that the person judged."""
+        self.state.verdict_ids = [*self.state.verdict_ids[-_VERDICTS_REMEMBERED:], verdict_id]
+        thing = next((thing for thing in self.state.things if thing.id == item_id), None)
+        time = shown.sample.time
+        others = [box for t in self.state.things if t is not thing and t.time <= time <= t.last_seen for box in t.boxes]
+        if thing is None and kind is VerdictKind.NOTHING and shown.boxes:
+            whole_scene = self.grid.mask(shown.boxes).all()
+            thing = Thing(time, time, time - LASTING, bool(whole_scene), memories=[shown], ongoing=False, id=item_id)
+            self.state.things.append(thing)
+        if thing:
+            thing.verdict, thing.verdict_id = kind, verdict_id
+        if kind is VerdictKind.NORMAL and thing:
+            self._accept(thing)
+        elif kind in (VerdictKind.NORMAL, VerdictKind.RIGHT):
+            self.reference.add(shown.sample, others, verdict_id)
+
+    def undo_verdict(self, verdict_id: str) -> None:
+        self.reference.withdraw(verdict_id)
+        for thing in self.state.things:
+            if thing.verdict_id == verdict_id:
+                thing.verdict = thing.verdict_id = None
+
+    def _knows_conditions(self, time: datetime) -> bool:
+        first_met = [self.state.first_met.setdefault(slot, time) for slot in self._calendar.condition(time).slots]
+        return all(abs(time - then) >= ANOTHER_DAY for then in first_met)
+
+    def _light_is_new(self, sight: Sight) -> bool:
+        """In conditions met for the first time: dusk and the lamps coming on, rather than something arriving."""
+        twilight = self._calendar.condition(sight.sample.time).sunlight == "twilight"
+        return twilight or sight.distances.scene > 0.6 * sight.gauge.thresholds[SCENE]
+
+    def _distances(self, sample: EmbeddedSample, vectors: Floats, known: bool) -> Distances:
+        close = min(_CLOSE_IN_TIME, timedelta(seconds=self.state.age_seconds / 4))
+
+        def usable(entry: Entry) -> bool:
+            return entry.verdict_id is not None or abs(entry.sample.time - sample.time) >= close
+
+        neighbours = self.reference.neighbours(sample, usable, earlier_days=known)
+        self.nearest = neighbours.for_cells[0] if neighbours else None
+        if neighbours is None or not self.watched.any():
+            nothing = np.zeros(self.watched.shape, np.float32)
+            return Distances(nothing, nothing, 0.0, np.ones_like(self.watched))
+        return neighbours.distances(sample, vectors, self.watched)
+
+    def _current_gauge(self) -> Gauge:
+        history = self.state.history
+        block = history.starts[-1] if history.starts else 0.0
+        if self._gauge is None or self._gauge[0] != block:
+            self._gauge = block, Gauge(history.thresholds(self.reference, self._items_per_day), self.grid)
+        return self._gauge[1]
+
+    def _learn_around_things(self, sample: EmbeddedSample, score: Score) -> None:
+        """A thing that stays for days must not stop the rest of the scene from being learnt."""
+        unaccepted = [thing for thing in self._far.present if thing.verdict is not VerdictKind.NORMAL]
+        accepted = next((thing for thing in self._far.present if thing not in unaccepted and score.far), None)
+        if score.far and not all(thing.settled for thing in unaccepted):
+            return
+        boxes = [box for thing in unaccepted for box in thing.boxes]
+        novelty = float(score.heat[~self.grid.mask(boxes)].max(initial=0))
+        self._admit(sample, novelty, boxes, accepted and accepted.verdict_id)
+
+    def _admit(
+        self, sample: EmbeddedSample, novelty: float, kept_out: Sequence[Box] = (), verdict_id: str | None = None
+    ) -> None:
+        """Often while the camera is young or the sample has something to teach, and then more and more rarely."""
+        soonest, latest = _ADMIT_EVERY_SECONDS
+        wait = min(self.state.age_seconds / 20, latest) / (10 if novelty > _INFORMATIVE else 1)
+        if self._admitted is None or abs((sample.time - self._admitted).total_seconds()) >= max(wait, soonest):
+            self._admitted = sample.time
+            self.reference.add(sample, kept_out, verdict_id)
+
+    def _accept(self, thing: Thing) -> None:
+        for memory in thing.memories:
+            self.reference.add(memory.sample, memory.others, thing.verdict_id)
+
+    def _absorb_lasting(self) -> list[str]:
+        due = []
+        for thing in self._far.present:
+            if thing.last_seen - thing.time < LASTING or thing.offered_to_reference:
+                continue
+            thing.offered_to_reference = True
+            if thing.verdict is None:
+                due.append(thing.id)
+            elif thing.verdict in (VerdictKind.RIGHT, VerdictKind.CORRECTED):
+                # An item has one verdict, so undoing that one also takes the change out again.
+                thing.verdict = VerdictKind.NORMAL
+                self._accept(thing)
+        return due

@@ -1,0 +1,130 @@
+"""A camera's bounded set of ordinary samples, spread over light and season."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from edgewatch.types import Box, Floats
+from edgewatch.watch.cells import EmbeddedSample, Grid, Mask, look_distances, nearest_looking
+from edgewatch.watch.conditions import COMPARABLE, Calendar
+from edgewatch.watch.distance import Distances, cell_distances, scene_distance
+
+CAPACITY = 192
+ANOTHER_DAY = timedelta(hours=12)
+
+_CELL_FRAMES, _SCENE_FRAMES = 24, 3
+_WIDEN_TO = 40
+_CURRENT_SEASON_SHARES = 2
+# What a camera has been told is normal gets a share of its own, or the ordinary days around it would crowd it out.
+_ACCEPTED_SHARES = 3
+_SAME_SEASON_DAYS = 30
+_OTHER_SEASON_GAP = 3.0
+_SPREAD_IN_TIME = 0.02
+
+
+@dataclass(eq=False)
+class Entry:
+    sample: EmbeddedSample
+    kept_out: list[Box] = field(default_factory=list)
+    """Parts of the frame that are not ordinary. Their cells come from another entry."""
+    verdict_id: str | None = None
+    """The verdict that put it here, and whose undoing takes it out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """The frames that one sample is judged against, nearest-looking first."""
+
+    for_cells: list[EmbeddedSample]
+    for_scene: list[EmbeddedSample]
+
+    def distances(self, sample: EmbeddedSample, vectors: Floats, watched: Mask) -> Distances:
+        scene = scene_distance(sample, vectors, self.for_scene, watched)
+        return Distances(*cell_distances(vectors, self.for_cells, watched), scene, watched)
+
+
+class Reference:
+    def __init__(self, entries: list[Entry], calendar: Calendar, grid: Grid) -> None:
+        self.entries = entries
+        self._calendar = calendar
+        self._grid = grid
+
+    def neighbours(
+        self, sample: EmbeddedSample, usable: Callable[[Entry], bool], *, earlier_days: bool = False
+    ) -> Neighbours | None:
+        """With `earlier_days` the scene is judged by other days alone, so that snow cannot creep in hour by hour."""
+        entries = [entry for entry in self.entries if usable(entry)]
+        if not entries:
+            return None
+        other_days = [e for e in entries if e.verdict_id or abs(e.sample.time - sample.time) >= ANOTHER_DAY]
+        for_scene = self._comparable(sample.time, other_days if earlier_days and other_days else entries, _SCENE_FRAMES)
+        return Neighbours(
+            nearest_looking(sample, self._comparable(sample.time, entries, _WIDEN_TO), _CELL_FRAMES),
+            nearest_looking(sample, for_scene, _SCENE_FRAMES),
+        )
+
+    def add(self, sample: EmbeddedSample, kept_out: Sequence[Box] = (), verdict_id: str | None = None) -> None:
+        entry = Entry(sample, verdict_id=verdict_id)
+        self.entries.append(entry)
+        self.keep_out(entry, kept_out)
+        if len(self.entries) > CAPACITY:
+            self.entries.remove(self._most_redundant(self._most_crowded(sample.time)))
+
+    def keep_out(self, entry: Entry, boxes: Sequence[Box]) -> None:
+        mask = self._grid.mask([*entry.kept_out, *boxes])
+        if mask.mean() > 0.5:
+            self.entries.remove(entry)
+        elif (mask != self._grid.mask(entry.kept_out)).any():
+            donors = nearest_looking(entry.sample, [other.sample for other in self.entries if other is not entry], 1)
+            entry.sample = entry.sample.patched(mask, donors[0] if donors else None)
+            entry.kept_out += boxes
+
+    def keep_out_again(self) -> None:
+        """For frames that were embedded afresh, whole."""
+        entries, self.entries[:] = list(self.entries), []
+        for entry in entries:
+            self.add(entry.sample, entry.kept_out, entry.verdict_id)
+
+    def withdraw(self, verdict_id: str) -> None:
+        self.entries[:] = [entry for entry in self.entries if entry.verdict_id != verdict_id]
+
+    def _comparable(self, time: datetime, entries: list[Entry], at_least: int) -> list[EmbeddedSample]:
+        times = [entry.sample.time for entry in entries]
+        gaps, limit = self._calendar.gaps(time, times), COMPARABLE
+        if self._calendar.follows_the_clock_outdoors:
+            days = np.array([(time - other).days % 365 for other in times])
+            if np.minimum(days, 365 - days).min() > _SAME_SEASON_DAYS:
+                limit = _OTHER_SEASON_GAP
+        limit = max(limit, np.sort(gaps)[:at_least][-1])
+        return [entry.sample for entry, gap in zip(entries, gaps, strict=True) if gap <= limit]
+
+    def _most_crowded(self, now: datetime) -> list[Entry]:
+        """The entries of the season and light that most exceed their share."""
+        groups: dict[tuple[int, str], list[Entry]] = defaultdict(list)
+        for entry in self.entries:
+            condition = self._calendar.condition(entry.sample.time)
+            groups[condition.season, "accepted" if entry.verdict_id else condition.band].append(entry)
+        current = self._calendar.condition(now).season
+
+        def crowding(group: tuple[int, str]) -> float:
+            season, band = group
+            shares = _ACCEPTED_SHARES if band in ("accepted", "day") else 1
+            return len(groups[group]) / (shares * (_CURRENT_SEASON_SHARES if season == current else 1))
+
+        return groups[max(groups, key=crowding)]
+
+    def _most_redundant(self, entries: list[Entry]) -> Entry:
+        times = [entry.sample.time for entry in entries]
+        gaps = np.stack([self._calendar.gaps(time, times) for time in times])
+        return entries[most_redundant([entry.sample for entry in entries], _SPREAD_IN_TIME * gaps)]
+
+
+def most_redundant(samples: Sequence[EmbeddedSample], extra_distances: Floats | float = 0.0) -> int:
+    """The position of the earlier of the two that look most alike."""
+    signatures = np.stack([sample.signature for sample in samples])
+    distances = look_distances(signatures, signatures) + extra_distances
+    np.fill_diagonal(distances, np.inf)
+    return int(min(np.unravel_index(distances.argmin(), distances.shape)))

@@ -1,0 +1,79 @@
+"""The thing behind a far item, with a bounded memory of how it looks."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from edgewatch.types import Box, Floats, VerdictKind, new_id
+from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Grid, Mask
+from edgewatch.watch.distance import same_place
+from edgewatch.watch.reference import most_redundant
+
+_LOCAL_MEMORIES, _SCENE_MEMORIES = 8, 24
+_MOST_PATCHES = 96
+_SETTLED_AFTER = timedelta(minutes=2)
+
+
+@dataclass(eq=False)
+class Memory:
+    sample: EmbeddedSample
+    boxes: list[Box]
+    """Where the thing was."""
+    core: Box
+    """Its most unfamiliar cells."""
+    others: list[Box] = field(default_factory=list)
+    """Where other things were."""
+
+
+@dataclass(eq=False)
+class Thing:
+    time: datetime
+    last_seen: datetime
+    in_place_since: datetime
+    whole_scene: bool = False
+    novelty: float = 0.0
+    boxes: list[Box] = field(default_factory=list)
+    memories: list[Memory] = field(default_factory=list)
+    ongoing: bool = True
+    missed_samples: int = 0
+    gone_seconds: float = 0.0
+    """How long it has been missing in a light that would have shown it."""
+    verdict: VerdictKind | None = None
+    verdict_id: str | None = None
+    offered_to_reference: bool = False
+    """It has lasted a week. That happens once, so that an undo stands."""
+    id: str = field(default_factory=new_id)
+    """Its item's."""
+
+    @property
+    def settled(self) -> bool:
+        return self.last_seen - self.in_place_since >= _SETTLED_AFTER
+
+    def remember(self, memory: Memory) -> None:
+        self.memories.append(memory)
+        if len(self.memories) > (_SCENE_MEMORIES if self.whole_scene else _LOCAL_MEMORIES):
+            self.forget_one()
+
+    def forget_one(self) -> None:
+        del self.memories[most_redundant([memory.sample for memory in self.memories])]
+
+    def distances(self, vectors: Floats, grid: Grid, asked: Mask) -> tuple[Floats, Floats]:
+        """(rows, columns) to its own patches: anywhere, for the `asked` cells, and at the same position."""
+        anywhere, here = np.ones(asked.shape, np.float32), np.ones(asked.shape, np.float32)
+        queries = vectors[asked] / INT8_SCALE
+        for memory in self.memories:
+            own = grid.mask(memory.boxes)
+            patches = memory.sample.cells[own].astype(np.float32)
+            here[own] = np.minimum(here[own], 1 - np.vecdot(vectors[own], patches) / INT8_SCALE)
+            patches = patches[:: 1 + len(patches) // _MOST_PATCHES]
+            anywhere[asked] = np.minimum(anywhere[asked], 1 - (queries @ patches.T).max(axis=1, initial=0))
+        return np.minimum(anywhere, here), here
+
+    def still_there(self, vectors: Floats, grid: Grid, reference_here: Floats) -> list[Box]:
+        """Its boxes, if that place looks more like the thing than like the reference. It need not be far for that."""
+        for memory in reversed(self.memories):
+            core = grid.mask([memory.core])
+            if core.any() and same_place(vectors, memory.sample, core).mean() < 0.8 * reference_here[core].mean():
+                return memory.boxes
+        return []

@@ -22,11 +22,11 @@ class Cadence:
         self._last_key = time
         return time >= self.due - self._reach
 
-    def wants_other_frame(self, time: float) -> bool:
+    def wants_other_frame(self, time: float, *, key_frames_help: bool = True) -> bool:
         """Whether a sample is due and no key frame will come in time for it."""
         if time < self.due:
             return False
-        if self._last_key is None:
+        if self._last_key is None or not key_frames_help:
             return True
         expected = self._last_key + (self._key_gap or self.interval)
         patience = self.interval / 4
@@ -34,9 +34,13 @@ class Cadence:
 
     def taken(self, time: float, *, key_frame: bool) -> None:
         # Following the camera's rhythm stops a gap of 2.002 s from drifting away from an interval of 2 s.
-        in_step = key_frame and abs((self._key_gap or self.interval) / self.interval - 1) <= _OFTEN_ENOUGH - 1
+        in_step = key_frame and abs((self._key_gap or 0) / self.interval - 1) <= _OFTEN_ENOUGH - 1
         late = time - self.due > self.interval / 2
         self.due = (time if in_step or late else self.due) + self.interval
+
+    def carried_on(self, seconds: float) -> "Cadence":
+        """The same rhythm for a recorder's next segment, whose clock starts `seconds` later."""
+        return Cadence(self.interval, max(0.0, self.due - seconds), _key_gap=self._key_gap)
 
     @property
     def _reach(self) -> float:

@@ -12,7 +12,7 @@ from edgewatch.sources.images import FORMATS, PILLOW_ERRORS
 _DATE = r"(?<!\d)(?P<year>(?:19[789]|20\d)\d)[-_.:/]?(?P<month>0[1-9]|1[0-2])[-_.:/]?(?P<day>[0-3]\d)"
 _CLOCK = (
     r"(?P<hour>[0-2]\d|\d(?=[-_.:]\d\d[-_.:]\d\d\s?[AP]M))[-_.:h/ ]?(?P<minute>[0-5]\d)"
-    r"(?:[-_.:m/ ]?(?P<second>[0-5]\d)(?:(?:[.,]|[-_]?(?=\d{3}(?:\d{3})?(?!\d)))(?P<fraction>\d{1,9}))?)?(?!\d)"
+    r"(?:[-_.:m/ ]?(?P<second>[0-5]\d)(?:(?:[.,]|[-_]?(?=\d{3}(?!\d))|-?(?=\d{6}(?!\d)))(?P<fraction>\d{1,9}))?)?(?!\d)"
     r"(?:\s?(?P<half>[AP]M)(?![a-z]))?"
     r"(?:[ _]?(?P<utc>Z|UTC|GMT)(?![a-z]))?(?P<offset>[-+](?:0\d|1[0-4])[-_:]?(?:00|30|45)(?!\d))?"
 )

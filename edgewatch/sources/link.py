@@ -28,6 +28,10 @@ class Link:
     heard: float = field(default_factory=monotonic)
     """When video last came, or when the present wait for it began."""
 
+    @property
+    def timed_out(self) -> bool:
+        return monotonic() - self.heard > 0.9 * self.timeout
+
     def wait_until(self, time: float) -> bool:
         """Pause on purpose. False if the link was stopped meanwhile."""
         self.heard = max(time, monotonic())

@@ -9,10 +9,10 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from edgewatch.errors import EdgewatchError
+from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
 from edgewatch.sources.images import IMAGE_SUFFIXES, find_files, read_image
 from edgewatch.sources.video_file import VIDEO_SUFFIXES, probe_video, sample_video
-from edgewatch.sources.video_picture import VideoPicture
 from edgewatch.types import Sample
 
 OnSkip = Callable[[str, str], None]
@@ -108,22 +108,26 @@ def _merged(
     recordings: list[_Recording], interval: float, skip: Callable[[Path, EdgewatchError], None]
 ) -> Iterator[Sample]:
     """Each file is opened when its start is reached, so only videos that overlap are open together."""
-    last_of_video: datetime | None = None
+    last_video: tuple[datetime, Cadence] | None = None
+    playing: set[Path] = set()
 
     def samples_of(recording: _Recording) -> Iterator[Sample]:
-        nonlocal last_of_video
+        nonlocal last_video
         path, start = recording.path, recording.start
         try:
             if _is_image(path):
                 yield Sample(start, read_image(path), str(path))
                 return
-            # A recorder's next segment carries on the rhythm of the one before.
-            since = (start - last_of_video).total_seconds() if last_of_video else interval
-            for seconds, frame in sample_video(path, interval, interval - since if 0 < since < interval else 0.0):
-                last_of_video = start + timedelta(seconds=seconds)
-                yield Sample(last_of_video, VideoPicture(frame), str(path))
+            cadence = Cadence(interval, 0.0)
+            if last_video and not playing:
+                cadence = last_video[1].carried_on((start - last_video[0]).total_seconds())
+            last_video = start, cadence
+            playing.add(path)
+            for seconds, picture in sample_video(path, cadence):
+                yield Sample(start + timedelta(seconds=seconds), picture, str(path))
         except EdgewatchError as error:
             skip(path, error)
+        playing.discard(path)
 
     queue: list[tuple[datetime, int, Sample | None, Iterator[Sample]]] = [
         (recording.start, order, None, samples_of(recording)) for order, recording in enumerate(recordings)

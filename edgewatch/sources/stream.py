@@ -1,24 +1,22 @@
 """Samples of a live stream, through FFmpeg. Arrival times set the pace, since cameras' timestamps cannot be trusted."""
 
 import errno
-import logging
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from time import monotonic
 
 import av
-import av.logging
 from av import VideoStream
 from av.container import InputContainer
 
 from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.decoding import LazyDecoder
+from edgewatch.sources.ffmpeg_log import Log, captured_log, messages
 from edgewatch.sources.link import Link, refusal, silence
 from edgewatch.sources.packets import PacketConverter
 from edgewatch.sources.source import SourceError
 from edgewatch.sources.urls import CameraUrl
 from edgewatch.sources.video_file import video_stream
-from edgewatch.sources.video_picture import VideoPicture
 from edgewatch.types import Sample
 
 _STATUS_OF_ERROR = {
@@ -37,22 +35,13 @@ _TRANSPORT_ERRORS = {
 
 
 def read_stream(url: CameraUrl, password: str, link: Link) -> Iterator[Sample]:
-    _listen_to_ffmpeg()
-    with av.logging.Capture() as log:
+    with captured_log() as log:
         try:
             with _open(url, password, link) as container:
                 yield from _samples(container, str(url), link, log)
         except av.FFmpegError as error:
             # FFmpeg's own message holds the whole URL.
             raise _explain(error, url, link, log) from None
-
-
-def _listen_to_ffmpeg() -> None:
-    """Its log is the only place where FFmpeg tells of lost RTP packets. It may hold passwords, so none is printed."""
-    logging.getLogger("libav").propagate = False
-    logging.getLogger("libav").handlers = [logging.NullHandler()]
-    av.logging.set_skip_repeated(False)
-    av.logging.set_level(av.logging.WARNING)
 
 
 def _open(url: CameraUrl, password: str, link: Link) -> InputContainer:
@@ -76,7 +65,7 @@ def _open(url: CameraUrl, password: str, link: Link) -> InputContainer:
     return container
 
 
-def _samples(container: InputContainer, name: str, link: Link, log: list[tuple[int, str, str]]) -> Iterator[Sample]:
+def _samples(container: InputContainer, name: str, link: Link, log: Log) -> Iterator[Sample]:
     stream = video_stream(container)
     decoder, converter = LazyDecoder(stream), PacketConverter(stream)
     link.heard = monotonic()
@@ -85,7 +74,7 @@ def _samples(container: InputContainer, name: str, link: Link, log: list[tuple[i
     for packet in _arrivals(container, stream, link):
         now = link.heard = monotonic()
         if log:
-            if any("RTP: missed" in message for _, _, message in log):
+            if "RTP: missed" in messages(log):
                 suspect_packets = 2  # FFmpeg reads one picture ahead, so the hole is in this one or the next.
             log.clear()
         if link.taps:
@@ -93,25 +82,21 @@ def _samples(container: InputContainer, name: str, link: Link, log: list[tuple[i
                 link.publish(converted)
         if suspect_packets:
             suspect_packets -= 1
-            decoder.mark_damaged()
+            decoder.drop_until_key_frame()
             continue
-        frame = None
-        if packet.is_keyframe and cadence.wants_key_frame(now):
-            frame = decoder.decode_key_frame(packet)
+        picture = decoder.decode_key_frame(packet) if packet.is_keyframe and cadence.wants_key_frame(now) else None
         decoder.push(packet)
-        key_frame = frame is not None
-        if not key_frame and (cadence.wants_other_frame(now) if decoder.keys_stand_alone else now >= cadence.due):
-            frame = decoder.decode()
-        if frame is not None:
+        key_frame = picture is not None
+        if not key_frame and cadence.wants_other_frame(now, key_frames_help=decoder.keys_stand_alone):
+            picture = decoder.decode()
+        if picture:
             cadence.taken(now, key_frame=key_frame)
             spent = monotonic() - now
             # A machine that cannot keep up must read what has piled up before it decodes again.
             cadence.due = max(cadence.due, now + 1.5 * spent)
-            yield Sample(datetime.now(UTC) - timedelta(seconds=spent), VideoPicture(frame), name, now)
+            yield Sample(datetime.now(UTC) - timedelta(seconds=spent), picture, name, now)
     if not container.duration and not link.stopped.is_set():
-        raise (
-            silence(link.timeout) if monotonic() - link.heard > 0.9 * link.timeout else SourceError("the stream ended")
-        )
+        raise silence(link.timeout) if link.timed_out else SourceError("the stream ended")
 
 
 def _arrivals(container: InputContainer, stream: VideoStream, link: Link) -> Iterator["av.Packet[VideoStream]"]:
@@ -131,12 +116,12 @@ def _arrivals(container: InputContainer, stream: VideoStream, link: Link) -> Ite
         yield packet  # type: ignore[misc]
 
 
-def _explain(error: av.FFmpegError, url: CameraUrl, link: Link, log: list[tuple[int, str, str]]) -> SourceError:
+def _explain(error: av.FFmpegError, url: CameraUrl, link: Link, log: Log) -> SourceError:
     if status := _STATUS_OF_ERROR.get(type(error)):
         return refusal(status, url.user is not None or "***" in str(url))
-    if isinstance(error, av.ExitError) or error.errno == errno.ETIMEDOUT:
+    if link.timed_out:  # FFmpeg reports a time-out as any of several errors.
         return silence(link.timeout)
-    if any("Failed to resolve hostname" in message for _, _, message in log):
+    if "Failed to resolve hostname" in messages(log):
         return SourceError("the host name is not known")
     if isinstance(error, av.InvalidDataError | av.EOFError):
         return SourceError("the answer is not a video stream: check the scheme, port and path")

@@ -57,7 +57,7 @@ def is_url(source: str) -> bool:
 def redact(text: str) -> str:
     """`text` with the login and the secret fields of every URL in it replaced by `***`."""
     # A password may hold spaces, so a URL that has a login runs on to the @ that ends it.
-    url = rf"{_SCHEME.pattern}(?:[^\s:/@]+:(?!\d+(?:[/\s]|$))[^\s@]*(?: [^\s@]*){{1,8}}@)?\S+"
+    url = rf"{_SCHEME.pattern}(?:[^\s:/@]+:(?!\d+/)(?:(?!://).){{1,64}}@)?\S+"
     return re.sub(url, lambda match: str(CameraUrl.parse(match[0])), text, flags=re.IGNORECASE)
 
 
@@ -67,10 +67,10 @@ def _split_login(rest: str) -> tuple[str | None, str]:
         return None, rest
     query = _QUERY.search(rest)
     signs = [match.start() for match in re.finditer("@", rest)]
-    sure = [at for at in signs if _SURE_HOST.match(rest, at + 1)]
     before_query = [at for at in signs if not query or at < query.start()]
     if not before_query and re.match(r"[\w-]+(?::\d+)?/", rest):
         return None, rest
-    for at in sure[:1] or before_query[-1:] or signs[-1:]:
+    signs = before_query or signs
+    for at in [at for at in signs if _SURE_HOST.match(rest, at + 1)] or signs[-1:]:
         return rest[:at], rest[at + 1 :]
     return None, rest

@@ -1,17 +1,19 @@
 """Samples of one recorded video."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 import av
-from av import VideoFrame, VideoStream
+from av import VideoStream
 from av.container import InputContainer
 
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.decoding import LazyDecoder
+from edgewatch.sources.video_picture import VideoPicture
 
 VIDEO_SUFFIXES = frozenset(
     {".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg"}
@@ -58,37 +60,36 @@ def probe_video(path: Path) -> tuple[datetime | None, float]:
         return created if created >= _EARLIEST_CREDIBLE else None, seconds
 
 
-def sample_video(path: Path, interval: float, first_due: float = 0.0) -> Iterator[tuple[float, VideoFrame]]:
-    """A frame each interval, with its seconds from the start."""
+def sample_video(path: Path, cadence: Cadence) -> Iterator[tuple[float, VideoPicture]]:
+    """A picture each interval, with its seconds from the start."""
     with _opened(path) as (container, stream):
-        decoder, cadence = LazyDecoder(stream), Cadence(interval, first_due)
-        tick = float(stream.time_base or 1)
-        seconds, found = 0.0, False
+        decoder, tick = LazyDecoder(stream), float(stream.time_base or 1)
 
-        def catch_up(*, ended: bool = False) -> Iterator[tuple[float, VideoFrame]]:
-            while ended or cadence.wants_other_frame(seconds) or not decoder.keys_stand_alone:
-                if seconds < cadence.due - 1e-6 and not ended:
+        def catch_up(*, drain: bool) -> Iterator[tuple[float, VideoPicture]]:
+            while picture := decoder.decode(cadence.due / tick - 0.5, drain=drain):
+                cadence.taken((picture.frame.pts or 0) * tick, key_frame=False)
+                yield (picture.frame.pts or 0) * tick, picture
+                if cadence.due > latest:
                     return
-                if (frame := decoder.decode((cadence.due - 1e-6) / tick, ended=ended)) is None:
-                    return
-                cadence.taken((frame.pts or 0) * tick, key_frame=False)
-                yield (frame.pts or 0) * tick, frame
 
+        latest = -math.inf
         for packet in _steady_packets(container, stream):
-            seconds = (packet.pts or 0) * tick
-            frame = None
-            if packet.is_keyframe and cadence.wants_key_frame(seconds) and not packet.is_discard:
-                frame = decoder.decode_key_frame(packet)
+            seconds, picture = (packet.pts or 0) * tick, None
+            if packet.is_keyframe:
+                if decoder.keys_stand_alone and cadence.due <= min(latest, seconds - cadence.interval):
+                    yield from catch_up(drain=True)
+                if cadence.wants_key_frame(seconds) and not packet.is_discard:
+                    picture = decoder.decode_key_frame(packet)
             decoder.push(packet)
-            if frame is not None:
+            latest = max(latest, seconds + tick / 2)
+            if picture:
                 cadence.taken(seconds, key_frame=True)
-            for sample in catch_up() if frame is None else [(seconds, frame)]:
-                found = True
-                yield sample
-        for sample in catch_up(ended=True) if seconds + 1 >= cadence.due else ():
-            found = True
-            yield sample
-        if not found and first_due == 0:
+                yield seconds, picture
+            elif cadence.wants_other_frame(latest, key_frames_help=decoder.keys_stand_alone):
+                yield from catch_up(drain=False)
+        if cadence.due <= latest:
+            yield from catch_up(drain=True)
+        if cadence.due == 0:
             raise EdgewatchError("no picture in it can be decoded")
 
 

@@ -23,6 +23,8 @@ def _scaler(*_conversion: object) -> tuple[VideoReformatter, threading.Lock]:
 @dataclass(frozen=True, eq=False)
 class VideoPicture:
     frame: VideoFrame
+    rotation: int = 0
+    """Degrees anticlockwise that make it upright."""
 
     @property
     def size_wh(self) -> Size:
@@ -36,7 +38,7 @@ class VideoPicture:
 
     @property
     def _quarter_turns(self) -> int:
-        return round(self.frame.rotation / 90) % 4
+        return round(self.rotation / 90) % 4
 
     def _turned(self, size_wh: Size) -> Size:
         return (size_wh[1], size_wh[0]) if self._quarter_turns % 2 else size_wh

@@ -1,5 +1,7 @@
 """Cameras for tests: clips encoded by PyAV, and published through MediaMTX on loopback."""
 
+import base64
+import hashlib
 import itertools
 import json
 import threading
@@ -145,6 +147,8 @@ def mediamtx(folder, *, port=None, login=None, digest=False):
     """RTSP and RTSPS (self-signed) over TCP, and nothing else. `login` is the (user, password) that readers need."""
     server = MediaServer(port or free_port(), free_port(), login)
     user, password = login or ("any", "")
+    if password and not digest:  # MediaMTX takes only some characters in a plain password.
+        password = f"sha256:{base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()}"
     settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback"), False) | {
         "logLevel": "warn",
         "rtspAddress": f"127.0.0.1:{server.port}",

@@ -63,10 +63,10 @@ def fence(*, front: bool) -> Sprite:
     )
     parts = []
     for x1, y1, x2, y2 in runs:
-        for bar, (x, y) in enumerate(np.linspace((x1, y1), (x2, y2), 25)):
-            radius, colour = (0.035, _YELLOW) if bar % 8 == 0 else (0.003, (60, 60, 60))
-            parts.append(rod((x, y, 0), (x, y, 1.4), radius, colour, fine=FINE))
-        parts += [rod((x1, y1, z), (x2, y2, z), 0.018, _YELLOW, fine=FINE) for z in (0.15, 1.35)]
+        for bar, (x, y) in enumerate(np.linspace((x1, y1), (x2, y2), 13)):
+            radius, colour = (0.035, _YELLOW) if bar % 12 == 0 else (0.002, (110, 110, 110))
+            parts.append(rod((x, y, 0), (x, y, 1.1), radius, colour, fine=FINE))
+        parts += [rod((x1, y1, z), (x2, y2, z), 0.018, _YELLOW, fine=FINE) for z in (0.1, 1.05)]
     return VIEW.sprite(join(*parts))
 
 

@@ -45,7 +45,7 @@ class BottlingLine(Scene):
         yield None, replace(hall.fence(front=True), depth=_FENCE_DEPTH)
         yield None, replace(hall.conveyor(), depth=1.0)
         if crew:
-            for x, y, heading in ((1.0, 2.0, 20), (1.9, 1.7, 100), (1.4, 3.2, -30)):
+            for x, y, heading in ((0.8, 1.9, -30), (2.1, 1.6, -70), (1.65, 3.3, -140)):
                 yield "person", replace(_worker(x, y, heading).painted((225, 245, 30)), depth=_FENCE_DEPTH + y)
         if self._since("spill", time):
             yield "spill", replace(hall.spill(), depth=99.0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
 
+import cv2
 import numpy as np
 from astral import Observer
 from astral.sun import elevation
@@ -21,7 +22,7 @@ from edgewatch.sources.simulator.car_park_grounds import (
     grounds,
     lamplight,
 )
-from edgewatch.sources.simulator.drawing import Sprite, as_pixels
+from edgewatch.sources.simulator.drawing import Sprite
 from edgewatch.sources.simulator.scene import FULL_LIGHT, Actor, Scene, hour_of
 from edgewatch.sources.simulator.shapes import Colour
 from edgewatch.types import Pixels
@@ -140,10 +141,10 @@ def _thing(event: str) -> Sprite:
 def _light_map(sun_height: float, *, lamps: bool) -> Pixels:
     heights = (-18, -9, -4, 0, 4, 12)
     blue, green, red = (
-        (0.07, 0.22, 0.44, 0.6, 0.78, 1.0),
-        (0.05, 0.15, 0.32, 0.6, 0.88, 1.02),
-        (0.04, 0.12, 0.27, 0.68, 1.0, 1.03),
+        (0.07, 0.3, 0.44, 0.6, 0.78, 1.0),
+        (0.05, 0.2, 0.32, 0.6, 0.88, 1.02),
+        (0.04, 0.16, 0.27, 0.68, 1.0, 1.03),
     )
     sky = np.array([np.interp(sun_height, heights, channel) for channel in (blue, green, red)], np.float32)
     lamp_share = lamps * float(np.interp(sun_height, (-6, 1), (1, 0)))
-    return as_pixels((lamplight() * lamp_share + sky) * FULL_LIGHT)
+    return np.asarray(cv2.transform(lamplight(), np.column_stack([lamp_share * np.eye(3), sky * FULL_LIGHT])), np.uint8)

@@ -7,8 +7,9 @@ import numpy as np
 
 from edgewatch.sources.simulator import things
 from edgewatch.sources.simulator.drawing import Sprite, View, as_pixels, mottle
+from edgewatch.sources.simulator.scene import FULL_LIGHT
 from edgewatch.sources.simulator.shapes import Colour, Vector
-from edgewatch.types import Floats, Pixels
+from edgewatch.types import Pixels
 
 VIEW = View(eye=(11.0, -22.5, 15.0), target=(0.2, 5.2, 0.0), focal_length=930, light=(-0.5, -0.35, 0.8))
 BAY_WIDTH = 2.8
@@ -101,8 +102,8 @@ def grounds(day_of_year: int, snowy: bool) -> Pixels:
 
 
 @cache
-def lamplight() -> Floats:
-    """(height, width, 3) of the light that the lamps add, about 0 to 1."""
+def lamplight() -> Pixels:
+    """A light map of what the lamps add."""
     y, x = np.mgrid[_FAR:_NEAR:-0.25, _LEFT:_RIGHT:0.25]
     plan = sum((1 + ((x - px) ** 2 + (y - py) ** 2) / 26) ** -2.0 for px, py in _POOLS_OF_LIGHT)
     light = VIEW.lay(as_pixels(np.asarray(plan) * 140), _CORNERS).astype(np.float32) / 255
@@ -110,4 +111,4 @@ def lamplight() -> Floats:
     for column, row in VIEW.project([(x, y - 0.6, 5.0) for x, y in _LAMPS])[0]:
         glow[round(row), round(column)] = 1
     light += 260 * cv2.GaussianBlur(glow, (0, 0), 4.5)
-    return light[..., None] * np.array([0.62, 0.88, 1.05], np.float32)
+    return as_pixels(light[..., None] * np.array([0.8, 1.1, 1.3], np.float32) * FULL_LIGHT)

@@ -9,7 +9,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from edgewatch.sources.simulator.shapes import Colour, Shape, Vector
+from edgewatch.sources.simulator.shapes import Colour, Shape, Vector, transform
 from edgewatch.types import Box, Floats, Pixels, Size
 
 SIZE_WH: Size = (960, 540)
@@ -33,7 +33,7 @@ class Sprite:
     depth: float
 
     def painted(self, colour: Colour) -> Sprite:
-        paint = cv2.multiply(self.paint, np.array([*colour[::-1], 0]) / 200)
+        paint = cv2.transform(self.paint, np.diag(colour[::-1]) / 200)
         return replace(self, colour=np.asarray(cv2.add(self.colour, paint), np.uint8))
 
     def draw(self, image: Pixels) -> None:
@@ -64,24 +64,25 @@ class View:
 
     def project(self, points: Floats | list[Vector]) -> tuple[Floats, Floats]:
         """(points, 2) pixel positions, and each point's depth."""
-        seen = (np.asarray(points, np.float32) - np.array(self.eye, np.float32)) @ self._axes
-        return seen[:, :2] * (self.focal_length / seen[:, 2:]) + np.array(SIZE_WH, np.float32) / 2, seen[:, 2]
+        x, y, depth = transform(points, self._axes, -np.array(self.eye) @ self._axes).T
+        scale = self.focal_length / depth
+        return np.array([x * scale + SIZE_WH[0] / 2, y * scale + SIZE_WH[1] / 2]).T, depth
 
     def lay(self, texture: Pixels, corners: list[Vector], image: Pixels | None = None) -> Pixels:
         """A flat texture in perspective, over `image` if given. `corners` run clockwise from its top left."""
         height, width = texture.shape[:2]
         own = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
-        warp = cv2.getPerspectiveTransform(own, self.project(corners)[0])
+        warp = cv2.getPerspectiveTransform(own, self.project(corners)[0].copy())
         border = cv2.BORDER_REFLECT if image is None else cv2.BORDER_TRANSPARENT
         return np.asarray(cv2.warpPerspective(texture, warp, SIZE_WH, dst=image, borderMode=border), np.uint8)
 
     def sprite(self, shape: Shape, *, snowy: bool = False, floor: float = 0.0) -> Sprite:
         """`floor` is the height on which the shadow falls."""
         position, depth = self.project(shape.points)
-        sparse = shape.points[::3]
-        cast = sparse - np.array(self.light, np.float32) * ((sparse[:, 2:] - floor) / self.light[2])
-        beneath = sparse[sparse[:, 2] < floor + 0.6] * np.array([1, 1, 0], np.float32) + np.array([0, 0, floor])
-        shadows = [self.project(points)[0] for points in (cast, beneath)]
+        sparse = shape.points[::3].copy()
+        cast = _flattened(sparse, self.light, floor)
+        beneath = _flattened(sparse, (0, 0, 1), floor)
+        shadows = [self.project(cast)[0], self.project(beneath)[0][sparse[:, 2] < floor + 0.6]]
         low = np.floor(np.min([_extent(part)[0] for part in (position, *shadows) if len(part)], axis=0)) - 6
         high = np.ceil(np.max([_extent(part)[1] for part in (position, *shadows) if len(part)], axis=0)) + 6
         width, height = (high - low).astype(int)
@@ -113,7 +114,7 @@ class View:
             as_pixels(np.dstack([through * 255] * 3)),
             as_pixels(np.dstack([lit[..., 3] * 200] * 3)),
             (left, top, right, bottom),
-            float(self.project(sparse.mean(axis=0, keepdims=True) * np.array([1, 1, 0]))[1][0]),
+            float(self.project(beneath[::20])[1].mean()),
         )
 
     def _shade(self, shape: Shape, index: np.typing.NDArray[np.int64], snowy: bool) -> Floats:
@@ -121,13 +122,14 @@ class View:
         normals, finish, points = shape.normals[index], shape.finish[index], shape.points[index]
         if snowy:
             finish[normals[:, 2] > 0.72] = _SNOW
-        light, to_eye = _unit(np.array(self.light)), _unit(np.array(self.eye) - points.mean(axis=0))
-        facing, gloss = normals @ to_eye, finish[:, 3]
-        diffuse = 0.42 + 0.16 * normals[:, 2] + 0.55 * (normals @ light).clip(0)
+        light, to_eye = _unit(np.array(self.light)), _unit(np.array(self.eye) - points[::20].mean(axis=0))
+        facing, sunlit, glinting = transform(normals, np.column_stack([to_eye, light, _unit(light + to_eye)])).T
+        gloss = finish[:, 3]
+        diffuse = 0.42 + 0.16 * normals[:, 2] + 0.55 * sunlit.clip(0)
         diffuse *= (0.7 + 0.5 * points[:, 2]).clip(0.7, 1)
         mirrored_up = 2 * facing * normals[:, 2] - to_eye[2]
         reflection = gloss * (0.1 + 0.55 * (1 - np.abs(facing)) ** 3) * (0.5 + 2.5 * mirrored_up).clip(0.15, 1)
-        glint = gloss * 150 * (normals @ _unit(light + to_eye)).clip(0) ** 40
+        glint = gloss * 150 * glinting.clip(0.5) ** 40
         diffuse *= 1 - reflection
         colour = finish[:, :3].clip(0) * diffuse[:, None] + reflection[:, None] * _SKY + glint[:, None]
         return np.column_stack([colour, (finish[:, 0] < 0) * diffuse, np.ones(len(index))])
@@ -141,6 +143,11 @@ def mottle(rng: np.random.Generator, shape_hw: tuple[int, ...], strengths: dict[
         coarse = rng.standard_normal((math.ceil(height / grain), math.ceil(width / grain)), np.float32)
         total += strength * cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
     return total[..., None]
+
+
+def _flattened(points: Floats, along: Vector, floor: float) -> Floats:
+    slope = np.array(along) / along[2]
+    return transform(points, np.eye(3) - np.outer((0, 0, 1), slope), slope * floor)
 
 
 def _extent(positions: Floats) -> Floats:

@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edgewatch.types import Floats
 
@@ -29,17 +31,23 @@ class Shape:
     """(points, 4): colour, then gloss from 0 to 1."""
 
     def moved(self, x: float = 0, y: float = 0, z: float = 0) -> Shape:
-        return replace(self, points=self.points + np.array([x, y, z], np.float32))
+        return replace(self, points=transform(self.points, np.eye(3), (x, y, z)))
 
     def turned(self, degrees: float, axis: str = "z") -> Shape:
         a, b = {"x": (1, 2), "y": (2, 0), "z": (0, 1)}[axis]
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         turn = np.eye(3, dtype=np.float32)
         turn[[a, a, b, b], [a, b, a, b]] = cos, sin, -sin, cos
-        return replace(self, points=self.points @ turn, normals=self.normals @ turn)
+        return replace(self, points=transform(self.points, turn), normals=transform(self.normals, turn))
 
     def paint(self, where: Any, colour: Colour, gloss: float = 0.0) -> None:
         self.finish[where] = (*colour, gloss)
+
+
+def transform(points: ArrayLike, matrix: Floats, shift: ArrayLike = (0, 0, 0)) -> Floats:
+    """`points @ matrix + shift`, without waking the thread pool of BLAS for three columns."""
+    rows = np.asarray(points, np.float32).reshape(1, -1, 3)
+    return np.asarray(cv2.transform(rows, np.column_stack([matrix.T, shift])), np.float32).reshape(-1, 3)
 
 
 def join(*shapes: Shape) -> Shape:

@@ -15,16 +15,21 @@ def person(stride: float, *, helmet: bool = False, fine: float = 1.0) -> Shape:
     """Walking along x in a coat of `PAINT`. `stride` is how far the left foot is ahead."""
     trousers: Colour = (38, 46, 70)
     head = ball(0.115, SKIN, fine=fine)
-    x, _, z = head.points.T
-    head.paint(z > (0.01 if helmet else 0.03 + 0.9 * x.clip(None, 0)), (250, 250, 245) if helmet else (52, 38, 28))
-    parts = [block((0.26, 0.42, 0.66), PAINT, 0.11, fine=fine).moved(z=0.84), head.moved(0.01, 0, 1.63)]
+    x, y, z = head.points.T
+    head.paint((x > 0) & (np.hypot(np.abs(y) - 0.04, z + 0.005) < 0.016), (45, 32, 28))
+    head.paint((x > 0) & (np.abs(y) < 0.03) & (np.abs(z + 0.065) < 0.008), (150, 85, 75))
+    head.paint(z > (0.01 if helmet else 0.03 + 0.9 * x.clip(None, 0)), (40, 90, 190) if helmet else (52, 38, 28))
+    torso = block((0.25, 0.36, 0.62), PAINT, 0.11, 0, lambda x, y, z: (x, y * (0.9 + 0.45 * z), z), 1.2 * fine)
+    parts = [torso.moved(z=0.88), rod((0, 0, 1.45), (0, 0, 1.58), 0.05, SKIN, fine=fine), head.moved(0.01, 0, 1.66)]
     for side in (-1, 1):
-        foot, hand = side * stride, (0.06 - 0.7 * side * stride, 0.28 * side, 0.88)
+        foot = side * stride
+        elbow, hand = (-0.04 - 0.4 * foot, 0.29 * side, 1.15), (0.14 - 0.7 * foot, 0.27 * side, 0.95)
         parts += [
             rod((0, 0.1 * side, 0.9), (foot / 2 + 0.04, 0.11 * side, 0.48), 0.088, trousers, fine=fine),
             rod((foot / 2 + 0.04, 0.11 * side, 0.48), (foot, 0.11 * side, 0.08), 0.065, trousers, fine=fine),
             block((0.27, 0.11, 0.09), (25, 22, 20), 0.04, fine=fine).moved(foot + 0.05, 0.11 * side),
-            rod((0, 0.23 * side, 1.41), hand, 0.055, PAINT, fine=fine),
+            rod((0, 0.21 * side, 1.42), elbow, 0.055, PAINT, fine=fine),
+            rod(elbow, hand, 0.04, SKIN if helmet else PAINT, fine=fine),
             ball(0.05, SKIN, fine=fine).moved(*hand).moved(z=-0.06),
         ]
     return join(*parts)
@@ -47,14 +52,14 @@ def tree(seed: int, leaf: float, colour: Colour) -> Shape:
 
     def grow(start: Vector, direction: np.ndarray, length: float, level: int) -> None:
         x, y, z = start + direction * length
-        limbs.append(rod(start, (x, y, z), 0.15 * 0.52**level, BARK, fine=0.8))
+        limbs.append(rod(start, (x, y, z), 0.14 * 0.5**level, BARK, fine=0.6))
         tips.append((x, y, z))
-        for _ in range(3 if level < 3 else 0):
+        for _ in range((4, 3, 3, 2, 0)[level]):
             turned = direction + rng.normal(0, 0.62, 3) * (1, 1, 0.3) + (0, 0, 0.15)
             grow((x, y, z), turned / np.linalg.norm(turned), length * 0.68, level + 1)
 
-    grow((0, 0, 0), np.array([0.0, 0.0, 1.0]), 2.0, 0)
-    return join(*limbs, _foliage(rng, np.array(tips[1:]), 0.66, round(60_000 * leaf**2), colour))
+    grow((0, 0, 0), np.array([0.0, 0.0, 1.0]), 2.1, 0)
+    return join(*limbs, _foliage(rng, np.array(tips[1:]), 0.6, round(60_000 * leaf**2), colour))
 
 
 def hedge(length: float) -> Shape:

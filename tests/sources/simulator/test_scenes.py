@@ -1,0 +1,101 @@
+import asyncio
+from datetime import UTC, datetime, timedelta
+
+import cv2
+import numpy as np
+import pytest
+
+from edgewatch.geometry import inside, to_pixels
+from edgewatch.sources import SourceEnded
+from edgewatch.sources.simulator import BottlingLine, CarPark, demo_source
+
+TUESDAY = datetime(2026, 6, 2, 11, tzinfo=UTC)
+DAY, HOUR = timedelta(days=1), timedelta(hours=1)
+
+
+def pixels(scene, time):
+    return scene.render(time)[0].bgr()
+
+
+@pytest.mark.parametrize("kind", [CarPark, BottlingLine])
+def test_seed_and_time_decide_the_frame(kind):
+    first = pixels(kind(1), TUESDAY)
+    assert not np.array_equal(first, pixels(kind(2), TUESDAY))
+    assert not np.array_equal(first, pixels(kind(1), TUESDAY + timedelta(seconds=0.1)))
+    assert np.array_equal(first, pixels(kind(1), TUESDAY))
+
+
+@pytest.mark.parametrize(
+    ("kind", "event", "label"),
+    [
+        (CarPark, "balloon", "balloon"),
+        (CarPark, "plough", "snowplough"),
+        (CarPark, "skip", "skip"),
+        (CarPark, "tent", "tent"),
+        (CarPark, "straddling_car", "straddling_car"),
+        (BottlingLine, "crooked_cap", "crooked_cap"),
+        (BottlingLine, "spill", "spill"),
+        (BottlingLine, "pallet", "pallet"),
+    ],
+)
+def test_an_event_shows_in_its_box_while_it_lasts(kind, event, label):
+    scene = kind()
+    scene.add(event, TUESDAY, TUESDAY + HOUR)
+    picture, truth = scene.render(TUESDAY)
+    left, top, right, bottom = to_pixels(truth.xyxy[truth.labels.index(label)], picture.size_wh)[0].astype(int)
+    assert cv2.absdiff(picture.bgr(), pixels(kind(), TUESDAY))[top:bottom, left:right].max() > 80
+    for time in (TUESDAY - HOUR, TUESDAY + HOUR):
+        assert label not in scene.render(time)[1].labels
+
+
+def test_an_unknown_event_is_refused():
+    with pytest.raises(ValueError, match="balloon"):
+        CarPark().add("crew", TUESDAY)
+
+
+def test_light_follows_the_season_the_shifts_and_the_script():
+    park, line = CarPark(), BottlingLine()
+    evening = TUESDAY.replace(hour=17)
+    assert pixels(park, evening).mean() > 1.5 * pixels(park, evening.replace(month=11, day=24)).mean()
+    assert pixels(line, TUESDAY).mean() > 4 * pixels(line, TUESDAY + 4 * DAY).mean()
+    for scene in (park, line):
+        scene.add("lights_off", TUESDAY, TUESDAY + HOUR)
+        assert pixels(scene, TUESDAY).mean() < 30
+    park.add("snow", TUESDAY + DAY)
+    assert pixels(park, TUESDAY + DAY).mean() > 160
+
+
+def test_cars_come_and_go():
+    counts = [CarPark().render(TUESDAY.replace(hour=hour))[1].labels.count("car") for hour in (2, 11, 23)]
+    assert counts[1] > 10 > max(counts[0], counts[2])
+
+
+def test_only_the_crew_stands_inside_the_fence():
+    line = BottlingLine()
+    line.add("crew", TUESDAY + HOUR)
+
+    def people_inside(time):
+        truth = line.render(time)[1]
+        left, _, right, bottom = truth.xyxy[[label == "person" for label in truth.labels]].T
+        return inside(np.column_stack([(left + right) / 2, bottom]), line.cell_zone).sum()
+
+    assert not any(people_inside(TUESDAY + timedelta(seconds=seconds)) for seconds in range(0, 200, 7))
+    assert people_inside(TUESDAY + HOUR) == 3
+
+
+def test_the_demo_tells_its_story_and_goes_on():
+    source = demo_source(TUESDAY)
+    for days, label in ((0, None), (1, None), (2, "balloon"), (4, "snowplough"), (6, None), (365, "snowplough")):
+        odd = set(source.scene.render(TUESDAY + days * DAY)[1].labels) - {"car", "person"}
+        assert label in odd if label else not odd
+
+    async def two_samples_then_the_end():
+        samples = [await source.next_sample(), await source.next_sample()]
+        await source.close()
+        with pytest.raises(SourceEnded):
+            await source.next_sample()
+        return samples
+
+    first, second = asyncio.run(two_samples_then_the_end())
+    assert second.time - first.time == timedelta(minutes=12)
+    assert source.simulated and "simulated" in first.source

@@ -1,3 +1,108 @@
+"""The commands that watch: run, demo and replay, and check, which tries what they need."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from edgewatch.cli.options import Camera, ConfigFile, DataDir, Source
+from edgewatch.cli.output import progress
+
 app = typer.Typer()
+
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[SOURCE]...", help="Cameras to add to those of the config, each a SOURCE or NAME=SOURCE."),
+]
+Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="The address to listen on. Default: 127.0.0.1")]
+Port = Annotated[int | None, typer.Option(metavar="NUMBER", help="The port of the pages and metrics. Default: 8600")]
+Interval = Annotated[
+    float | None,
+    typer.Option(min=0.04, metavar="SECONDS", help="Time between a video's samples. Default: the camera's."),
+]
+
+
+def _log_to_terminal() -> None:
+    logging.basicConfig(
+        level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z"
+    )
+    logging.getLogger("edgewatch").setLevel(logging.INFO)
+
+
+@app.command()
+def demo(
+    data_dir: Annotated[Path, typer.Option(metavar="DIR", help="Where the demo keeps its data.")] = Path(
+        "edgewatch-demo"
+    ),
+    config: ConfigFile = None,
+    host: Host = None,
+    port: Port = None,
+) -> None:
+    """Try it all on a simulated car park with a fast clock. Needs no camera."""
+    from edgewatch.config import load_settings
+    from edgewatch.daemon.demo import run_demo
+
+    _log_to_terminal()
+    run_demo(load_settings(config, data_dir=data_dir, web={"host": host, "port": port}))
+
+
+@app.command()
+def run(
+    sources: Sources = None, config: ConfigFile = None, data_dir: DataDir = None, host: Host = None, port: Port = None
+) -> None:
+    """Watch cameras and serve the pages. One URL and no config file is enough."""
+    from edgewatch.config import load_settings
+    from edgewatch.daemon.naming import with_sources
+
+    settings = with_sources(load_settings(config, data_dir=data_dir, web={"host": host, "port": port}), sources or [])
+    from edgewatch.daemon.service import run_daemon
+
+    _log_to_terminal()
+    run_daemon(settings)
+
+
+@app.command()
+def replay(
+    source: Source, camera: Camera, data_dir: DataDir = None, config: ConfigFile = None, interval: Interval = None
+) -> None:
+    """Run recordings through a camera's pipeline, to build its reference and find items. Sends no alerts."""
+    from edgewatch.config import load_settings
+    from edgewatch.config.base import camera_name
+    from edgewatch.daemon import replay as replaying
+    from edgewatch.sources import count_samples, read_samples
+
+    _log_to_terminal()
+    settings, name = load_settings(config, data_dir=data_dir), camera_name(camera)
+    camera_settings = replaying.replay_settings(settings, name)
+    interval = interval or camera_settings.interval
+    samples = read_samples(
+        source,
+        interval=interval,
+        timezone=settings.timezone,
+        on_skip=lambda file, why: print(f"Skipped {file}: it {why}", file=sys.stderr),
+    )
+    shown = progress(samples, f"Replaying {name}", count_samples(source, interval=interval))
+    done = replaying.replay(settings, name, camera_settings, shown)
+    earlier = f", and passed over {done.seen_before} that were replayed before" if done.seen_before else ""
+    print(f"Replayed {done.samples} samples{earlier}.")
+    print(f"{name} has {done.reference_size} samples in its reference and {done.open_items} open items.")
+
+
+@app.command()
+def check(sources: Sources = None, config: ConfigFile = None, data_dir: DataDir = None) -> None:
+    """Try the config, each camera, the broker and the inference device, and say what is wrong."""
+    from edgewatch.config import load_settings
+    from edgewatch.daemon.naming import with_sources
+
+    settings = load_settings(config, data_dir=data_dir)
+    settings = with_sources(settings, sources) if sources else settings
+    print(f"ok      config: {config or 'No file'}, with {len(settings.cameras) or 'no'} camera(s).", flush=True)
+    from edgewatch.daemon.check import check as try_everything
+
+    failed = 0
+    for result in try_everything(settings):
+        print(f"{'ok' if result.ok else 'FAILED':7} {result.subject}: {result.words}", flush=True)
+        failed += not result.ok
+    raise typer.Exit(bool(failed))

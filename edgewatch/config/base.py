@@ -4,7 +4,18 @@ import re
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
+
+from edgewatch.errors import EdgewatchError
 
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _LONGEST = 100 * 365 * 86400
@@ -76,3 +87,10 @@ Polygon = Annotated[
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(_printable)
 ]
+
+
+def camera_name(typed: str) -> str:
+    try:
+        return TypeAdapter(Name).validate_python(typed)
+    except ValidationError:
+        raise EdgewatchError("A camera's name must be 1 to 100 characters on one line.") from None

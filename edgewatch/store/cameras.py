@@ -1,7 +1,7 @@
 """Cameras as the store knows them."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 from sqlalchemy import select, update
@@ -10,6 +10,8 @@ from sqlalchemy.orm import Session
 from edgewatch.config import CameraSettings
 from edgewatch.errors import EdgewatchError
 from edgewatch.store.tables.watching import CameraRow
+
+RuleStatus = Literal["active", "clear", "blind"]
 
 
 class CameraStatus(BaseModel):
@@ -31,6 +33,8 @@ class CameraStatus(BaseModel):
     stock_classes: list[str] = []
     counts: dict[str, dict[str, int]] | None = None
     """By zone, with "" for the whole frame, then by class."""
+    rules: dict[str, RuleStatus] = {}
+    """By the rule's name."""
 
 
 def get_camera(session: Session, name: str) -> CameraRow:

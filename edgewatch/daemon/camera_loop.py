@@ -1,0 +1,123 @@
+"""One camera on the event loop. All work that blocks is done in threads."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+from functools import partial
+from time import monotonic
+from typing import Any
+
+from edgewatch.config import CameraSettings
+from edgewatch.daemon.detector_loop import DetectorLoop
+from edgewatch.daemon.embedding import EmbeddingQueue
+from edgewatch.daemon.lanes import Lanes
+from edgewatch.daemon.orders import Orders
+from edgewatch.daemon.supervision import in_words, repeat
+from edgewatch.integrations.report import CameraReport
+from edgewatch.pipeline.camera import CameraPipeline
+from edgewatch.pipeline.status import latest_frame, status_of
+from edgewatch.sources import Source, SourceEnded, SourceError
+from edgewatch.types import Frame, Packet, Sample
+from edgewatch.vision.detector import SharedPass
+
+logger = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1.0
+
+
+class CameraLoop:
+    """A `LiveCamera`."""
+
+    def __init__(
+        self,
+        pipeline: CameraPipeline,
+        configured: CameraSettings,
+        embedding: EmbeddingQueue,
+        lanes: Lanes,
+        time_stage: Callable[[str, float], None],
+    ) -> None:
+        self.name, self.pipeline = pipeline.name, pipeline
+        self.detector = DetectorLoop(pipeline, lanes, time_stage)
+        self.orders = Orders(pipeline, configured, self.detector)
+        self.status = status_of(pipeline)
+        self.source: Source | None = None
+        self._embedding, self._time_stage = embedding, time_stage
+        self._outage: str | None = None
+
+    def latest(self) -> Frame | None:
+        return latest_frame(self.pipeline)
+
+    def tap(self, on_packet: Callable[[Packet], None]) -> AbstractContextManager[None]:
+        assert self.source is not None
+        return self.source.tap(on_packet)
+
+    def report(self) -> CameraReport:
+        latest, camera, tally = self.pipeline.latest, self.pipeline.briefing.settings, self.pipeline.tally
+        tally.dropped = self.source.dropped if self.source else 0
+        age = monotonic() - latest.sample.received if latest else None
+        return CameraReport(self.name, self.status, tally, age, camera.look_for, list(camera.zones))
+
+    def order_tasks(self) -> list[Coroutine[Any, Any, None]]:
+        return [repeat(f"{self.name}'s commands", partial(self.orders.serve, line)) for line in self.orders.lines]
+
+    def watching_tasks(self, source: Source) -> list[Coroutine[Any, Any, None]]:
+        self.source, name = source, f"{self.name}'s detector"
+        return [
+            repeat(self.name, partial(self._take_sample, source)),
+            repeat(self.name, partial(asyncio.to_thread, self._tick), _TICK_SECONDS),
+            repeat(name, self.detector.load),
+            repeat(name, self.detector.detect_newest),
+            repeat(name, self.detector.detect_kept),
+        ]
+
+    async def process(self, sample: Sample) -> None:
+        pipeline, shared, started = self.pipeline, None, monotonic()
+        image = await asyncio.to_thread(pipeline.prepare, sample)
+        self._time_stage("change", monotonic() - started)
+        if image is not None:
+            maps = await self._embedding.embed(image, urgent=pipeline.is_urgent)
+            shared = SharedPass(pipeline.site.embedder.checksum, (image.shape[1], image.shape[0]), maps)
+        started = monotonic()
+        await asyncio.to_thread(pipeline.observe, sample, shared)
+        self._time_stage("score", monotonic() - started)
+        self._time_stage("total", monotonic() - sample.received)
+        self.detector.wake()
+
+    def refresh_status(self) -> None:
+        with self.pipeline.turn():
+            self.status = status_of(self.pipeline, simulated=bool(self.source and self.source.simulated))
+
+    async def _take_sample(self, source: Source) -> None:
+        try:
+            sample = await source.next_sample()
+        except SourceEnded:
+            logger.info("%s: the recording has ended. The pages stay open.", self.name)
+            await asyncio.to_thread(self.pipeline.lose_picture, "The recording has ended.")
+            await asyncio.Event().wait()
+        except SourceError as error:
+            if str(error) != self._outage:
+                logger.warning("%s: %s", self.name, error)
+            self._outage = str(error)
+            await asyncio.to_thread(self.pipeline.lose_picture, self._outage)
+            await asyncio.sleep(error.retry_after)
+        else:
+            if self.pipeline.problem and (self._outage or not self.pipeline.latest):
+                logger.info("%s: receiving pictures of %dx%d.", self.name, *sample.picture.size_wh)
+            self._outage = None
+            try:
+                await self.process(sample)
+            except Exception as error:
+                await asyncio.to_thread(self.pipeline.lose_picture, f"Its samples fail: {in_words(error)}")
+                raise
+
+    def _tick(self) -> None:
+        pipeline, now = self.pipeline, datetime.now(UTC)
+        if self.source and self.source.simulated and pipeline.latest:
+            now = pipeline.latest.sample.time
+        with pipeline.turn():
+            if self._outage:
+                pipeline.outage.no_picture(now, pipeline.briefing.settings, self._outage)
+            pipeline.rules.check_blindness(now, pipeline.explain_blindness)
+            self.refresh_status()

@@ -1,0 +1,98 @@
+"""Trying what the daemon will need, and saying in plain words what is wrong."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from time import monotonic
+
+import numpy as np
+
+from edgewatch.config import CameraSettings, MqttSettings, Settings
+from edgewatch.daemon.supervision import in_words
+from edgewatch.errors import EdgewatchError
+from edgewatch.integrations.broker import address, connect, hang_up
+from edgewatch.sources import SourceEnded, open_source
+from edgewatch.store.database import DATABASE_FILE, Store
+from edgewatch.types import Sample, new_id
+from edgewatch.vision.detector import load_detector
+from edgewatch.vision.embedder import load_embedder
+
+
+@dataclass(frozen=True)
+class Result:
+    subject: str
+    ok: bool
+    words: str
+
+
+def check(settings: Settings) -> Iterator[Result]:
+    """The cameras and the broker are tried at once. The models come after, so that their timing is fair."""
+    trials = {"store": partial(_check_store, settings)}
+    trials |= {f"camera {name}": partial(_check_camera, settings, camera) for name, camera in settings.cameras.items()}
+    if settings.mqtt:
+        trials["broker"] = partial(_check_broker, settings.mqtt)
+    with ThreadPoolExecutor(32) as pool:
+        yield from pool.map(_attempt, trials, trials.values())
+    yield _attempt("inference", partial(_check_embedder, settings))
+    for detector in sorted({camera.detector for camera in settings.cameras.values() if camera.look_for}):
+        yield _attempt("detector", partial(_check_detector, settings, detector))
+
+
+def _attempt(subject: str, trial: Callable[[], str]) -> Result:
+    try:
+        return Result(subject, True, trial())
+    except Exception as error:
+        return Result(subject, False, in_words(error))
+
+
+def _check_store(settings: Settings) -> str:
+    folder = settings.data_dir.absolute()
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        raise EdgewatchError(f"Cannot write to {nearest}. Choose another data_dir.")
+    if not (settings.database_url or (folder / DATABASE_FILE).exists()):
+        return f"{folder} will be set up at the first start."
+    with closing(Store.open(settings)) as store:
+        return f"{folder}, with {'PostgreSQL' if store.engine.name == 'postgresql' else 'SQLite'}."
+
+
+def _check_camera(settings: Settings, camera: CameraSettings) -> str:
+    async def first_sample() -> Sample:
+        source = open_source(camera.source.get_secret_value(), interval=camera.interval, timezone=settings.timezone)
+        try:
+            return await source.next_sample()
+        except SourceEnded:
+            raise EdgewatchError("The source holds no pictures.") from None
+        finally:
+            await source.close()
+
+    width, height = asyncio.run(first_sample()).picture.size_wh
+    return f"Gives pictures of {width}x{height}."
+
+
+def _check_broker(mqtt: MqttSettings) -> str:
+    hang_up(connect(mqtt, f"edgewatch-{new_id()[:12]}"))
+    host, port = address(mqtt)
+    return f"Connected to {host}:{port}{' over TLS' if mqtt.tls else ''}."
+
+
+def _check_embedder(settings: Settings) -> str:
+    embedder = load_embedder(settings.inference)
+    width, height = embedder.input_size((1920, 1080))
+    images = [np.zeros((height, width, 3), np.uint8)]
+    embedder.embed(images)
+    started = monotonic()
+    embedder.embed(images)
+    return f"{embedder.name} runs on {embedder.device}, in {1000 * (monotonic() - started):.0f} ms a changed sample."
+
+
+def _check_detector(settings: Settings, name: str) -> str:
+    detector = load_detector(name, settings.inference)
+    wanted = {label for camera in settings.cameras.values() if camera.detector == name for label in camera.look_for}
+    unknown = ", ".join(sorted(wanted - set(detector.classes)))
+    untaught = f" It does not know {unknown}: check the spelling, or teach it." if unknown else ""
+    return f"{detector.name} runs on {detector.device}.{untaught}"

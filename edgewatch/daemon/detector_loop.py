@@ -1,0 +1,135 @@
+"""One camera's detector: loading it, swapping it between samples, and running it beside novelty."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from time import monotonic
+
+from edgewatch.daemon.lanes import Lanes
+from edgewatch.daemon.supervision import in_words
+from edgewatch.errors import EdgewatchError
+from edgewatch.learn.versions import load_live_detector, report_failure
+from edgewatch.pipeline.briefing import Briefing
+from edgewatch.pipeline.camera import CameraPipeline
+from edgewatch.pipeline.detecting import CameraDetector, Job
+
+logger = logging.getLogger(__name__)
+
+_FAILURES_BEFORE_ROLLBACK = 3
+_RELOAD_AFTER_SECONDS = 60
+
+
+class DetectorLoop:
+    """`load`, `detect_newest` and `detect_kept` each do one round, and run side by side."""
+
+    def __init__(self, pipeline: CameraPipeline, lanes: Lanes, time_stage: Callable[[str, float], None]) -> None:
+        self._pipeline, self._lanes, self._time_stage = pipeline, lanes, time_stage
+        self._detecting = pipeline.detecting
+        self._may_have_newest, self._may_have_kept, self._rebriefed = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._loaded_for: object = None
+        self._failures = 0
+        self.settled = asyncio.Event()
+        """Set while no detector is being loaded."""
+        self.rebrief()
+
+    def wake(self) -> None:
+        if self._detecting.newest:
+            self._may_have_newest.set()
+        if self._detecting.kept:
+            self._may_have_kept.set()
+
+    def rebrief(self) -> None:
+        self.settled.clear()
+        self._rebriefed.set()
+
+    async def load(self) -> None:
+        await self._rebriefed.wait()
+        self._rebriefed.clear()
+        try:
+            await asyncio.to_thread(self._load, self._pipeline.briefing)
+        except Exception as error:
+            self._detecting.problem = in_words(error)
+            asyncio.get_running_loop().call_later(_RELOAD_AFTER_SECONDS, self._rebriefed.set)
+            raise
+        finally:
+            if not self._rebriefed.is_set():
+                self.settled.set()
+        self.wake()
+
+    async def detect_newest(self) -> None:
+        await self._may_have_newest.wait()
+        async with self._lanes.fast() if self._pipeline.is_urgent else self._lanes.slow():
+            self._may_have_newest.clear()
+            await asyncio.to_thread(self._detect_newest)
+        self.wake()
+
+    async def detect_kept(self) -> None:
+        await self._may_have_kept.wait()
+        self._may_have_kept.clear()
+        while self._detecting.kept and self._detecting.model:
+            async with self._lanes.slow():
+                await asyncio.to_thread(self._detect_kept)
+
+    def catch_up(self) -> None:
+        """All that is waiting, now. Blocks. Recorded footage can wait for the detector, so it misses nothing."""
+        self._detect_newest()
+        while self._detecting.kept and self._detecting.model:
+            self._detect_kept()
+
+    def _load(self, briefing: Briefing) -> None:
+        pipeline, camera, site = self._pipeline, briefing.settings, self._pipeline.site
+        wanted = (briefing.live_version, camera.look_for, {rule.settings.label for rule in briefing.rules})
+        if wanted == self._loaded_for:
+            return
+        model, earlier = None, self._detecting.model
+        if camera.look_for:
+            model = CameraDetector(load_live_detector(site.store, site.settings, pipeline.name, camera), camera)
+            if earlier and pipeline.latest and earlier.detector.name != model.detector.name:
+                self._warm(model)
+            unknown = [label for label in camera.look_for if not model.knows(label)]
+            untaught = f" It does not know {', '.join(unknown)} until taught." if unknown else ""
+            logger.info(
+                "%s: looking for %s with %s.%s",
+                pipeline.name,
+                ", ".join(camera.look_for),
+                model.detector.name,
+                untaught,
+            )
+        pipeline.use_detector(model)
+        self._loaded_for, self._failures = wanted, 0
+
+    def _warm(self, model: CameraDetector) -> None:
+        """The first run at a size is slow, and the old detector goes on meanwhile."""
+        try:
+            if latest := self._pipeline.latest:
+                model.detect(latest.sample.picture)
+        except Exception as error:
+            report_failure(self._pipeline.site.store, self._pipeline.name, model.detector.name, in_words(error))
+            raise
+
+    def _detect_newest(self) -> None:
+        with self._pipeline.turn():
+            model, job = self._detecting.model, self._detecting.take_newest()
+        if model and job:
+            self._detect(model, job)
+
+    def _detect_kept(self) -> None:
+        with self._pipeline.turn():
+            model, job = self._detecting.model, self._detecting.kept.popleft() if self._detecting.kept else None
+        if model and job:
+            self._detect(model, job)
+
+    def _detect(self, model: CameraDetector, job: Job) -> None:
+        pipeline, started = self._pipeline, monotonic()
+        try:
+            detections = model.detect(job.frame.sample.picture, job.shared)
+        except Exception as error:
+            why, self._failures = in_words(error), self._failures + 1
+            with pipeline.turn():
+                self._detecting.fail(why)
+            if self._failures >= _FAILURES_BEFORE_ROLLBACK:
+                report_failure(pipeline.site.store, pipeline.name, model.detector.name, why)
+            raise EdgewatchError(f"The detector failed: {why}") from error
+        self._failures = 0
+        self._time_stage("detect", monotonic() - started)
+        pipeline.detected(job, model, detections)

@@ -1,0 +1,35 @@
+"""Cameras for the sources that are given on the command line."""
+
+import re
+from pathlib import Path
+
+from edgewatch.config import CameraSettings, Settings
+from edgewatch.errors import EdgewatchError
+from edgewatch.sources import is_url, redact
+
+
+def with_sources(settings: Settings, sources: list[str]) -> Settings:
+    """A name follows from the source alone, so that the next start finds the same reference."""
+    cameras = dict(settings.cameras)
+    for source in sources:
+        given = re.fullmatch(r"([\w -]{1,100})=(.+)", source) if not Path(source[:250]).exists() else None
+        name, source = (given[1].strip(), given[2]) if given else (_name_of(source), source)
+        if not is_url(source) and not Path(source).expanduser().exists():
+            what = "A source" if "@" in source else source
+            raise EdgewatchError(f"{what} is not a file, a folder or a URL such as rtsp://user:password@host/path.")
+        if name in cameras:
+            raise EdgewatchError(f"Two cameras would be named {name}. Name each, as in: edgewatch run gate=SOURCE")
+        cameras[name] = CameraSettings.model_validate({"source": source})
+    if not cameras:
+        raise EdgewatchError(
+            "There is no camera to watch. Give one, as in `edgewatch run rtsp://user:password@host/path`, "
+            "or name a --config file. `edgewatch demo` needs none."
+        )
+    return settings.model_copy(update={"cameras": cameras})
+
+
+def _name_of(source: str) -> str:
+    if not is_url(source):
+        return Path(source).resolve().stem[:100] or "camera"
+    address = redact(source.strip()).partition("://")[2].removeprefix("***@")
+    return re.sub(r"[^\w.]+", "-", re.sub(r"\w+=\*\*\*|user(name)?=[^&]*", "", address)).strip("-")[:100] or "camera"

@@ -1,0 +1,100 @@
+"""The cameras of one process and what they share. `run`, `demo` and `replay` differ only in what feeds them."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+from edgewatch.config import CameraSettings
+from edgewatch.daemon.camera_loop import CameraLoop
+from edgewatch.daemon.embedding import EmbeddingQueue
+from edgewatch.daemon.lanes import Lanes
+from edgewatch.daemon.store_link import StoreLink
+from edgewatch.daemon.supervision import in_words, repeat
+from edgewatch.pipeline.briefing import read_briefing
+from edgewatch.pipeline.camera import CameraPipeline, Site
+from edgewatch.store.journal import Changes
+from edgewatch.store.writes import camera_record
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+_LOG_SECONDS = 2.0
+_THINNING_SECONDS = 600
+_THREADS_A_CAMERA = 8
+
+
+class Runner:
+    def __init__(self, site: Site, time_stage: Callable[[str, float], None] = lambda stage, seconds: None) -> None:
+        self.site, self._time_stage = site, time_stage
+        self.cameras: dict[str, CameraLoop] = {}
+        self.store_link = StoreLink(site, self.cameras)
+        self._embedding, self._lanes = EmbeddingQueue(site.embedder, time_stage), Lanes()
+        self._tasks: list[asyncio.Task[None]] = []
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """On leaving, everything is on local disk, and in the store if that takes it."""
+        # Threads are made as needed. With too few, a camera that is stuck could hold up the others.
+        threads = ThreadPoolExecutor(16 + _THREADS_A_CAMERA * len(self.site.settings.cameras), "edgewatch")
+        asyncio.get_running_loop().set_default_executor(threads)
+        await asyncio.to_thread(self._register)
+        link = self.store_link
+        self.spawn(
+            [
+                repeat("The embedder", self._embedding.run_batch),
+                repeat("The distance log", partial(asyncio.to_thread, link.save_logs), _LOG_SECONDS),
+                repeat("Writing to the store", link.send, POLL_SECONDS),
+                repeat("Reading from the store", link.receive, POLL_SECONDS),
+            ]
+        )
+        try:
+            yield
+        finally:
+            await self._stop()
+
+    def spawn(self, coroutines: Iterable[Coroutine[Any, Any, None]]) -> None:
+        self._tasks += map(asyncio.create_task, coroutines)
+
+    async def add_camera(self, name: str, configured: CameraSettings) -> CameraLoop:
+        site = self.site
+        briefing = await asyncio.to_thread(read_briefing, site.store, name, configured, site.embedder)
+        pipeline = await asyncio.to_thread(CameraPipeline, site, name, briefing)
+        camera = self.cameras[name] = CameraLoop(pipeline, configured, self._embedding, self._lanes, self._time_stage)
+        self.spawn(camera.order_tasks())
+        return camera
+
+    def thinning_task(self) -> Coroutine[Any, Any, None]:
+        return repeat("Thinning old distances", self.thin, _THINNING_SECONDS)
+
+    async def thin(self) -> None:
+        while await asyncio.to_thread(self.store_link.thin):
+            pass
+
+    def _register(self) -> None:
+        journal, cameras = self.site.journal, self.site.settings.cameras
+        journal.commit({name: Changes([camera_record(name, c, journal.runner_id)]) for name, c in cameras.items()})
+
+    async def _stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.to_thread(self.store_link.save_logs)
+        await asyncio.gather(*(self._stop_camera(camera) for camera in self.cameras.values()))
+
+    async def _stop_camera(self, camera: CameraLoop) -> None:
+        closing = [camera.source.close()] if camera.source else []
+        for outcome in await asyncio.gather(asyncio.to_thread(camera.pipeline.stop), *closing, return_exceptions=True):
+            if outcome:
+                logger.error("%s did not stop cleanly: %s", camera.name, in_words(outcome))
+        await asyncio.to_thread(camera.refresh_status)
+
+    async def send_the_rest(self) -> None:
+        try:
+            await asyncio.to_thread(self.store_link.save_logs)
+            await asyncio.to_thread(self.store_link.send_now)
+        except Exception as error:
+            logger.warning("%s The unsent writes are kept for the next start.", in_words(error))

@@ -1,0 +1,173 @@
+"""The daemon from start to stop."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+
+from edgewatch.config import Settings
+from edgewatch.daemon.camera_loop import CameraLoop
+from edgewatch.daemon.http import Server, add_monitoring
+from edgewatch.daemon.learning_link import LearningLink
+from edgewatch.daemon.runner import POLL_SECONDS, Runner
+from edgewatch.daemon.supervision import repeat, until_done
+from edgewatch.integrations.metrics import DaemonReport, Metrics
+from edgewatch.integrations.mqtt import Publisher
+from edgewatch.integrations.report import CameraReport
+from edgewatch.integrations.topics import retained_state
+from edgewatch.pipeline.camera import Site
+from edgewatch.sources import Source, open_source
+from edgewatch.store.cameras import CameraStatus
+from edgewatch.store.database import Store
+from edgewatch.store.journal import OUTBOX, WRITES, Journal
+from edgewatch.vision.embedder import load_embedder
+from edgewatch.web.app import create_app, first_login
+from edgewatch.web.serving import listen
+
+logger = logging.getLogger(__name__)
+
+_STOP_WITHIN_SECONDS = 4.5
+_LEARNING_SECONDS = 3.0
+
+Welcome = Callable[[Store, str], None]
+"""Tells the user the way in, given the pages' address."""
+
+
+def say_the_way_in(store: Store, base_url: str) -> None:
+    logger.info("The pages are at %s/", base_url)
+    if link := first_login(store, base_url):
+        logger.info("Create the first login at %s", link)
+
+
+def run_daemon(
+    settings: Settings, sources: Mapping[str, Source] | None = None, welcome: Welcome = say_the_way_in
+) -> None:
+    """Until SIGTERM or Ctrl-C. `sources` stand in for those that the settings name."""
+    with (
+        closing(Journal(settings.data_dir)) as journal,
+        listen(settings.web) as listener,
+        closing(Store.open(settings)) as store,
+    ):
+        asyncio.run(_Daemon(settings, store, journal, listener, sources or {}).run(welcome))
+
+
+class _Daemon:
+    def __init__(
+        self, settings: Settings, store: Store, journal: Journal, listener: socket.socket, sources: Mapping[str, Source]
+    ) -> None:
+        self._settings, self._store, self._journal, self._sources = settings, store, journal, sources
+        self._base_url = settings.web.base_url(listener.getsockname()[1])
+        self._publisher = Publisher(settings.mqtt, journal, self._base_url) if settings.mqtt else None
+        self._metrics = Metrics(self._report)
+        self._live: dict[str, CameraLoop] = {}
+        self._runner: Runner | None = None
+        self._learning: LearningLink | None = None
+        app = create_app(store, settings, self._live)
+        add_monitoring(app, self._metrics, self._why_not_ready)
+        self._server = Server(app, listener)
+
+    async def run(self, welcome: Welcome) -> None:
+        serving = asyncio.create_task(self._server.serve_until_told())
+        watching = asyncio.create_task(self._watch(welcome))
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._begin_to_stop, watching))
+        if self._publisher:
+            self._publisher.start()
+        try:
+            with suppress(asyncio.CancelledError):
+                await watching
+        finally:
+            self._server.should_exit = True
+            await asyncio.gather(
+                serving, self._say_goodbye(), *([self._runner.send_the_rest()] if self._runner else [])
+            )
+        logger.info("Stopped.")
+
+    def _begin_to_stop(self, watching: asyncio.Task[None]) -> None:
+        if self._server.should_exit:
+            return
+        self._server.should_exit = True
+        watching.cancel()
+        # A download, a model run or a locked database cannot be interrupted. The journal makes leaving them safe.
+        deadline = threading.Timer(_STOP_WITHIN_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
+
+    async def _watch(self, welcome: Welcome) -> None:
+        settings = self._settings
+        embedder = await asyncio.to_thread(load_embedder, settings.inference)
+        logger.info("Watching %s with %s on %s.", ", ".join(settings.cameras), embedder.name, embedder.device)
+        site = Site(settings, self._store, self._journal, embedder, live=True)
+        runner = self._runner = Runner(site, self._metrics.time_stage)
+        learning = self._learning = LearningLink(site, runner.cameras)
+        async with runner.running():
+            runner.spawn([repeat("Publishing the state", self._publish_state, POLL_SECONDS)])
+            runner.spawn(
+                [until_done("Printing the way in", partial(asyncio.to_thread, welcome, self._store, self._base_url))]
+            )
+            runner.spawn(until_done(name, partial(self._start_camera, runner, name)) for name in settings.cameras)
+            runner.spawn([runner.thinning_task(), repeat("Retraining", self._tick_learning, _LEARNING_SECONDS)])
+            try:
+                await asyncio.Event().wait()
+            finally:
+                await asyncio.to_thread(learning.supervisor.stop)
+
+    async def _start_camera(self, runner: Runner, name: str) -> None:
+        configured = self._settings.cameras[name]
+        source = self._sources.get(name) or open_source(
+            configured.source.get_secret_value(), interval=configured.interval, timezone=self._settings.timezone
+        )
+        camera = await runner.add_camera(name, configured)
+        runner.spawn(camera.watching_tasks(source))
+        self._live[name] = camera
+
+    async def _tick_learning(self) -> None:
+        if self._learning and self._runner and self._runner.store_link.is_up:
+            await asyncio.to_thread(self._learning.tick)
+
+    async def _publish_state(self) -> None:
+        if self._publisher:
+            states = [retained_state(camera) for camera in self._camera_reports()]
+            self._publisher.retain({key: payload for state in states for key, payload in state.items()})
+
+    async def _say_goodbye(self) -> None:
+        if self._publisher:
+            await self._publish_state()
+            await asyncio.to_thread(self._publisher.stop, 2.0)
+
+    def _why_not_ready(self) -> str | None:
+        if self._server.should_exit:
+            return "stopping"
+        if self._runner is None:
+            return "loading the embedder"
+        if len(self._live) < len(self._settings.cameras):
+            return "loading the cameras' references"
+        return None if self._runner.store_link.is_up else "the database takes no writes"
+
+    def _camera_reports(self) -> list[CameraReport]:
+        learnt = self._learning and self._learning.report
+        open_items = self._runner.store_link.open_items if self._runner else {}
+        reports = []
+        for name in self._settings.cameras:
+            report = self._live[name].report() if name in self._live else CameraReport(name, CameraStatus())
+            rate, version = (learnt.rates.get(name), learnt.versions.get(name)) if learnt else (None, None)
+            reports.append(replace(report, open_items=open_items.get(name), rate=rate, version=version))
+        return reports
+
+    def _report(self) -> DaemonReport:
+        runner = self._runner
+        return DaemonReport(
+            cameras=self._camera_reports(),
+            device=runner.site.embedder.device if runner else "",
+            store_up=runner.store_link.is_up if runner else None,
+            unsent_writes=self._journal.waiting(WRITES),
+            unsent_events=self._journal.waiting(OUTBOX),
+            mqtt_connected=self._publisher.connected if self._publisher else None,
+        )

@@ -1,0 +1,131 @@
+"""Prometheus metrics. A value that is unknown is left out, never given as zero."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, Generic, TypeVar
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, disable_created_metrics, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.metrics_core import Metric as Family
+from prometheus_client.registry import Collector
+
+from edgewatch.integrations.report import CameraReport
+from edgewatch.learn.rate import Share
+from edgewatch.types import Reason
+
+T = TypeVar("T")
+
+ALERT_KINDS = ("far", "rule", "fault", "blind", "drift")
+_BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+
+
+@dataclass(frozen=True)
+class DaemonReport:
+    cameras: list[CameraReport]
+    device: str
+    store_up: bool | None
+    unsent_writes: int
+    unsent_events: int
+    mqtt_connected: bool | None
+
+
+@dataclass(frozen=True)
+class Metric(Generic[T]):
+    name: str
+    """A counter if it ends in `_total`."""
+    help: str
+    read: Callable[[T], Any]
+    """A number or None; with `labels`, numbers by label value or by tuple of them."""
+    labels: tuple[str, ...] = ()
+
+
+def _shares(camera: CameraReport, part: Callable[[Share], float]) -> dict[str, float]:
+    shares = {"all": camera.rate.overall, **camera.rate.by_reason, "audit": camera.rate.audits} if camera.rate else {}
+    return {str(reason): part(share) for reason, share in shares.items() if share}
+
+
+def _objects(camera: CameraReport) -> dict[tuple[str, str], int]:
+    return {(zone, label): n for zone, counts in (camera.status.counts or {}).items() for label, n in counts.items()}
+
+
+CAMERA_METRICS: list[Metric[CameraReport]] = [
+    Metric("camera_up", "1 while the camera gives pictures.", lambda c: c.status.up),
+    Metric("camera_learning", "1 while the reference does not know these conditions.", lambda c: c.status.learning),
+    Metric("sample_age_seconds", "Time since the last sample.", lambda c: c.sample_age),
+    Metric("samples_total", "Samples taken.", lambda c: c.tally.taken),
+    Metric("samples_skipped_total", "Samples that were unchanged, so no model ran.", lambda c: c.tally.skipped),
+    Metric("samples_dropped_total", "Samples lost because the machine was behind.", lambda c: c.tally.dropped),
+    Metric("distance", "The last sample's distance to the reference.", lambda c: c.status.distance),
+    Metric("threshold", "The distance above which a sample is far.", lambda c: c.status.threshold),
+    Metric("novelty", "Distance divided by threshold.", lambda c: c.novelty),
+    Metric("reference_samples", "Samples in the reference.", lambda c: c.status.reference_size),
+    Metric("open_items", "Items waiting for review.", lambda c: c.open_items),
+    Metric("queued_total", "Items queued, counted once for each of their reasons.",
+           lambda c: {reason.value: c.tally.items[reason] for reason in Reason}, ("reason",)),
+    Metric("alerts_total", "Alerts raised.", lambda c: {kind: c.tally.alerts[kind] for kind in ALERT_KINDS}, ("kind",)),
+    Metric("detector_runs_total", "Samples that the detector looked at.", lambda c: c.tally.detected),
+    Metric("detector_dropped_total", "Changed samples that it had no time for.", lambda c: c.tally.undetected),
+    Metric("objects", "Confident boxes. An empty zone is the whole frame.", _objects, ("zone", "class")),
+    Metric("rule_active", "1 from a rule's alert until it clears.",
+           lambda c: {rule: s == "active" for rule, s in c.status.rules.items() if s != "blind"}, ("rule",)),
+    Metric("rule_blind", "1 while a rule cannot be checked.",
+           lambda c: {rule: s == "blind" for rule, s in c.status.rules.items()}, ("rule",)),
+    Metric("correction_ratio", "The correction rate.", lambda c: _shares(c, lambda s: s.value), ("reason",)),
+    Metric("correction_low_ratio", "Its interval's low end.", lambda c: _shares(c, lambda s: s.low), ("reason",)),
+    Metric("correction_high_ratio", "Its interval's high end.", lambda c: _shares(c, lambda s: s.high), ("reason",)),
+    Metric("correction_verdicts", "The verdicts behind it.", lambda c: _shares(c, lambda s: s.count), ("reason",)),
+    Metric("drifting", "1 while the correction rate is over its threshold.",
+           lambda c: c.rate.drifting if c.rate and c.rate.overall else None),
+    Metric("model_version", "The live version's number; 0 is the stock detector.", lambda c: c.version),
+    Metric("model_events_total", "Promotions, rollbacks and so on.", lambda c: dict(c.tally.model_events), ("kind",)),
+]  # fmt: skip
+
+DAEMON_METRICS: list[Metric[DaemonReport]] = [
+    Metric("info", "The version, and the device really in use.",
+           lambda d: {(version("edgewatch"), d.device): 1}, ("version", "device")),
+    Metric("store_up", "1 while the database takes writes.", lambda d: d.store_up),
+    Metric("unsent_writes", "Writes waiting on local disk for the database.", lambda d: d.unsent_writes),
+    Metric("mqtt_connected", "1 while connected to the broker.", lambda d: d.mqtt_connected),
+    Metric("mqtt_unsent_events", "Alerts and events waiting for the broker.", lambda d: d.unsent_events),
+]  # fmt: skip
+
+
+class Metrics(Collector):
+    def __init__(self, report: Callable[[], DaemonReport]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._report = report
+        self._registry = CollectorRegistry()
+        self._registry.register(self)
+        ProcessCollector(registry=self._registry)
+        self._stages = Histogram(
+            "edgewatch_stage_duration_seconds",
+            "Time that a sample spends in each stage.",
+            ["stage"],
+            buckets=_BUCKETS,
+            registry=self._registry,
+        )
+
+    def time_stage(self, stage: str, seconds: float) -> None:
+        self._stages.labels(stage).observe(seconds)
+
+    def render(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Family]:
+        report = self._report()
+        for metric in CAMERA_METRICS:
+            yield _family(metric, ("camera",), {(camera.name,): camera for camera in report.cameras})
+        for daemon_metric in DAEMON_METRICS:
+            yield _family(daemon_metric, (), {(): report})
+
+
+def _family(metric: Metric[T], owner_labels: tuple[str, ...], owners: Mapping[tuple[str, ...], T]) -> Family:
+    kind = CounterMetricFamily if metric.name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"edgewatch_{metric.name}", metric.help, labels=[*owner_labels, *metric.labels])
+    for owner, report in owners.items():
+        values = metric.read(report)
+        for key, value in values.items() if metric.labels else [((), values)]:
+            if value is not None:
+                family.add_metric([*owner, *([key] if isinstance(key, str) else key)], float(value))
+    return family

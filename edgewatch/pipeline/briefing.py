@@ -1,0 +1,82 @@
+"""What a camera is to watch for: its config, with the classes, zones, rules and version that the store adds."""
+
+from dataclasses import dataclass, field
+
+from edgewatch.config import CameraSettings, RuleSettings
+from edgewatch.geometry import covered_cells, into_crop
+from edgewatch.pictures import ArrayPicture, cropped, decode_image
+from edgewatch.store import writes
+from edgewatch.store.cameras import effective_settings
+from edgewatch.store.database import Store
+from edgewatch.store.rules import camera_rules
+from edgewatch.store.tables.watching import CameraRow, FrameRow, RuleRow
+from edgewatch.types import WHOLE_FRAME, Box, Floats, Picture, Size
+from edgewatch.vision.embedder import Embedder
+from edgewatch.watch.appearance import Appearance
+from edgewatch.watch.cells import describe
+from edgewatch.watch.rules import Rule
+
+
+@dataclass(frozen=True)
+class Briefing:
+    settings: CameraSettings
+    revision: int = 0
+    live_version: str | None = None
+    rules: list[Rule] = field(default_factory=list)
+    appearances: dict[str, Appearance] = field(default_factory=dict)
+    """For the rules that have no class, by key."""
+    unusable: dict[str, str] = field(default_factory=dict)
+    """Why a rule can never fire as it stands, by key."""
+
+
+def read_briefing(store: Store, name: str, configured: CameraSettings, embedder: Embedder) -> Briefing:
+    with store.reading() as session:
+        row = session.get(CameraRow, name) or CameraRow(edited={}, revision=0)
+        stored = [rule for rule in camera_rules(session, name) if rule.enabled]
+    # The row may not have this start's config yet.
+    settings = effective_settings(CameraRow(configured=writes.configured(configured), edited=row.edited))
+    rules = [_rule(f"config/{rule.name}", rule, settings) for rule in settings.rules]
+    briefing = Briefing(settings, row.revision, row.live_version, rules)
+    for rule_row in stored:
+        rules.append(rule := stored_rule(rule_row, settings))
+        if rule.settings.label is None:
+            try:
+                briefing.appearances[rule.key] = read_appearance(store, rule_row, settings.crop, embedder)
+            except (OSError, ValueError):
+                briefing.unusable[rule.key] = "the frame that it was made from cannot be read"
+    for rule in rules:
+        if rule.settings.zone is not None and rule.outline is None:
+            briefing.unusable[rule.key] = f"its zone {rule.settings.zone} no longer exists"
+        elif rule.outline and not covered_cells([rule.outline], (64, 64), settings.crop).any():
+            briefing.unusable[rule.key] = "its zone lies outside the camera's crop"
+    return briefing
+
+
+def stored_rule(row: RuleRow, camera: CameraSettings) -> Rule:
+    rule = _rule(row.id, RuleSettings.model_validate(row.settings), camera)
+    return Rule(rule.key, rule.settings, rule.outline, row.snoozed_until)
+
+
+def read_appearance(store: Store, rule: RuleRow, crop: Box, embedder: Embedder) -> Appearance:
+    with store.reading() as session:
+        frame = session.get_one(FrameRow, rule.frame_id)
+    picture = cropped(stored_picture(store, frame.image), crop)
+    size_wh = embedder.input_size(picture.size_wh)
+    ordinary = None
+    if frame.ordinary_image:
+        ordinary = cells_of(cropped(stored_picture(store, frame.ordinary_image), crop), embedder, size_wh)
+    box = tuple(into_crop(rule.example_xyxy or WHOLE_FRAME, crop)[0].tolist())
+    return Appearance.of(cells_of(picture, embedder, size_wh), box, ordinary)
+
+
+def stored_picture(store: Store, key: str) -> Picture:
+    return ArrayPicture(decode_image(store.files.get(key)))
+
+
+def cells_of(picture: Picture, embedder: Embedder, size_wh: Size | None = None) -> Floats:
+    (maps,) = embedder.embed([picture.bgr(size_wh or embedder.input_size(picture.size_wh))])
+    return describe(maps, embedder.novelty_maps)
+
+
+def _rule(key: str, settings: RuleSettings, camera: CameraSettings) -> Rule:
+    return Rule(key, settings, camera.zones.get(settings.zone) if isinstance(settings.zone, str) else settings.zone)

@@ -1,0 +1,222 @@
+"""One camera's path from sample to item. Every method blocks, and may be called from any thread."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from pathlib import Path
+
+from edgewatch.config import Settings
+from edgewatch.integrations.report import Tally
+from edgewatch.pipeline.briefing import Briefing
+from edgewatch.pipeline.delivery import absorbed_record
+from edgewatch.pipeline.detecting import CameraDetector, Detecting, Job
+from edgewatch.pipeline.doubt_stage import DoubtStage
+from edgewatch.pipeline.findings import finding_of
+from edgewatch.pipeline.novelty import NoveltyStage
+from edgewatch.pipeline.outage import OutageStage
+from edgewatch.pipeline.recorder import Recorder
+from edgewatch.pipeline.rule_stage import RuleStage
+from edgewatch.store import writes
+from edgewatch.store.database import Store
+from edgewatch.store.journal import Changes, Journal
+from edgewatch.types import Box, Detections, Frame, Pixels, Reason, Sample
+from edgewatch.vision.detector import SharedPass
+from edgewatch.vision.embedder import Embedder
+from edgewatch.watch.budget import daily_shares
+from edgewatch.watch.cells import describe
+from edgewatch.watch.rules import Rule
+
+_TIDY_EVERY = timedelta(minutes=10)
+_FAR_ITEM_LOST_AFTER = timedelta(days=2)
+
+
+@dataclass(frozen=True)
+class Site:
+    """What all of a runner's cameras share."""
+
+    settings: Settings
+    store: Store
+    journal: Journal
+    embedder: Embedder
+    live: bool
+    """False in a replay, which sends no alerts."""
+
+    def folder_of(self, camera: str) -> Path:
+        return self.journal.folder / "cameras" / sha256(camera.encode()).hexdigest()[:16]
+
+
+class CameraPipeline:
+    def __init__(self, site: Site, name: str, briefing: Briefing) -> None:
+        self.site, self.name, self.briefing, self.tally = site, name, briefing, Tally()
+        self.latest: Frame | None = None
+        self.problem: str | None = "Connecting."
+        settings, alerting = site.settings, site.live and site.settings.mqtt is not None
+        self.novelty = NoveltyStage(name, briefing.settings, settings, site.embedder, site.folder_of(name))
+        self.recorder = Recorder(name, site.journal, settings.timezone, self.tally, alerting=alerting, live=site.live)
+        self.recorder.on_new_frame = self._complete
+        self.detecting = Detecting(self.tally)
+        self.rules = RuleStage(self.recorder, briefing, settings.timezone)
+        self.outage = OutageStage(self.recorder)
+        self._doubt = DoubtStage(self.recorder)
+        self._lock = threading.RLock()
+        self._shared: SharedPass | None = None
+        self._tidied: datetime | None = None
+        self.brief(briefing)
+
+    @property
+    def is_urgent(self) -> bool:
+        """Whether a rule applies now, so that this camera goes ahead of others."""
+        return self.rules.applies_at(self.latest.sample.time if self.latest else datetime.now(UTC))
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Sole use of the stages. What they recorded is durable on leaving."""
+        with self._lock:
+            try:
+                yield
+            finally:
+                self.recorder.commit()
+
+    def brief(self, briefing: Briefing) -> None:
+        with self.turn():
+            camera = briefing.settings
+            if camera != self.briefing.settings:
+                self.novelty.reconfigure(camera)
+            self.briefing = briefing
+            self.recorder.ledger.shares = daily_shares(camera.items_per_day, detecting=bool(camera.look_for))
+            self.rules.brief(briefing)
+            if not camera.look_for:
+                self._doubt.stop()
+
+    def use_detector(self, model: CameraDetector | None) -> None:
+        with self.turn():
+            self.detecting.swap(model, self.latest)
+
+    def prepare(self, sample: Sample) -> Pixels | None:
+        """The embedder's input, or None while the picture is unchanged."""
+        with self.turn():
+            self.problem = None
+            self.outage.picture_came(sample.time)
+            return self.novelty.prepare(sample)
+
+    def observe(self, sample: Sample, shared: SharedPass | None) -> None:
+        """`shared` is the embedder's pass over what `prepare` gave."""
+        with self.turn():
+            seen = self.novelty.observe(sample, shared.maps if shared else None)
+            frame = Frame(sample, seen.score, seen.score.regions, light=seen.light)
+            model, answer = self.detecting.model, self.detecting.answer
+            self._shared = shared or self._shared
+            self.tally.taken += 1
+            self.tally.skipped += shared is None
+            self.recorder.log(sample, seen.score, model.detector.name if model else None)
+            reused = shared is None and self.detecting.is_current and answer
+            if reused:
+                frame.detections, frame.model, frame.cut = reused.detections, reused.model, reused.cut
+                self.detecting.answer = frame
+            elif model and (shared or not (self.detecting.newest or self.detecting.running)):
+                self.detecting.ask(frame, shared)
+            self.latest = frame
+
+            self._keep_out(self._check_appearances(frame, changed=shared is not None), sample.time)
+            if reused and model:
+                self._check_detections(frame, model, fresh=False)
+            for item in seen.items:
+                self.recorder.record(item, item.novelty)
+            for item_id in seen.absorbed:
+                self._absorb(item_id, frame)
+            self._tidy(sample.time)
+
+    def detected(self, job: Job, model: CameraDetector, detections: Detections) -> None:
+        with self.turn():
+            for kept in job.kept:
+                model.stamp(kept, detections)
+                self.recorder.write(writes.detections_record(kept))
+            if job is not self.detecting.running:
+                return
+            self.detecting.running = None
+            if self.detecting.model is None:
+                return
+            model.stamp(job.frame, detections)
+            self.detecting.answer, self.detecting.problem = job.frame, None
+            self.tally.detected += 1
+            self._check_detections(job.frame, model, fresh=True)
+
+    def lose_picture(self, why: str) -> None:
+        with self.turn():
+            self.problem = why
+            self.rules.interrupt()
+
+    def explain_blindness(self, rule: Rule) -> str:
+        label, model = rule.settings.label, self.detecting.model
+        if self.problem:
+            return f"the camera gives no pictures. {self.problem}"
+        if label is None:
+            return "this machine is too slow for its cameras"
+        if self.detecting.problem:
+            return f"the detector has failed. {self.detecting.problem}"
+        if model is None:
+            return "the detector is still loading"
+        return "the detector is late" if model.knows(label) else f"no model knows {label} yet. Teach it, then retrain"
+
+    def take_log(self) -> Changes:
+        with self._lock:
+            return self.recorder.take_log()
+
+    def stop(self) -> None:
+        with self.turn():
+            self.problem = "Not being watched."
+            self.rules.save()
+            self._doubt.save()
+            self.recorder.commit()
+            self.novelty.save()
+
+    def _check_appearances(self, frame: Frame, *, changed: bool) -> list[Box]:
+        if self._shared is None:
+            return []
+        maps, names = self._shared.maps, self.site.embedder.novelty_maps
+        return self.rules.check_appearances(frame, lambda: describe(maps, names), changed=changed)
+
+    def _check_detections(self, frame: Frame, model: CameraDetector, *, fresh: bool) -> None:
+        kept_out = self.rules.check_classes(frame, model.knows)
+        # An alert does not wait for the rest.
+        self.recorder.commit()
+        kept_out += self._doubt.check(frame, self.briefing.settings, fresh=fresh)
+        self._keep_out(kept_out, frame.sample.time)
+
+    def _keep_out(self, boxes: list[Box], since: datetime) -> None:
+        if boxes:
+            self.novelty.keep_out(boxes, since)
+
+    def _complete(self, frame: Frame) -> None:
+        """Give a frame that is about to be stored its ordinary frame and, now or later, its detections."""
+        if frame.ordinary_jpeg is None and frame.score is not None:
+            frame.ordinary_jpeg = self.novelty.nearest_ordinary_jpeg()
+        if frame.detections is not None or not self.briefing.settings.look_for:
+            return
+        known = (other for other in (self.latest, self.detecting.answer) if other and other.detections is not None)
+        if same := next((other for other in known if other.sample is frame.sample), None):
+            frame.detections, frame.model, frame.cut = same.detections, same.model, same.cut
+        else:
+            self.detecting.complete_later(frame)
+
+    def _absorb(self, item_id: str, frame: Frame) -> None:
+        entry = self.recorder.ledger.entry_of(item_id)
+        if entry is None:
+            # It lost to better items, but nothing joins the reference unseen.
+            finding = finding_of(self.name, Reason.FAR, frame, [region.xyxy for region in frame.regions])
+            entry = self.recorder.record(replace(finding, id=item_id), outside_budget=True)
+        if entry:
+            self.recorder.write(absorbed_record(entry.id))
+
+    def _tidy(self, time: datetime) -> None:
+        if self._tidied and abs(time - self._tidied) < _TIDY_EVERY:
+            return
+        self._tidied = time
+        # A crash can take an item from novelty's memory, which then never reports its end.
+        for entry in self.recorder.ledger.entries.values():
+            if Reason.FAR in entry.ongoing and time - entry.last_seen > _FAR_ITEM_LOST_AFTER:
+                self.recorder.end(entry.findings[Reason.FAR], Reason.FAR)
+        self.recorder.forget_old(time)

@@ -1,0 +1,58 @@
+"""What is known of a camera right now."""
+
+from dataclasses import replace
+from time import monotonic
+
+from edgewatch.pipeline.camera import CameraPipeline
+from edgewatch.store.cameras import CameraStatus
+from edgewatch.types import Frame
+from edgewatch.vision.coco import COCO_CLASSES
+from edgewatch.vision.detector import STOCK_DETECTOR
+from edgewatch.watch.counts import Counts, count_by_zone
+
+
+def status_of(pipeline: CameraPipeline, *, simulated: bool = False) -> CameraStatus:
+    """Call it during the pipeline's turn."""
+    latest, model = pipeline.latest, pipeline.detecting.model
+    score = latest.score if latest and not pipeline.problem else None
+    is_built_in = pipeline.briefing.settings.detector == STOCK_DETECTOR
+    return CameraStatus(
+        up=pipeline.problem is None,
+        problem=pipeline.problem,
+        simulated=simulated,
+        learning=latest is None or latest.score is None or latest.score.learning,
+        sample_time=latest.sample.time if latest else None,
+        size_wh=latest.sample.picture.size_wh if latest else None,
+        distance=score.distance if score else None,
+        threshold=score.threshold if score else None,
+        reference_size=pipeline.novelty.reference_size,
+        coverage=pipeline.novelty.coverage(),
+        model=model.detector.name if model else None,
+        detector_problem=pipeline.detecting.problem,
+        stock_classes=list(COCO_CLASSES if is_built_in else model.detector.classes if model else ()),
+        counts=_counts(pipeline),
+        rules=pipeline.rules.statuses(),
+    )
+
+
+def latest_frame(pipeline: CameraPipeline) -> Frame | None:
+    """The newest sample, with the newest boxes while its own are still to come."""
+    latest, answer = pipeline.latest, _recent_answer(pipeline)
+    if latest and answer and latest.detections is None:
+        return replace(latest, detections=answer.detections, model=answer.model, cut=answer.cut)
+    return latest
+
+
+def _recent_answer(pipeline: CameraPipeline) -> Frame | None:
+    camera, answer = pipeline.briefing.settings, pipeline.detecting.answer
+    if answer and monotonic() - answer.sample.received <= camera.interval + camera.blind_after:
+        return answer
+    return None
+
+
+def _counts(pipeline: CameraPipeline) -> Counts | None:
+    camera, model, answer = pipeline.briefing.settings, pipeline.detecting.model, _recent_answer(pipeline)
+    if pipeline.problem or model is None or answer is None or answer.detections is None or answer.cut is None:
+        return None
+    known = [label for label in camera.look_for if model.knows(label) and label in answer.detections.classes]
+    return count_by_zone(answer.detections[answer.detections.confidence >= answer.cut], known, camera.zones)

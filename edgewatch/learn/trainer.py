@@ -100,7 +100,7 @@ class Trainer:
 
     def _spawn(self, claim: str) -> "subprocess.Popen[bytes]":
         """The job goes through standard input, because it may hold the database's password. Its end stops the child."""
-        settings = self._settings.model_dump(mode="json", exclude={"mqtt", "web"})
+        settings = self._settings.model_dump(mode="json", exclude={"mqtt", "web"}, exclude_unset=True)
         if url := self._settings.database_url:
             settings["database_url"] = url.get_secret_value()
         # A session of its own would get a scheduling group of its own, in which niceness counts for nothing.

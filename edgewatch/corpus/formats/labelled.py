@@ -111,10 +111,11 @@ def read_limited(path: Path) -> bytes:
 
 def class_names(names: Iterable[object], named_in: Path) -> tuple[str, ...]:
     try:
-        valid = _NAMES.validate_python(list(names))
+        valid = _NAMES.validate_python([name.replace("\xa0", " ") if isinstance(name, str) else name for name in names])
     except ValidationError as error:
         first = error.errors()[0]
-        raise EdgewatchError(f"{named_in}: the name of class number {first['loc'][0]}: {first['msg']}.") from None
+        why = first["msg"].removeprefix("Value error, ")
+        raise EdgewatchError(f"{named_in}: the name of class number {first['loc'][0]}: {why}.") from None
     if len(valid) > MAX_CLASSES:
         raise EdgewatchError(f"{named_in} has {len(valid)} classes; the limit is {MAX_CLASSES}.")
     return tuple(unicodedata.normalize("NFC", name) for name in valid)

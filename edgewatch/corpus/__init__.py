@@ -1,1 +1,1 @@
-"""Offline jobs over a whole image set."""
+"""Offline jobs on whole image sets. `edgewatch.corpus.api` gathers what a program needs."""

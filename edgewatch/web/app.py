@@ -16,7 +16,7 @@ from edgewatch.store import access
 from edgewatch.store.database import Store
 from edgewatch.store.tables.access import SecretKind
 from edgewatch.types import LiveCamera
-from edgewatch.web.api import cameras, commands, frames, items, live, login, rules, users, verdicts
+from edgewatch.web.api import cameras, commands, explore, frames, items, live, login, rules, users, verdicts
 from edgewatch.web.context import Context, logged_in
 from edgewatch.web.failures import Failure, explain_failures
 from edgewatch.web.middleware import ProtectiveHeaders, RequestLimits, SubPath
@@ -30,6 +30,7 @@ _ROUTERS = [
     rules.router,
     commands.router,
     live.router,
+    explore.router,
     users.router,
     login.router,
 ]

@@ -17,7 +17,7 @@ class Cells:
             unit.shape[1], count, niter=6, spherical=True, min_points_per_centroid=1, max_points_per_centroid=32
         )
         means.train(unit[np.random.default_rng(0).permutation(len(unit))[: 32 * count]])
-        self._centres: Floats = means.centroids
+        self._centres: Floats = np.asarray(means.centroids)
         self._spacing = chord(1 - self._centres @ self._centres.T).clip(1e-6)
         self.of_row: Rows = np.concatenate(
             on_all_cores(lambda rows: (unit[rows] @ self._centres.T).argmax(axis=1), blocks(len(unit), BLOCK))

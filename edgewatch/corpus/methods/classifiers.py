@@ -94,7 +94,9 @@ def fit_kernel_svm(training: Labelled) -> Predict:
         return _tempered(training, lambda part: _scorer(SVC(C=3.0, gamma=0.25), part))
     scale = _scaler(training.vectors)
     kernel = Nystroem(gamma=0.25, n_components=512, random_state=0).fit(scale(training.vectors))
-    lifted = Labelled(kernel.transform(scale(training.vectors)), training.classes, training.weights, training.class_count)
+    lifted = Labelled(
+        kernel.transform(scale(training.vectors)), training.classes, training.weights, training.class_count
+    )
     predict = fit_linear_svm(lifted)
     return lambda vectors: predict(kernel.transform(scale(vectors)))
 

@@ -43,11 +43,15 @@ def find_duplicates(graph: Graph, distance: float = NEAR_DUPLICATE) -> Duplicate
     first, second = np.concatenate(links, axis=1)
     edges = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     component = connected_components(edges, directed=False)[1][graph.node_of_row] if count else graph.node_of_row
-    grouped = np.bincount(component)[component] > 1
-    group = np.full(len(component), -1)
-    group[grouped] = np.unique(component[grouped], return_inverse=True)[1]
     original = graph.first_row[keeper[graph.node_of_row]]
-    return Duplicates(group, np.where(original == np.arange(len(original)), -1, original))
+    return Duplicates(number_groups(component), np.where(original == np.arange(len(original)), -1, original))
+
+
+def number_groups(parts: Rows) -> Rows:
+    """Renumbers from 0 the parts that hold more than one row, and gives the other rows -1."""
+    grouped, group = np.bincount(parts)[parts] > 1, np.full(len(parts), -1)
+    group[grouped] = np.unique(parts[grouped], return_inverse=True)[1]
+    return group
 
 
 def _assign_keepers(keeper: Rows, pairs: Rows) -> None:

@@ -19,7 +19,9 @@ Twins = Callable[[Rows], list[Floats]]
 _RELABEL = Claim(
     "Rows that look alike have the same class.", "Wrong labels outnumber right ones in a region, and so outvote them."
 )
-_PRUNE = Claim("A doubtful row teaches less than it misleads.", "The doubtful rows are the true border between classes.")
+_PRUNE = Claim(
+    "A doubtful row teaches less than it misleads.", "The doubtful rows are the true border between classes."
+)
 _WEIGH = Claim("Every group matters as much as any other.", "The thin group is thin in use too, or badly labelled.")
 _COLLECT = Claim("The pool is like the data met in use.", "The pool repeats the training set's wrong labels.")
 

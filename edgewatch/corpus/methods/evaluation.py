@@ -26,7 +26,9 @@ class Evaluation:
 
 def evaluate(probabilities: Floats, classes: Rows) -> Evaluation:
     every, predicted = np.arange(probabilities.shape[1]), probabilities.argmax(axis=1)
-    precision, recall, _, sizes = precision_recall_fscore_support(classes, predicted, labels=every, zero_division=np.nan)
+    precision, recall, _, sizes = precision_recall_fscore_support(
+        classes, predicted, labels=every, zero_division=np.nan
+    )
     areas = [average_precision_score(classes == c, probabilities[:, c]) if sizes[c] else np.nan for c in every]
     return Evaluation(
         float((predicted == classes).mean()),

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
@@ -40,12 +41,11 @@ def umap_map(unit: Floats) -> Floats:
         with warnings.catch_warnings():
             # It warns of optional parts that we do not use.
             warnings.simplefilter("ignore")
-            from umap import UMAP
-
+            umap = import_module("umap")
             found = nearest_others(points, 14)
             rows = np.column_stack([np.arange(len(points)), found.rows])
             graph = rows, np.pad(found.distances, [(0, 0), (1, 0)])
-            model = UMAP(rows.shape[1], metric="cosine", precomputed_knn=graph, init="pca", random_state=0)
+            model = umap.UMAP(rows.shape[1], metric="cosine", precomputed_knn=graph, init="pca", random_state=0)
             return model.fit_transform(points)
 
     return _by_landmarks(unit, lay_out, 20_000)

@@ -151,7 +151,7 @@ class _CellSearch:
     def _merge(self) -> Neighbours:
         visited, visitors = self._visited, self._visitors
         for column in visited.I.T:
-            visitors.D[visitors.I == column[:, None]] = -np.inf
+            visitors.D[column[:, None] == visitors.I] = -np.inf
         rows, cosines = np.hstack([visited.I, visitors.I]), np.hstack([visited.D, visitors.D])
         best = np.argsort(-cosines, axis=1)[:, : self._k]
         rows, distances = np.take_along_axis(rows, best, 1), _distances(np.take_along_axis(cosines, best, 1))

@@ -6,6 +6,8 @@ export const routes = [
   { path: "cameras", page: "cameras", title: "Cameras", nav: "camera" },
   { path: "cameras/:name", page: "camera", title: "Camera", under: "cameras" },
   { path: "rules", page: "rules", title: "Rules", nav: "bell" },
+  { path: "models", page: "models", title: "Models", nav: "layers" },
+  { path: "explore", page: "explore", title: "Explore", nav: "explore" },
   { path: "access", page: "access", title: "Access", nav: "key" },
   { path: "api", page: "api", title: "API", under: "access" },
 ];

@@ -1,0 +1,135 @@
+"""An open set: its rows, their vectors, and the fields worked out so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edgewatch.config import Settings
+from edgewatch.corpus.cache import Cache, digest
+from edgewatch.corpus.embedding.encoder import Encoder, embed
+from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, no_progress, read_picture
+from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.corpus.methods.graph import Graph, build_graph
+from edgewatch.corpus.stored import Manifest, SetFolder, StoredSet
+from edgewatch.corpus.table import Column, Table, text_column
+from edgewatch.errors import EdgewatchError
+from edgewatch.types import Floats, Picture
+
+if TYPE_CHECKING:
+    from edgewatch.corpus.embedding.networks import Network
+
+DEFAULT_EMBEDDER = "dinov2-small"
+BASELINES = ("hog", "fourier", "bovw")
+
+
+class Corpus:
+    """Made by `open_corpus` or `corpus_of`. Nothing is embedded until a job needs it."""
+
+    def __init__(
+        self,
+        entries: Entries,
+        settings: Settings,
+        folder: SetFolder | None = None,
+        embedder: str = DEFAULT_EMBEDDER,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.entries, self.settings, self.folder = entries, settings, folder
+        self.embedder, self.progress = embedder, progress
+        self.cache = Cache(settings.data_dir)
+        self.table = Table(entries.columns)
+        self._judged: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """(rows, dims), each of length 1."""
+        return self.embed(range(len(self)), self.encoder) if self.entries.vectors is None else self.entries.vectors
+
+    @cached_property
+    def graph(self) -> Graph:
+        return build_graph(self.vectors)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        if self.embedder not in BASELINES:
+            return self.network.whole_images()
+        from edgewatch.corpus.embedding.baselines import baseline_encoder
+
+        return baseline_encoder(self.embedder, self.entries, self.cache)
+
+    @cached_property
+    def network(self) -> Network:
+        if self.embedder in BASELINES:
+            raise EdgewatchError(
+                f"This needs an ONNX embedder, such as {DEFAULT_EMBEDDER}; {self.embedder} is not one."
+            )
+        from edgewatch.corpus.embedding.networks import Network
+
+        return Network(self.settings.inference, self.embedder)
+
+    def embed(self, rows: Sequence[int], encoder: Encoder, *, quietly: bool = False) -> Floats:
+        return embed(self.entries, rows, encoder, self.cache, no_progress if quietly else self.progress)
+
+    def picture(self, row: int) -> Picture:
+        return read_picture(self.entries.pictures[row], self.entries.files)
+
+    def need_pictures(self, job: str) -> None:
+        if not self.entries.pictures:
+            raise EdgewatchError(f"{job} needs images, and {self.entries.name} holds only embeddings.")
+
+    def names_of(self, rows: Rows) -> Column:
+        """What to call rows in another row's field. -1 is no row."""
+        names = self.table[self.entries.key_fields[0]][rows]
+        if "seconds" in self.entries.key_fields:
+            seconds = self.table["seconds"][rows]
+            names = text_column(n if np.isnan(s) else f"{n}#t={s:.10g}" for n, s in zip(names, seconds, strict=True))
+        return np.where(rows >= 0, names, "" if self.entries.pictures else -1)
+
+    def with_keys(self, fields: Iterable[str]) -> Table:
+        return self.table.pick([*self.entries.key_fields, *fields])
+
+    def keep(self, fields: Mapping[str, Column], *, judged: bool = False, with_vectors: bool = False) -> None:
+        """Adds fields and stores them. `judged` ones lapse when the labels or the predictions change."""
+        self.table.columns |= fields
+        self._judged.update(fields if judged else ())
+        if self.folder:
+            entries = self.entries
+            manifest = Manifest(
+                name=entries.name,
+                rows=len(self),
+                key_fields=entries.key_fields,
+                content=entries.content,
+                answers=self._answers,
+                judged=sorted(self._judged),
+            )
+            self.folder.save(StoredSet(manifest, self.table, entries.pictures), self.vectors if with_vectors else None)
+
+    def restore(self) -> None:
+        """Adds the stored fields that still hold."""
+        if self.folder and self.folder.file.exists():
+            self.keep({})
+            stored = self.folder.load()
+            self.table.columns = stored.table.columns | self.table.columns
+
+    def has_judged(self, field: str) -> bool:
+        """Whether a job has worked it out, as opposed to a label file having a column of that name."""
+        return field in self._judged
+
+    @cached_property
+    def _answers(self) -> dict[str, str]:
+        entries, scores = self.entries, self.entries.class_scores
+        parts = {
+            "labels": [*entries.columns.get("label", ()), *_contents(entries.boxes)],
+            "predictions": [*_contents(entries.predicted_boxes), *([scores.probabilities.tobytes()] if scores else [])],
+        }
+        return {kind: digest(*content) for kind, content in parts.items() if content}
+
+
+def _contents(boxes: Boxes | None) -> list[bytes]:
+    return [b"" if b is None else repr(b.classes).encode() + b.xyxy.tobytes() + b.scores.tobytes() for b in boxes or ()]

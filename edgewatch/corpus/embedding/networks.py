@@ -1,0 +1,74 @@
+"""The vision package's embedders as encoders of whole images and of regions."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from edgewatch.config.inference import InferenceSettings
+from edgewatch.corpus.embedding.encoder import Encoder
+from edgewatch.corpus.methods.arrays import unit_rows
+from edgewatch.geometry import intersections
+from edgewatch.types import Box, Floats, Picture, Pixels
+from edgewatch.vision.builtin import BUILT_INS
+from edgewatch.vision.embedder import BUILT_IN_CARDS, Embedder, load_embedder, size_for
+
+_WHOLE_IMAGE_PIXELS = 224 * 224
+_MOST_OBLONG = 4
+
+
+def _squares(side: float) -> list[Box]:
+    corners = np.arange(0, 1 - side + 1e-6, side / 2).tolist()
+    return [(x, y, x + side, y + side) for y in corners for x in corners]
+
+
+WINDOWS = _squares(1) + _squares(1 / 2) + _squares(1 / 4)
+"""The parts of each image that a region is compared with."""
+
+
+class Network:
+    """A built-in one is loaded only when the cache lacks something."""
+
+    def __init__(self, settings: InferenceSettings, name: str) -> None:
+        self._settings, self._name = settings, name
+        built_in = name in BUILT_IN_CARDS
+        self._card = BUILT_IN_CARDS[name] if built_in else self.embedder.card
+        checksum = BUILT_INS[name].checksum if built_in else self.embedder.checksum
+        self._key = f"{checksum} {self._card.input_size} {self._card.size_multiple} {self._card.pixels}"
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        return load_embedder(self._settings, self._name)
+
+    def whole_images(self) -> Encoder:
+        return Encoder(
+            f"whole 1 {self._key}",
+            lambda picture: self._scaled(picture, _WHOLE_IMAGE_PIXELS),
+            lambda images: self.embedder.vectors(images),
+        )
+
+    def windows(self) -> Encoder:
+        """Each image's vectors for `WINDOWS`, end to end."""
+        return Encoder(
+            f"windows 1 {self._key}",
+            lambda picture: self._scaled(picture, self._card.pixels),
+            lambda images: self._pooled(images, WINDOWS).reshape(len(images), -1),
+            np.float16,
+        )
+
+    def region(self, picture: Picture, box: Box) -> Floats:
+        return self._pooled([self._scaled(picture, self._card.pixels)], [box])[0, 0]
+
+    def _scaled(self, picture: Picture, pixels: int) -> Pixels:
+        width, height = picture.size_wh
+        shape = min(width, _MOST_OBLONG * height), min(height, _MOST_OBLONG * width)
+        return picture.bgr(self._card.input_size or size_for(shape, pixels, self._card.size_multiple))
+
+    def _pooled(self, images: Sequence[Pixels], boxes: Sequence[Box]) -> Floats:
+        """(images, boxes, dims): the mean of the last map's cells in each box."""
+        name = self._card.maps[-1]
+        maps = [found[name] for found in self.embedder.embed(images, [name])]
+        rows, columns, dims = maps[0].shape
+        cells = [(x / columns, y / rows, (x + 1) / columns, (y + 1) / rows) for y, x in np.ndindex(rows, columns)]
+        shares = intersections(boxes, cells)
+        return np.array([unit_rows(shares @ unit_rows(grid.reshape(-1, dims))) for grid in maps])

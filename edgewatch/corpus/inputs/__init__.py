@@ -1,0 +1,1 @@
+"""From folders, videos, arrays, cameras and label files to the rows of a corpus."""

@@ -1,0 +1,80 @@
+"""A camera's stored frames, with the detections made on them and the labels that people checked."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+import numpy as np
+from sqlalchemy import select
+
+from edgewatch.corpus.cache import digest
+from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, read_picture
+from edgewatch.corpus.table import text_column
+from edgewatch.errors import EdgewatchError
+from edgewatch.geometry import intersections
+from edgewatch.store.cameras import get_camera
+from edgewatch.store.database import Store
+from edgewatch.store.tables.review import LabelRow
+from edgewatch.store.tables.watching import FrameRow
+from edgewatch.types import Detections
+
+
+def read_camera(store: Store, camera: str, progress: Progress, on_skip: Callable[[str, str], None]) -> Entries:
+    with store.reading() as session:
+        get_camera(session, camera)
+        own = FrameRow.camera == camera
+        stored = session.scalars(select(FrameRow).where(own).order_by(FrameRow.time, FrameRow.id)).all()
+        standing = select(LabelRow).join(FrameRow).where(own, LabelRow.withdrawn_at.is_(None)).order_by(LabelRow.time)
+        labels = {label.frame_id: label for label in session.scalars(standing)}
+
+    # One sample is stored again for each item that shows it. It is one row, with its label if any copy has one.
+    samples: dict[tuple[datetime, str], FrameRow] = {}
+    skipped = {}
+    for frame in progress(stored, "Reading", len(stored)):
+        try:
+            read_picture(frame.image, store.files)
+        except EdgewatchError as error:
+            skipped[frame.image] = why = str(error).removeprefix(f"{frame.image} ")
+            on_skip(frame.image, why)
+            continue
+        key = frame.time, digest(store.files.get(frame.image))
+        if key not in samples or frame.id in labels:
+            samples[key] = frame
+    samples = dict(sorted(samples.items()))
+    if not (frames := list(samples.values())):
+        raise EdgewatchError(f"The camera {camera!r} has no stored frames yet.")
+
+    boxes: Boxes = [Detections.from_rows(labels[frame.id].boxes) if frame.id in labels else None for frame in frames]
+    predicted = [_predictions(frame, labels.get(frame.id)) for frame in frames]
+    columns = {
+        "frame": text_column(frame.id for frame in frames),
+        "time": text_column(frame.time.isoformat() for frame in frames),
+        "camera": text_column(camera for _ in frames),
+        "light": text_column(frame.light or "" for frame in frames),
+        "model": text_column(frame.model or "" for frame in frames),
+        "novelty": np.array([frame.novelty for frame in frames], np.float32),
+    }
+    return Entries(
+        f"camera {camera}",
+        digest(*(f"{time} {content}" for time, content in samples)),
+        columns,
+        ["frame", "time"],
+        pictures=[frame.image for frame in frames],
+        digests=[content for _, content in samples],
+        sizes_wh=[(frame.width, frame.height) for frame in frames],
+        files=store.files,
+        boxes=boxes if labels else None,
+        predicted_boxes=predicted if any(found is not None for found in predicted) else None,
+        skipped=skipped,
+    )
+
+
+def _predictions(frame: FrameRow, label: LabelRow | None) -> Detections | None:
+    """A box of a class or in a place that nobody checked says nothing against the label."""
+    if frame.detections is None:
+        return None
+    found = Detections.from_rows(frame.detections)
+    if label is None:
+        return found
+    centres = (found.xyxy[:, :2] + found.xyxy[:, 2:]) / 2
+    inside = intersections(np.hstack([centres - 1e-4, centres + 1e-4]), label.areas).any(axis=1)
+    return found[inside & np.isin(found.labels, label.classes)]

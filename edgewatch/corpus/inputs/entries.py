@@ -1,0 +1,73 @@
+"""The rows of a corpus as they were read, before anything is computed."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from edgewatch.corpus.table import Column
+from edgewatch.errors import EdgewatchError
+from edgewatch.store.files import Files
+from edgewatch.types import Detections, Floats, Picture, Size
+
+if TYPE_CHECKING:
+    from edgewatch.corpus.formats import LabelSet
+
+Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
+"""Given things, what is being done to them and how many there are, it passes them through."""
+Boxes = list[Detections | None]
+"""By row. None where nobody looked, which is not the same as finding nothing."""
+
+
+def no_progress(things: Iterable[Any], description: str, total: int | None) -> Iterable[Any]:
+    return things
+
+
+@dataclass(frozen=True, eq=False)
+class ClassScores:
+    classes: tuple[str, ...]
+    probabilities: Floats
+    """(rows, classes), with NaN in the rows that have no prediction."""
+
+
+@dataclass(eq=False)
+class Entries:
+    name: str
+    content: str
+    """Changes when the rows do."""
+    columns: dict[str, Column]
+    key_fields: list[str]
+    """The columns that say which sample a row is."""
+    vectors: Floats | None = None
+    """Given instead of pictures."""
+    pictures: list[str] = field(default_factory=list)
+    """Each an absolute path, or a key of `files`."""
+    digests: list[str] = field(default_factory=list)
+    sizes_wh: list[Size] = field(default_factory=list)
+    files: Files | None = None
+    label_set: "LabelSet | None" = None
+    boxes: Boxes | None = None
+    predicted_boxes: Boxes | None = None
+    class_scores: ClassScores | None = None
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Why, by file."""
+
+    def __len__(self) -> int:
+        return len(self.columns[self.key_fields[0]])
+
+
+def read_picture(place: str, files: Files | None) -> Picture:
+    from edgewatch.sources.images import picture_from_bytes, read_image
+
+    if files is None or Path(place).is_absolute():
+        return read_image(Path(place))
+    try:
+        return picture_from_bytes(files.get(place), place)
+    except OSError as error:
+        raise EdgewatchError(f"{place} cannot be read: {error.strerror}.") from None
+
+
+def printable(path: Path | str) -> str:
+    """A file's name need not be valid text."""
+    return os.fsencode(path).decode(errors="replace")

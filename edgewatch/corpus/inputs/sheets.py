@@ -1,0 +1,136 @@
+"""CSV files as people and spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from edgewatch.corpus.export import FORMULA
+from edgewatch.corpus.formats.labelled import read_limited
+from edgewatch.corpus.table import Column, text_column
+from edgewatch.errors import EdgewatchError
+from edgewatch.types import Floats
+
+_BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "-"})
+_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_TITLE_ROWS = 20
+
+
+def plain_name(heading: str) -> str:
+    return re.sub(r"[\s_-]+", "", heading).casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    path: Path
+    columns: dict[str, list[str]]
+    """Cells by heading, trimmed, with "" for every spelling of "no value"."""
+    lines: list[int]
+    delimiter: str
+
+    def find(self, names: Iterable[str]) -> str | None:
+        """The heading that is the first of `names`, whatever its case and spacing."""
+        headings = {plain_name(heading): heading for heading in self.columns}
+        return next((headings[name] for name in names if name in headings), None)
+
+    def problem(self, row: int, text: str) -> EdgewatchError:
+        return EdgewatchError(f"{self.path}, line {self.lines[row]}: {text}.")
+
+    def numbers(self, heading: str) -> Floats:
+        """float64, with NaN for an empty cell."""
+        values = np.full(len(self.lines), np.nan)
+        for row, cell in enumerate(self.columns[heading]):
+            if self.delimiter != ";" and _THOUSANDS_OR_DECIMAL.fullmatch(cell):
+                raise self.problem(row, f"{heading} is {cell}, which reads two ways. Write it with no comma")
+            if cell:
+                try:
+                    values[row] = _number(cell)
+                except ValueError:
+                    raise self.problem(row, f"{heading} should be a number, and is {cell[:60]!r}") from None
+        return values
+
+    def field(self, heading: str) -> Column:
+        """Numbers if every cell is one, and else text. Codes such as 007 stay text."""
+        cells = self.columns[heading]
+        try:
+            if not any(re.match(r"0\d|\d{16}", cell) for cell in cells):
+                return self.numbers(heading)
+        except EdgewatchError:
+            pass
+        return text_column(cells)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_limited(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise EdgewatchError(f"{path} is not UTF-8 text. In a spreadsheet, save it as 'CSV UTF-8'.") from None
+
+
+def read_sheet(path: Path, known_names: Collection[str]) -> Sheet:
+    """The header is the first row that has one of `known_names` or, failing that, the first of the widest."""
+    text = read_text(path)
+    try:
+        delimiter = max(
+            ",;\t|", key=lambda mark: _header(list(islice(_rows(text, mark), _TITLE_ROWS)), known_names)[:2]
+        )
+        rows = list(_rows(text, delimiter))
+    except csv.Error as error:
+        raise EdgewatchError(f"{path} is not a valid CSV file: {error}.") from None
+    start = -_header(rows[:_TITLE_ROWS], known_names)[2]
+    if len(rows) < start + 2:
+        raise EdgewatchError(f"{path} needs a row of column names with rows of values below it.")
+    header = rows[start][1]
+    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise EdgewatchError(f"{path} has two columns named {twice[0]!r}.")
+    body = [(line, cells) for line, cells in rows[start + 1 :] if cells != header]
+    for line, cells in body:
+        if any(cells[len(header) :]):
+            raise EdgewatchError(
+                f"{path}, line {line}: more cells than column names. Quote text that holds {delimiter!r}."
+            )
+    columns = {
+        name: [_value(cells[place]) if place < len(cells) else "" for _, cells in body]
+        for place, name in enumerate(header)
+        if name
+    }
+    return Sheet(path, columns, [line for line, _ in body], delimiter)
+
+
+def _rows(text: str, delimiter: str) -> Iterable[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        if any(cells := [cell.strip() for cell in row]):
+            yield reader.line_num, cells
+
+
+def _header(rows: list[tuple[int, list[str]]], known_names: Collection[str]) -> tuple[bool, int, int]:
+    """Whether the likeliest header has a known name, its width, and its position negated."""
+    ranked = [
+        (any(plain_name(cell) in known_names for cell in cells), sum(map(bool, cells)), -place)
+        for place, (_, cells) in enumerate(rows)
+    ]
+    # A title may be a known name too, but it stands alone.
+    first = next((rank for rank in ranked if rank[0] and rank[1] > 1), None)
+    return first or max(ranked, default=(False, 0, 0))
+
+
+def _value(cell: str) -> str:
+    if cell in _BLANKS:
+        return ""
+    return unicodedata.normalize("NFC", cell[1:] if cell[0] == "'" and FORMULA.match(cell) else cell)
+
+
+def _number(cell: str) -> float:
+    text = cell.replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    if "_" in text or not math.isfinite(value := float(text.removesuffix("%"))):
+        raise ValueError(cell)
+    return value / 100 if text.endswith("%") else value

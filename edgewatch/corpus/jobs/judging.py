@@ -1,0 +1,143 @@
+"""Fields that come from holding a model's answers against the labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgewatch.corpus.corpus import Corpus
+from edgewatch.corpus.methods import uncertainty
+from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.corpus.methods.confident import propose_labels
+from edgewatch.corpus.table import Column, Table, is_missing, text_column
+from edgewatch.errors import EdgewatchError
+from edgewatch.geometry import to_pixels
+from edgewatch.types import Detections, Floats
+
+BOX_MISTAKES = ("missed", "spurious", "badly_placed", "wrong_class")
+_MOST_CLASSES = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class ClassLabels:
+    rows: Rows
+    """Those that have a label."""
+    numbers: Rows
+    names: Column
+
+
+def class_labels(corpus: Corpus, job: str) -> ClassLabels:
+    labels = corpus.entries.columns.get("label")
+    if labels is None or is_missing(labels).all():
+        has = " This set's labels are boxes." if corpus.entries.boxes else ""
+        raise EdgewatchError(f"{job} needs labels, one class an image: class sub-folders, or --labels FILE.csv.{has}")
+    rows = np.flatnonzero(~is_missing(labels))
+    names = sorted(set(labels[rows]))
+    if len(names) > _MOST_CLASSES:
+        raise EdgewatchError(f"The labels name {len(names)} classes; the limit is {_MOST_CLASSES}.")
+    if len(names) < 2 and not corpus.entries.class_scores:
+        raise EdgewatchError(f"{job} needs labels of at least two classes, and all are {names[0]!r}.")
+    return ClassLabels(rows, np.searchsorted(text_column(names), labels[rows]), text_column(names))
+
+
+def hardness_fields(corpus: Corpus) -> dict[str, Column]:
+    if scores := corpus.entries.class_scores:
+        return {"hardness": uncertainty.hardness(scores.probabilities).astype(np.float32)}
+    if (boxes := corpus.entries.predicted_boxes) is None:
+        raise EdgewatchError("hardness needs a model's predictions. Give them with --predictions FILE.")
+    found = {row: image for row, image in enumerate(boxes) if image is not None}
+    return {"hardness": spread(corpus, list(found), uncertainty.detection_hardness(list(found.values())))}
+
+
+def judgement_fields(corpus: Corpus, job: str) -> dict[str, Column]:
+    entries = corpus.entries
+    if entries.boxes is not None or (entries.predicted_boxes is not None and "label" not in entries.columns):
+        return _box_fields(corpus, job)
+    labels, probabilities = _class_probabilities(corpus, job)
+    proposals, predicted = propose_labels(probabilities, labels.numbers), probabilities.argmax(axis=1)
+    fields = {
+        "mistakenness": uncertainty.mistakenness(probabilities, labels.numbers),
+        "prediction": labels.names[predicted],
+        "confidence": probabilities.max(axis=1),
+        "loss": uncertainty.log_loss(probabilities, labels.numbers),
+        "correct": predicted == labels.numbers,
+        "proposed_label": np.where(proposals.classes != labels.numbers, labels.names[proposals.classes], ""),
+        "ambiguous": proposals.ambiguous,
+    }
+    return {name: spread(corpus, labels.rows, values) for name, values in fields.items()}
+
+
+def suspect_boxes(corpus: Corpus, least: float = 0.2) -> Table:
+    """One row for each box that scores at least `least` for some mistake, the worst first. Edges are in pixels."""
+    from edgewatch.corpus.methods.box_mistakes import find_box_mistakes
+
+    rows, labels, predictions = _box_pairs(corpus, "Checking boxes")
+    records = []
+    for row, truth, guess, found in zip(rows, labels, predictions, find_box_mistakes(labels, predictions), strict=True):
+        for mistake in BOX_MISTAKES:
+            scores, boxes = getattr(found, mistake), guess if mistake == "missed" else truth
+            for box in np.flatnonzero(scores >= least):
+                edges = to_pixels(boxes.xyxy[box], corpus.entries.sizes_wh[row])[0].round(1)
+                records.append((row, mistake, scores[box], boxes[[box]].labels[0], *edges))
+    found_table = Table.from_rows(records, ["row", "mistake", "mistakenness", "label", "x1", "y1", "x2", "y2"])
+    keys = corpus.with_keys([]).take(found_table.columns.pop("row").astype(np.intp))
+    return Table(keys.columns | found_table.columns).sort("mistakenness")
+
+
+def spread(corpus: Corpus, rows: Rows | list[int], values: Column) -> Column:
+    """A column for the whole set from the values of some rows. Yes and no become 1 and 0."""
+    blank, kind = {"O": ("", object), "f": (np.nan, np.float32)}.get(values.dtype.kind, (-1, np.intp))
+    column = np.full(len(corpus), blank, kind)
+    column[rows] = values
+    return column
+
+
+def _class_probabilities(corpus: Corpus, job: str) -> tuple[ClassLabels, Floats]:
+    labels = class_labels(corpus, job)
+    if (given := corpus.entries.class_scores) is None:
+        from edgewatch.corpus.methods.classifiers import Labelled
+        from edgewatch.corpus.methods.second_opinion import second_opinion
+
+        return labels, second_opinion(Labelled.of(corpus.vectors[labels.rows], labels.numbers, len(labels.names)))
+    if unknown := [name for name in labels.names if name not in given.classes]:
+        raise EdgewatchError(
+            f"The predictions have no class {unknown[0]!r}. They have: {', '.join(given.classes[:30])}."
+        )
+    numbers = np.array([given.classes.index(name) for name in labels.names])[labels.numbers]
+    if not (both := ~np.isnan(given.probabilities[labels.rows, 0])).any():
+        raise EdgewatchError(f"{job} needs samples that have both a label and a prediction, and none has.")
+    rows = labels.rows[both]
+    return ClassLabels(rows, numbers[both], text_column(given.classes)), given.probabilities[rows]
+
+
+def _box_pairs(corpus: Corpus, job: str) -> tuple[list[int], list[Detections], list[Detections]]:
+    """A class that the labels do not cover cannot have been missed, so predictions of it are left out."""
+    labels, predictions = corpus.entries.boxes, corpus.entries.predicted_boxes
+    if labels is None:
+        raise EdgewatchError(f"{job} needs labels: checked frames, a COCO or YOLO folder, or --labels FILE.")
+    if predictions is None:
+        raise EdgewatchError(f"{job} needs a detector's predictions for the labelled boxes: --predictions FILE.")
+    pairs = {
+        r: (a, b) for r, (a, b) in enumerate(zip(labels, predictions, strict=True)) if a is not None and b is not None
+    }
+    if not pairs:
+        raise EdgewatchError(f"{job} needs images that have both labels and predictions, and none has.")
+    truths, guesses = [a for a, _ in pairs.values()], [b for _, b in pairs.values()]
+    known = {name for truth in truths for name in truth.classes}
+    if corpus.entries.files is None:  # A camera's predictions were cut down frame by frame as they were read.
+        known.update(corpus.entries.label_set.classes if corpus.entries.label_set else ())
+        if any(map(len, guesses)) and known.isdisjoint(name for guess in guesses for name in guess.classes):
+            raise EdgewatchError(f"The predictions have none of the labels' classes: {', '.join(sorted(known)[:30])}.")
+        guesses = [guess[np.array([name in known for name in guess.labels], bool)] for guess in guesses]
+    return list(pairs), truths, guesses
+
+
+def _box_fields(corpus: Corpus, job: str) -> dict[str, Column]:
+    from edgewatch.corpus.methods.box_mistakes import find_box_mistakes
+    from edgewatch.corpus.methods.slices import box_agreement
+
+    rows, labels, predictions = _box_pairs(corpus, job)
+    found = find_box_mistakes(labels, predictions)
+    fields = {name: np.array([getattr(image, name).max(initial=0) for image in found]) for name in BOX_MISTAKES}
+    fields["mistakenness"] = np.array([image.mistakenness for image in found])
+    fields["loss"] = 1 - box_agreement(labels, predictions)
+    return {name: spread(corpus, rows, values) for name, values in fields.items()}

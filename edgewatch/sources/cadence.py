@@ -1,5 +1,6 @@
 """Which pictures of a video become samples: key frames where one is near enough, since they decode alone."""
 
+import statistics
 from dataclasses import dataclass
 
 _OFTEN_ENOUGH = 1.1
@@ -13,12 +14,15 @@ class Cadence:
     interval: float
     due: float
     _last_key: float | None = None
+    _recent_gaps: tuple[float, ...] = ()
     _key_gap: float | None = None
 
     def wants_key_frame(self, time: float) -> bool:
         """Call once for each key frame."""
         if self._last_key is not None:
-            self._key_gap = max(0.0, time - self._last_key)
+            # A median, so that one key frame held up on the network does not set off a costly stretch of decoding.
+            self._recent_gaps = (*self._recent_gaps[-4:], max(0.0, time - self._last_key))
+            self._key_gap = statistics.median(self._recent_gaps)
         self._last_key = time
         return time >= self.due - self._reach
 
@@ -29,8 +33,7 @@ class Cadence:
         if self._last_key is None or not key_frames_help:
             return True
         expected = self._last_key + (self._key_gap or self.interval)
-        patience = self.interval / 4
-        return expected > self.due + self._reach + 1e-6 or time > max(expected, self.due) + patience
+        return expected > self.due + self._reach + 1e-6 or time > expected + self.interval / 4
 
     def taken(self, time: float, *, key_frame: bool) -> None:
         # Following the camera's rhythm stops a gap of 2.002 s from drifting away from an interval of 2 s.
@@ -40,7 +43,7 @@ class Cadence:
 
     def carried_on(self, seconds: float) -> "Cadence":
         """The same rhythm for a recorder's next segment, whose clock starts `seconds` later."""
-        return Cadence(self.interval, max(0.0, self.due - seconds), _key_gap=self._key_gap)
+        return Cadence(self.interval, max(0.0, self.due - seconds), None, self._recent_gaps, self._key_gap)
 
     @property
     def _reach(self) -> float:

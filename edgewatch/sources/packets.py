@@ -27,7 +27,7 @@ class PacketConverter:
         pieces = [bytes(packet)]
         if self._to_annex_b:
             # The filter empties the packet that it is given, and the decoder still needs it.
-            copy: av.Packet[VideoStream] = av.Packet(packet.size)
+            copy = av.Packet(packet.size)
             copy.update(pieces[0])
             pieces = [bytes(filtered) for filtered in self._to_annex_b.filter(copy)]
         elif packet.is_keyframe and self._lacks_parameter_sets(pieces[0]):

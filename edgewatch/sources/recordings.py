@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -64,6 +65,8 @@ def _is_image(path: Path) -> bool:
 def _files(source: Path) -> list[Path]:
     if not source.exists():
         raise EdgewatchError(f"There is no file or folder {source}. A camera's URL begins with rtsp:// or http://.")
+    if not os.access(source, os.R_OK):
+        raise EdgewatchError(f"{source} cannot be read: permission denied.")
     if not source.is_dir():
         return [source]
     if not (files := find_files(source, IMAGE_SUFFIXES | VIDEO_SUFFIXES)):

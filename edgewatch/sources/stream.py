@@ -19,7 +19,7 @@ from edgewatch.sources.urls import CameraUrl
 from edgewatch.sources.video_file import video_stream
 from edgewatch.types import Sample
 
-_STATUS_OF_ERROR = {
+_STATUS_OF_ERROR: dict[type, int] = {
     av.HTTPBadRequestError: 400,
     av.HTTPUnauthorizedError: 401,
     av.HTTPForbiddenError: 403,
@@ -47,6 +47,7 @@ def read_stream(url: CameraUrl, password: str, link: Link) -> Iterator[Sample]:
 def _open(url: CameraUrl, password: str, link: Link) -> InputContainer:
     microseconds = str(round(link.timeout * 1e6))
     options = {"rw_timeout": microseconds, "tls_verify": "0", "threads": "1", "fpsprobesize": "0"}
+    options["fflags"] = "-genpts"  # PyAV turns it on, and it holds packets back while timestamps are missing.
     if url.scheme.startswith("rtsp"):
         options |= {
             "timeout": microseconds,
@@ -60,9 +61,7 @@ def _open(url: CameraUrl, password: str, link: Link) -> InputContainer:
         options |= {"analyzeduration": "1000000"}
     # PyAV's own read time-out takes the GIL three times for each RTP packet, which starves many cameras.
     timeouts = (2 * link.timeout, link.timeout if link.interruptible else None)
-    container = av.open(url.with_login(password), options=options, timeout=timeouts, metadata_errors="replace")
-    container.flags &= ~av.container.Flags.gen_pts.value  # It holds packets back while timestamps are missing.
-    return container
+    return av.open(url.with_login(password), options=options, timeout=timeouts, metadata_errors="replace")
 
 
 def _samples(container: InputContainer, name: str, link: Link, log: Log) -> Iterator[Sample]:

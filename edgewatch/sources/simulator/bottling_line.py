@@ -103,6 +103,6 @@ def _stray_pallet() -> Sprite:
 
 @cache
 def _light_map(lit: bool) -> Pixels:
-    y, x = np.ogrid[-1 : 1 : SIZE_WH[1] * 1j, -1 : 1 : SIZE_WH[0] * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : SIZE_WH[1] * 1j, -1 : 1 : SIZE_WH[0] * 1j]
     falloff = 1.08 - 0.14 * (x**2 + y**2)
     return as_pixels(FULL_LIGHT * falloff[..., None] * ((1.0, 1.0, 1.0) if lit else (0.15, 0.12, 0.09)))

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from edgewatch.sources.simulator.shapes import Colour, Shape, Vector, transform
 from edgewatch.types import Box, Floats, Pixels, Size
@@ -101,12 +102,12 @@ class View:
             for part in (layers[..., :4], layers[..., 4])
         )
 
-        through = 1 - cover
+        through = 1 - cover.astype(np.float32)
         for points, blur, darkness in zip(shadows, (1.0, 2.0), (self.shadow, 0.6), strict=True):
             mask = np.zeros((height, width), np.float32)
             column, row = (points - low).astype(np.intp).T
             mask[row, column] = darkness
-            through *= 1 - cv2.GaussianBlur(cv2.dilate(mask, np.ones((2, 2), np.uint8)), (0, 0), blur)
+            through = through - through * cv2.GaussianBlur(cv2.dilate(mask, np.ones((2, 2), np.uint8)), (0, 0), blur)
         (left, top), (right, bottom) = _extent(position).tolist()
         return Sprite(
             (int(low[0]), int(low[1])),
@@ -117,7 +118,7 @@ class View:
             float(self.project(beneath[::20])[1].mean()),
         )
 
-    def _shade(self, shape: Shape, index: np.typing.NDArray[np.int64], snowy: bool) -> Floats:
+    def _shade(self, shape: Shape, index: NDArray[np.int64], snowy: bool) -> Floats:
         """(points, 5): red, green, blue, the share of the chosen paint, and 1."""
         normals, finish, points = shape.normals[index], shape.finish[index], shape.points[index]
         if snowy:
@@ -159,5 +160,5 @@ def _unit(vector: Floats) -> Floats:
     return (vector / np.linalg.norm(vector)).astype(np.float32)
 
 
-def as_pixels(image: Floats) -> Pixels:
-    return np.ascontiguousarray(image.round().clip(0, 255), np.uint8)
+def as_pixels(image: ArrayLike) -> Pixels:
+    return np.ascontiguousarray(np.round(np.asarray(image)).clip(0, 255), np.uint8)

@@ -52,10 +52,9 @@ def nothing_there(frame: FrameRow, boxes: list[LabelledBox], classes: list[str])
 
 
 def things_of_rule(frame: FrameRow, label: str | None, zone: Outline | None) -> list[Box]:
-    """What a rule is about when the person drew no box: its class in its zone, else the first flagged region."""
+    """What a rule is about when the person drew no box: the model's boxes of its class in its zone."""
     found = [box["xyxy"] for box in confident_boxes(frame) if box["label"] == label]
-    in_zone = [box for box in found if zone is None or inside(((box[0] + box[2]) / 2, box[3]), zone)]
-    return in_zone or [region["xyxy"] for region in frame.regions[:1]]
+    return [box for box in found if zone is None or inside(((box[0] + box[2]) / 2, box[3]), zone)]
 
 
 def area_without(area: Box, hole: Box) -> list[Box]:

@@ -140,7 +140,8 @@ def _make_rule(
 ) -> Check:
     zone = camera.zones.get(settings.zone) if isinstance(settings.zone, str) else settings.zone
     things = [example] if example else things_of_rule(frame, settings.label, zone)
-    example_xyxy = list(things[0]) if things else None
+    # A flagged region will do to match by appearance, but is too loose to be a label.
+    example_xyxy = next((list(box) for box in things + [region["xyxy"] for region in frame.regions]), None)
     rule = RuleRow(camera=frame.camera, frame_id=frame.id, example_xyxy=example_xyxy, created_by=verdict.user)
     save_rule(session, rule, settings)
     verdict.rule_id = rule.id

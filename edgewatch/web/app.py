@@ -16,7 +16,20 @@ from edgewatch.store import access
 from edgewatch.store.database import Store
 from edgewatch.store.tables.access import SecretKind
 from edgewatch.types import LiveCamera
-from edgewatch.web.api import cameras, commands, explore, frames, items, live, login, rules, users, verdicts
+from edgewatch.web.api import (
+    cameras,
+    commands,
+    explore,
+    frames,
+    items,
+    labels,
+    live,
+    login,
+    models,
+    rules,
+    users,
+    verdicts,
+)
 from edgewatch.web.context import Context, logged_in
 from edgewatch.web.failures import Failure, explain_failures
 from edgewatch.web.middleware import ProtectiveHeaders, RequestLimits, SubPath
@@ -29,6 +42,8 @@ _ROUTERS = [
     cameras.router,
     rules.router,
     commands.router,
+    models.router,
+    labels.router,
     live.router,
     explore.router,
     users.router,

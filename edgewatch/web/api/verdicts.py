@@ -35,7 +35,7 @@ class NewVerdict(FrameCheck):
     rule: RuleTerms | None = None
     """For `rule`. With no `label` it matches `example` by appearance."""
     example: Xyxy | None = None
-    """For `rule`: the thing that it is about. Default: its class in its zone, else the first flagged region."""
+    """For `rule`: a tight box on the thing, which becomes the label. Default: the model's boxes in the zone."""
 
 
 class BulkVerdict(Shape):

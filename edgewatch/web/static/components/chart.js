@@ -52,7 +52,7 @@ function draw(plot, lines, { start, end, ticks }, format) {
   ]);
 
   const days = (end - start) / 864e5;
-  const timeText = (time) => formatTime(time, days > 4 ? { day: "numeric", month: "short" } : { weekday: "short", hour: "numeric" });
+  const timeText = (time) => formatTime(time, days > 4 ? { day: "numeric", month: "short" } : { weekday: "short", hour: "numeric", minute: "2-digit" });
   const gaps = end > start ? Math.max(1, Math.min(4, Math.floor(width / 130))) : 0;
   const timeTicks = Array.from({ length: gaps + 1 }, (_, i) => {
     const time = start + ((end - start) * i) / (gaps || 1);

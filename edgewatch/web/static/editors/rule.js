@@ -25,7 +25,7 @@ export async function makeRule(item, frame, save) {
   const known = (frame.detections ?? []).filter((box) => match(box) > 0.2).sort((a, b) => match(b) - match(a))[0];
   ruleEditor({
     title: "Make it a rule", camera, picture: imageOf(frame.id), size: frame.size_wh, terms: { label: known?.label },
-    example: known?.xyxy ?? region, exampleIsOpen: true,
+    example: known?.xyxy ?? region, exampleIsOpen: true, exampleIsRough: !known,
     save: (rule, example) => save({ rule, example }),
     after: (verdict) => tellTrial(camera, verdict.rule_id),
   });
@@ -49,7 +49,7 @@ async function tellTrial(camera, ruleId) {
   if (trial.message) toast(trial.message, { tone: trial.would_fire ? "good" : "warn", seconds: trial.would_fire ? 6 : 60 });
 }
 
-function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpen, save, after }) {
+function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpen, exampleIsRough, save, after }) {
   const stage = new Stage(size, h("img", { src: picture, alt: `The view of ${camera.name}` }));
   const scaled = (points) => points.map((point) => point.map((at, axis) => (at * size[axis]) / camera.size_wh[axis]));
   const zones = new Map(Object.entries({ ...camera.edited.zones, ...camera.configured.zones }));
@@ -57,7 +57,7 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
   let isChanged = false;
 
   const name = h("input", { name: "name", maxlength: 100, value: terms.name });
-  const label = h("input", { name: "label", list: "rule-classes", maxlength: 100, autocapitalize: "none", autocomplete: "off", placeholder: "person", value: terms.label, oninput: draw });
+  const label = h("input", { name: "label", list: "rule-classes", maxlength: 100, autocapitalize: "none", autocomplete: "off", placeholder: "A class, such as person", value: terms.label, oninput: draw });
   const byAppearance = h("input", { type: "checkbox", checked: !!terms.name && !terms.label, onchange: draw });
   const where = select([["", "Anywhere"], [DRAWN, "In the zone that I draw"], ...[...zones.keys()].map((zone) => [zone, zone])],
     drawnZone ? DRAWN : (terms.zone ?? ""), { onchange: draw });
@@ -93,11 +93,24 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
     drawThing(example);
   }
 
-  const thingTool = (point) => boxDrag(stage, point, { preview: (xyxy) => drawThing(xyxy ?? example), done: (xyxy) => ((example = xyxy), editor.changed()) });
+  const thingTool = (point) => boxDrag(stage, point, {
+    preview: (xyxy) => drawThing(xyxy ?? example),
+    done(xyxy) {
+      [example, exampleIsRough] = [xyxy, false];
+      editor.changed();
+    },
+  });
+  const tools = segmented("What a drag draws", [[outlines.tool, "Draw the zone"], [thingTool, "Box the thing"]], outlines.tool, (tool) => (stage.tool = tool));
 
   function submit(values) {
     if (!label.disabled && !label.value.trim()) throw new Error(`Type a class${example ? ", or match by appearance" : ""}.`);
     if (where.value === DRAWN && !drawnZone) throw new Error("Drag on the picture to draw the zone.");
+    if (exampleIsRough && !label.disabled && example) {
+      // A flagged region is whole cells wide, which would teach the model loose boxes.
+      exampleIsRough = false;
+      tools.lastChild.click();
+      throw new Error(`The amber box becomes a label. Drag a tight one around the ${label.value.trim()}, or save again if it fits.`);
+    }
     return save({
       name: values.name.trim() || name.placeholder,
       label: label.disabled ? null : label.value,
@@ -112,7 +125,7 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
   workbench({
     title: `${title} · ${camera.name}`, stage, action: "Save rule", save: submit, after, isChanged: () => isChanged,
     below: h(".viewer-tools",
-      exampleIsOpen && segmented("What a drag draws", [[outlines.tool, "Draw the zone"], [thingTool, "Box the thing"]], outlines.tool, (tool) => (stage.tool = tool)),
+      exampleIsOpen && tools,
       h("p.hint", `A thing is in the zone when its bottom centre is. ${OUTLINE_HINT}`)),
     panel: [
       h(".field", field("Alert on", label), labelHint,

@@ -1,0 +1,52 @@
+import json
+import re
+import subprocess
+
+import httpx
+import pytest
+from typer.testing import CliRunner
+
+from edgewatch.cli import app
+from edgewatch.errors import EdgewatchError
+from edgewatch.store.database import Store
+from edgewatch.types import Reason
+from tests.support import needs
+from tests.support.processes import running
+from tests.support.review import add_item, client_of
+
+
+def queue_list(data_dir, *words):
+    return (
+        CliRunner().invoke(app, ["queue", "list", "--data-dir", str(data_dir), *words], catch_exceptions=False).stdout
+    )
+
+
+def test_queue_list_gives_all_open_items(tmp_path):
+    store = Store(tmp_path)
+    assert (queue_list(tmp_path, "--json"), queue_list(tmp_path)) == ("[]\n", "Nothing to review.\n")
+    item_id = add_item(store, "[red]yard", reasons=[Reason.FAR, Reason.DOUBT])
+    client_of(store).post(f"/api/items/{add_item(store)}/verdict", json={"kind": "normal"})
+    times = {"time": "2026-03-02T12:00:00+00:00", "last_seen": "2026-03-02T12:05:00+00:00"}
+    expected = {"id": item_id, "camera": "[red]yard", **times, "reasons": ["far", "doubt"], "novelty": 1.5}
+    assert json.loads(queue_list(tmp_path, "--json")) == [expected]
+    assert queue_list(tmp_path).splitlines()[1].split() == [item_id, "[red]yard", *times.values(), "far,doubt", "1.5"]
+    assert queue_list(tmp_path, "--json", "--camera", "yard") == "[]\n"
+
+
+def test_a_mistyped_directory_or_camera_is_an_error(tmp_path):
+    with pytest.raises(EdgewatchError, match="holds no edgewatch data"):
+        queue_list(tmp_path)
+    Store(tmp_path)
+    with pytest.raises(EdgewatchError, match="no camera named 'yrad'"):
+        queue_list(tmp_path, "--camera", "yrad")
+
+
+def test_web_serves_on_loopback_and_prints_a_way_in(tmp_path):
+    Store(tmp_path)
+    with running(
+        [needs.EDGEWATCH, "web", "--data-dir", tmp_path, "--port", 0], stderr=subprocess.PIPE, text=True
+    ) as web:
+        links = (re.search(r"(http://127\.0\.0\.1:\d+)/#/welcome/(\S+)", line) for line in web.stderr)
+        url, secret = next(filter(None, links)).groups()
+        answer = httpx.post(f"{url}/api/link", json={"secret": secret}, timeout=60, trust_env=False)
+    assert answer.json() == {"name": None}

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewatch.geometry import as_boxes
+from edgewatch.geometry import as_boxes, box_areas
 from edgewatch.types import WHOLE_FRAME, Box, Detections, Floats, Picture
 
 
@@ -32,14 +33,22 @@ class Example:
     seen_by_live: bool = False
     """The live version was trained on it."""
 
+    @cached_property
+    def truth(self) -> Detections:
+        """The boxes that count."""
+        return self.checked(self.boxes[box_areas(self.boxes.xyxy) > 0])
+
     def covers(self, points_xy: Floats) -> NDArray[np.bool_]:
         """Which of the (points, 2) were checked."""
         return _within(points_xy, self.areas) & ~_within(points_xy, self.left_out)
 
-    def checked(self, detections: Detections) -> Detections:
-        """The boxes that this frame can judge: of a checked class, and centred where it was checked."""
+    def can_judge(self, detections: Detections) -> NDArray[np.bool_]:
+        """Which boxes are of a checked class and centred where the frame was checked."""
         known_class = np.array([name in self.classes for name in detections.labels], bool)
-        return detections[known_class & self.covers(centres(detections.xyxy))]
+        return known_class & self.covers(centres(detections.xyxy))
+
+    def checked(self, detections: Detections) -> Detections:
+        return detections[self.can_judge(detections)]
 
 
 def centres(xyxy: Floats) -> Floats:

@@ -14,6 +14,8 @@ from edgewatch.vision.builtin import BUILT_INS
 from edgewatch.vision.coco import COCO_CLASSES
 from edgewatch.vision.graphs.builder import IMAGENET_MEAN, IMAGENET_STD
 
+TAUGHT_CUT = 0.5
+"""A taught model's scores are calibrated, so from here a box is more likely right than wrong."""
 _MAX_CARD_BYTES = 1_000_000
 
 

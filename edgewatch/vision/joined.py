@@ -14,8 +14,8 @@ _SAME_OBJECT_IOU = 0.5
 class JoinedDetector:
     """Finds the camera's own classes, and with the stock detector the `wanted` ones that it has not mastered.
 
-    A confident own box hides a stock box on the same object, but never one of another class that is `guarded`:
-    a false car must not silence a rule about people.
+    A confident own box hides a stock box on the same object, but never a person or a `guarded` class under
+    another name: a false car must not silence a rule about people.
     """
 
     def __init__(
@@ -26,7 +26,7 @@ class JoinedDetector:
         guarded: Collection[str] = (),
     ) -> None:
         self.own, self.name, self.cut = own, own.name, own.cut
-        self.guarded = frozenset({"person", *guarded})
+        self.guarded = guarded
         also_stock = own.card.teaching.also_stock if own.card.teaching else ()
         lacking = [
             name for name in dict.fromkeys((*wanted, *also_stock)) if name not in own.classes or name in also_stock
@@ -67,7 +67,7 @@ def join(own: Detections, own_cut: float, stock: Detections, stock_cut: float, g
 
     same_object = iou(own.xyxy, stock.xyxy) >= _SAME_OBJECT_IOU
     same_class = np.array(own.labels, str)[:, None] == np.array(stock.labels, str)
-    may_hide = same_class | ~np.isin(np.array(stock.labels, str), list(guarded))
+    may_hide = same_class | ~np.isin(np.array(stock.labels, str), ["person", *guarded])
     own_wins = (own.confidence >= own_cut)[:, None] | (own.confidence[:, None] >= stock.confidence)
     stock_kept = ~(same_object & may_hide & own_wins).any(axis=0)
     own_kept = ~(same_object & same_class & stock_kept).any(axis=1)

@@ -120,6 +120,11 @@ class NoveltyStage:
         return self._files.jpeg(nearest.frame_id) if nearest else None
 
     @property
+    def item_boxes(self) -> dict[str, list[Box]]:
+        """Where each far item that is still remembered was last seen, by id."""
+        return {thing.id: thing.boxes for thing in self._state.things}
+
+    @property
     def reference_size(self) -> int:
         return len(self._state.entries)
 

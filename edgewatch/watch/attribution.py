@@ -9,7 +9,14 @@ from edgewatch.geometry import box_areas, intersections, iou
 from edgewatch.types import Box, Floats, Region, VerdictKind
 from edgewatch.watch.cells import EmbeddedSample, Mask, nearest_looking
 from edgewatch.watch.conditions import COMPARABLE, Calendar
-from edgewatch.watch.distance import SCENE, Distances, cell_distances, colour_distance, scene_distance
+from edgewatch.watch.distance import (
+    SCENE,
+    Distances,
+    cell_distances,
+    colour_distance,
+    missing_distances,
+    scene_distance,
+)
 from edgewatch.watch.gauge import WARM, Gauge
 from edgewatch.watch.reference import ANOTHER_DAY
 from edgewatch.watch.things import Thing
@@ -20,6 +27,7 @@ _SAME_FOOTPRINT = 0.25
 _ANOTHER_THING = 1.25
 _CONTINUITY = timedelta(seconds=20)
 _REACH = 0.3
+_STANDS_OUT = 1.3
 _GROWS_INTO_SCENE = 0.1
 
 
@@ -67,14 +75,14 @@ def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribut
         claims[owner] = Claim([whole] if scene_far else [], [whole.xyxy], new_look, whole_scene=True)
     if backdrop:
         distances = _against_memories(sight, backdrop, gap)
-        # A few memories know less of a scene than a whole reference does, so more of it looks new.
-        slack = 1.1 + 0.3 * min(gap / gauge.thresholds[SCENE], 2.0)
-        gauge = replace(gauge, thresholds=gauge.thresholds * slack)
+        # A few memories know less of a scene than a whole reference does, so a thing must stand out from the rest.
+        rest = float(np.quantile(gauge.heat(distances)[distances.watched], 0.9))
+        gauge = replace(gauge, thresholds=gauge.thresholds * max(1.05, _STANDS_OUT * rest))
     elif scene_far:
         return Attribution(claims, distances, gauge.heat(distances))
     local = [thing for thing in things if not thing.whole_scene]
     own_claims, unexplained = _local_claims(replace(sight, distances=distances, gauge=gauge), local)
-    plain_heat = sight.gauge.heat(sight.distances)
+    plain_heat = sight.gauge.heat(sight.distances) * max(whole.novelty, 1.0)
     for claim in own_claims.values():
         claim.regions = [
             Region(region.xyxy, float(plain_heat[gauge.grid.mask([region.xyxy])].max())) for region in claim.regions
@@ -117,8 +125,9 @@ def _against_memories(sight: Sight, thing: Thing, gap: float) -> Distances:
     plain = sight.distances
     memories = nearest_looking(sight.sample, [memory.sample for memory in thing.memories], _SCENE_MEMORIES_SEARCHED)
     anywhere, here = cell_distances(sight.vectors, memories, plain.watched)
-    scene = min(gap, plain.scene)
-    return Distances(np.minimum(anywhere, plain.anywhere), np.minimum(here, plain.here), scene, plain.watched)
+    anywhere, here = np.minimum(anywhere, plain.anywhere), np.minimum(here, plain.here)
+    missing = np.minimum(missing_distances(sight.vectors, memories), plain.missing)
+    return Distances(anywhere, here, missing, min(gap, plain.scene), plain.watched)
 
 
 def _local_claims(sight: Sight, things: list[Thing]) -> tuple[dict[Thing | None, Claim], Distances]:
@@ -139,7 +148,7 @@ def _local_claims(sight: Sight, things: list[Thing]) -> tuple[dict[Thing | None,
             own_anywhere = own_here
         anywhere, here = np.minimum(anywhere, own_anywhere), np.minimum(here, own_here)
         nearer[thing] = (own_anywhere < 0.85 * plain.anywhere) | (own_here < 0.6 * plain.here)
-    unexplained = Distances(anywhere, here, plain.scene, plain.watched)
+    unexplained = replace(plain, anywhere=anywhere, here=here)
     left_over = gauge.heat(unexplained)
 
     def give(owner: Thing | None, region: Region) -> None:

@@ -63,9 +63,11 @@ class Grid:
             mask[top:bottom, left:right] = True
         return mask
 
-    def box(self, mask: Mask) -> Box:
+    def box(self, mask: Mask, margin: float = 0.0) -> Box:
+        """Around those cells, with `margin` cells to spare on each side."""
         rows, columns = np.nonzero(mask)
-        corners = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1] / np.tile([self.columns, self.rows], 2)
+        edges = [columns.min() - margin, rows.min() - margin, columns.max() + 1 + margin, rows.max() + 1 + margin]
+        corners = (edges / np.tile([self.columns, self.rows], 2)).clip(0, 1)
         left, top, right, bottom = (round(edge, 5) for edge in from_crop(corners, self.area)[0].tolist())
         return left, top, right, bottom
 

@@ -2,7 +2,8 @@
 
 Three measures, because each is blind to what another sees:
 - `anywhere`: a patch that looks like nothing in any part of those frames. A new thing.
-- `in_place`: an area that differs from what those frames show there. A thing taken away, or in the wrong place.
+- `in_place`: an area that differs from what those frames show there, above all when what they show there is now
+  nowhere in the picture. A thing taken away, or in the wrong place.
 - `scene`: most of the picture differs at once. Snow, or the lights off.
 """
 
@@ -14,7 +15,7 @@ import cv2
 import numpy as np
 
 from edgewatch.types import Floats
-from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Mask
+from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Mask, unit
 
 ANYWHERE, IN_PLACE, SCENE = range(3)
 
@@ -24,6 +25,7 @@ _SEARCHED_CELLS = (384, 256, 128, 96, 64, 64, 48, 48, 32)
 _FEWEST_SEARCHED = 4
 _PLAINLY_ORDINARY = 0.04
 _PEAK_CELLS = 2
+_USUAL_FRAMES = 12
 _COLOUR_WEIGHT = 0.5 / 255
 
 
@@ -33,13 +35,16 @@ class Distances:
     """(rows, columns): to the nearest cell at any position."""
     here: Floats
     """(rows, columns): to the nearest cell at the same position."""
+    missing: Floats
+    """(rows, columns): from what is usually at that position to the sample's nearest cell at any position."""
     scene: float
     watched: Mask
 
     @cached_property
     def in_place(self) -> Floats:
-        """(rows, columns): `here` over 3x3 cells, above the level that the light gives the whole frame."""
-        above = np.where(self.watched, self.here - np.median(self.here[self.watched]), 0).astype(np.float32)
+        """(rows, columns): over 3x3 cells, above the level that the light gives the whole frame."""
+        changed = np.sqrt(self.here * self.missing)
+        above = np.where(self.watched, changed - np.median(changed[self.watched]), 0).astype(np.float32)
         return np.asarray(cv2.blur(above, (3, 3), borderType=cv2.BORDER_REFLECT)).clip(0) * self.watched
 
     @cached_property
@@ -63,6 +68,18 @@ def scene_distance(sample: EmbeddedSample, vectors: Floats, others: Sequence[Emb
         float(np.median(same_place(vectors, other, watched))) + colour_distance(sample, other, watched)
         for other in others
     )
+
+
+def missing_distances(vectors: Floats, frames: Sequence[EmbeddedSample]) -> Floats:
+    """What the nearest-looking frames agree on outweighs, in their sum, whatever came and went."""
+    usual = np.zeros(vectors.shape, np.int16)
+    for frame in frames[:_USUAL_FRAMES]:
+        usual += frame.cells
+    queries, cells = (grid.reshape(-1, vectors.shape[2]) for grid in (unit(usual.astype(np.float32)), vectors))
+    missing = 1 - np.vecdot(queries, cells)
+    changed = missing > _PLAINLY_ORDINARY
+    missing[changed] = 1 - (queries[changed] @ cells.T).max(axis=1)
+    return missing.clip(0).reshape(vectors.shape[:2])
 
 
 def cell_distances(vectors: Floats, frames: Sequence[EmbeddedSample], watched: Mask) -> tuple[Floats, Floats]:

@@ -42,12 +42,12 @@ class Gauge:
     def regions(self, heat: Floats, above: float = 1.0) -> list[Region]:
         """Around each group of cells hotter than `above`, hottest first."""
         peak = heat.max()
-        if peak <= above:
+        if not peak > above:
             return []
         _, groups = cv2.connectedComponents((heat > max(WARM * above, 0.5 * peak)).astype(np.uint8))
         masks = [groups == group for group in np.unique(groups[heat > above]) if group]
         # A region's edge is set by its own peak, so a faint thing beside a glaring one needs a pass of its own.
-        found = [Region(self.grid.box(mask), float(heat[mask].max())) for mask in masks]
+        found = [Region(self.grid.box(mask, margin=0.5), float(heat[mask].max())) for mask in masks]
         found += self.regions(np.where(grown(groups > 0), 0, heat), above)
         return sorted(found, key=lambda region: -region.novelty)[:_MOST_REGIONS]
 
@@ -55,8 +55,9 @@ class Gauge:
         heat, scene = self.heat(distances), self.scene_novelty(distances.scene)
         regions = self.regions(heat)
         if scene > 1:
-            regions.append(Region(self.grid.area, scene))
-            heat = np.maximum(heat, scene * distances.watched, dtype=np.float32)
+            # A strange thing in a strange scene is stranger than either.
+            regions = [*(Region(r.xyxy, r.novelty * scene) for r in regions), Region(self.grid.area, scene)]
+            heat = np.maximum(heat, distances.watched, dtype=np.float32) * np.float32(scene)
         threshold = float(self.thresholds[ANYWHERE])
         # Below its threshold a broad measure says little about the sample, and would only blur the ranking.
         novelty = float(heat.max()) if regions else distances.levels[ANYWHERE] / threshold

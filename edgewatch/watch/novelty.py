@@ -19,11 +19,12 @@ from edgewatch.watch.things import Memory, Thing
 from edgewatch.watch.threshold import History, leave_out_levels
 
 WARM_UP_SECONDS = 180
-_WARM_UP_SAMPLES = 8
+_WARM_UP_SAMPLES = 16
 _LONGEST_STEP_SECONDS = 3600
 _CLOSE_IN_TIME = timedelta(minutes=20)
 _ADMIT_EVERY_SECONDS = (10, 1800)
 _INFORMATIVE = 0.75
+_JUST_ORDINARY = np.array([1.0, 1.0, 0.8])
 _VERDICTS_REMEMBERED = 200
 
 
@@ -87,6 +88,9 @@ class NoveltyWatch:
         else:
             attribution = attribute(sight, state.things, self._calendar)
             levels = attribution.unexplained.levels
+            if None not in attribution.claims:
+                # The threshold budgets items, so a thing passes it once however much its look changes.
+                levels = np.minimum(levels, _JUST_ORDINARY * sight.gauge.thresholds)
             self._far.see(Frame(sample, score, light=light), sight, attribution)
             self._learn_around_things(embedded, score)
         if not unmet_light and self.nearest:
@@ -163,7 +167,7 @@ class NoveltyWatch:
         self.nearest = neighbours.for_cells[0] if neighbours else None
         if neighbours is None or not self.watched.any():
             nothing = np.zeros(self.watched.shape, np.float32)
-            return Distances(nothing, nothing, 0.0, np.ones_like(self.watched))
+            return Distances(nothing, nothing, nothing, 0.0, np.ones_like(self.watched))
         return neighbours.distances(sample, vectors, self.watched)
 
     def _current_gauge(self) -> Gauge:

@@ -10,7 +10,7 @@ import numpy as np
 from edgewatch.types import Box, Floats
 from edgewatch.watch.cells import EmbeddedSample, Grid, Mask, look_distances, nearest_looking
 from edgewatch.watch.conditions import COMPARABLE, Calendar
-from edgewatch.watch.distance import Distances, cell_distances, scene_distance
+from edgewatch.watch.distance import Distances, cell_distances, missing_distances, scene_distance
 
 CAPACITY = 192
 ANOTHER_DAY = timedelta(hours=12)
@@ -43,7 +43,8 @@ class Neighbours:
 
     def distances(self, sample: EmbeddedSample, vectors: Floats, watched: Mask) -> Distances:
         scene = scene_distance(sample, vectors, self.for_scene, watched)
-        return Distances(*cell_distances(vectors, self.for_cells, watched), scene, watched)
+        anywhere, here = cell_distances(vectors, self.for_cells, watched)
+        return Distances(anywhere, here, missing_distances(vectors, self.for_cells), scene, watched)
 
 
 class Reference:

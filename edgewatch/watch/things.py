@@ -68,7 +68,7 @@ class Thing:
             here[own] = np.minimum(here[own], 1 - np.vecdot(vectors[own], patches) / INT8_SCALE)
             patches = patches[:: 1 + len(patches) // _MOST_PATCHES]
             anywhere[asked] = np.minimum(anywhere[asked], 1 - (queries @ patches.T).max(axis=1, initial=0))
-        return np.minimum(anywhere, here), here
+        return np.minimum(anywhere, here).clip(0), here.clip(0)
 
     def still_there(self, vectors: Floats, grid: Grid, reference_here: Floats) -> list[Box]:
         """Its boxes, if that place looks more like the thing than like the reference. It need not be far for that."""

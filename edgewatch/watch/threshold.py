@@ -14,10 +14,11 @@ from edgewatch.watch.reference import Reference
 # Each triple is for `anywhere`, `in_place` and `scene`.
 # In a still scene the ordinary distances are sensor noise, and nothing that small is worth a look. These floors are
 # shares of the distance between two unrelated cells, so that they hold for any embedder.
-_FLOORS = np.array([0.25, 0.35, 0.25])
+_FLOORS = np.array([0.25, 0.3, 0.25])
 _ABOVE_MEDIAN = np.array([1.2, 1.6, 2.0])
 # Items come in bursts, so aiming at the ceiling would hit it on half of all days.
 _SHARES_OF_CEILING = np.array([0.1, 0.04, 0.03])
+_MARGINS = np.array([1.0, 1.0, 1.15])
 _FIXED_QUANTILES = (0.97, 1.0, 1.0)
 _FIXED_MARGINS = np.array([1.0, 1.25, 1.25])
 _LEAST_VARIETY = 0.3
@@ -48,7 +49,8 @@ class History:
         peaks = np.array(self.peaks[:-1] or [[0.0] * 3])
         days = len({start // 86400 for start in self.starts})
         passed = [min(math.ceil(rate * days), len(peaks) // 2) for rate in items_per_day * _SHARES_OF_CEILING]
-        return np.maximum(np.sort(peaks, axis=0)[-1 - np.array(passed), range(3)], _floors(peaks, reference))
+        high = np.sort(peaks, axis=0)[-1 - np.array(passed), range(3)]
+        return np.maximum(high * _MARGINS, _floors(peaks, reference))
 
 
 def fixed_thresholds(levels: Floats, reference: Reference) -> Floats:

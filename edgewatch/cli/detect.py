@@ -1,3 +1,53 @@
+"""`edgewatch detect`."""
+
+import json
+from typing import Annotated
+
 import typer
 
+from edgewatch.cli.options import ConfigFile, DataDir, Interval, Out, Source
+from edgewatch.cli.output import results, samples_with_progress
+from edgewatch.errors import EdgewatchError
+
 app = typer.Typer()
+
+
+@app.command()
+def detect(
+    source: Source,
+    out: Out = None,
+    camera: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this camera's live model version and its crop.")
+    ] = None,
+    detector: Annotated[
+        str | None, typer.Option(metavar="CARD", help="Use your own ONNX detector, given its model card.")
+    ] = None,
+    interval: Interval = None,
+    data_dir: DataDir = None,
+    config: ConfigFile = None,
+) -> None:
+    """List what the stock detector, or a camera's own model, finds in each sample, as JSON Lines."""
+    from edgewatch.config import CameraSettings, load_settings
+    from edgewatch.vision.detector import Detector, load_detector
+    from edgewatch.vision.rows import detection_row
+
+    if camera and detector:
+        raise EdgewatchError("Give --camera or --detector, not both.")
+    settings = load_settings(config, data_dir=data_dir)
+    view = CameraSettings.model_validate({"source": ""})
+    if camera:
+        from edgewatch.learn.versions import camera_settings, load_live_detector
+        from edgewatch.store.database import Store
+
+        store = Store.open(settings, create=False)
+        with store.reading() as session:
+            view = camera_settings(session, settings, camera)
+    samples = samples_with_progress(source, interval or view.interval, settings.timezone, "Detecting")
+    with results(out) as rows:
+        model: Detector = (
+            load_live_detector(store, settings, camera, view)
+            if camera
+            else load_detector(detector or view.detector, settings.inference)
+        )
+        for sample in samples:
+            print(json.dumps(detection_row(sample, model, view.crop)), file=rows, flush=True)

@@ -1,3 +1,53 @@
+"""`edgewatch models`: the built-in models here, a camera's own versions in `versions`."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-app = typer.Typer()
+from edgewatch.cli import versions
+from edgewatch.cli.tables import print_table
+from edgewatch.errors import EdgewatchError
+
+app = typer.Typer(help="Each camera's model versions, and the built-in models.", no_args_is_help=True)
+app.add_typer(versions.app)
+
+
+@app.command("built-in")
+def built_in() -> None:
+    """List the models that edgewatch downloads by itself."""
+    from edgewatch.vision.builtin import BUILT_INS
+
+    rows = [
+        {
+            "name": model.name,
+            "job": model.job,
+            "weights": f"{model.repository}@{model.revision[:7]}",
+            "size": f"{model.megabytes} MB",
+            "cached": "yes" if model.cached_graph.exists() else "no",
+        }
+        for model in BUILT_INS.values()
+    ]
+    print_table(rows, when_empty="")
+
+
+@app.command()
+def pull(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all of them.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a portable folder. Default: fill this machine's cache.")
+    ] = None,
+) -> None:
+    """Download the built-in models, for a machine that will have no internet."""
+    from edgewatch.vision.builtin import BUILT_INS, built_in_graph, save_weights
+
+    if unknown := [name for name in names or () if name not in BUILT_INS]:
+        raise EdgewatchError(f"{unknown[0]} is not a built-in model. They are: {', '.join(BUILT_INS)}.")
+    for model in (BUILT_INS[name] for name in names or BUILT_INS):
+        if out:
+            print(save_weights(model, out), flush=True)
+        else:
+            built_in_graph(model, None)
+            print(model.cached_graph, flush=True)
+    if out:
+        typer.echo(f"To use them, set inference.models_dir, or EDGEWATCH_INFERENCE__MODELS_DIR, to {out}", err=True)

@@ -75,7 +75,7 @@ BUILT_INS = {
 
 
 def built_in_graph(model: BuiltIn, models_dir: Path | None) -> bytes:
-    """The model as ONNX. It is built on first use, by one process at a time, and again if the cached file is damaged."""
+    """The model as ONNX. It is built on first use, by one process at a time, and again if the cache is damaged."""
     path = model.cached_graph
     if graph := _read_intact(path):
         return graph
@@ -99,13 +99,25 @@ def read_weights(model: BuiltIn, models_dir: Path | None) -> bytes:
         weights = _read_intact(_download(model), model.sha256) or _read_intact(_download(model, True), model.sha256)
         problem = f"The weights that the hub sent for {model.repository} do not match their pinned checksum."
     else:
-        path = models_dir / model.file_name
+        path = models_dir.expanduser() / model.file_name
         weights = _read_intact(path, model.sha256)
         state = "is damaged or unreadable" if path.exists() else "is missing"
         problem = f"{path} {state}. Write it with `edgewatch models pull --out {models_dir}`."
     if weights is None:
         raise EdgewatchError(problem)
     return weights
+
+
+def save_weights(model: BuiltIn, models_dir: Path) -> Path:
+    """Weights, unlike graphs, stay right for later versions of edgewatch. An intact file is left as it is."""
+    path = models_dir / model.file_name
+    try:
+        if not _read_intact(path, model.sha256):
+            models_dir.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(read_weights(model, None))
+    except OSError as error:
+        raise EdgewatchError(f"Cannot write {path}: {error.strerror}.") from None
+    return path
 
 
 def _build(model: BuiltIn, models_dir: Path | None) -> bytes:
@@ -123,7 +135,7 @@ def _download(model: BuiltIn, afresh: bool = False) -> Path:
         )
     except Exception as error:  # The hub's client lets its HTTP library's own errors through.
         raise EdgewatchError(
-            f"Cannot download {model.repository} from the Hugging Face hub: {str(error).splitlines()[0]}\n"
+            f"Cannot download {model.repository} from the Hugging Face hub: {error}\n"
             "On a machine with no internet, set inference.models_dir to a folder written elsewhere by "
             "`edgewatch models pull --out DIR`."
         ) from error

@@ -9,6 +9,7 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from edgewatch.config.base import Name, Section
+from edgewatch.config.yaml_file import read_yaml
 from edgewatch.errors import EdgewatchError
 from edgewatch.vision.builtin import BUILT_INS
 from edgewatch.vision.coco import COCO_CLASSES
@@ -16,12 +17,12 @@ from edgewatch.vision.graphs.builder import IMAGENET_MEAN, IMAGENET_STD
 
 TAUGHT_CUT = 0.5
 """A taught model's scores are calibrated, so from here a box is more likely right than wrong."""
-_MAX_CARD_BYTES = 1_000_000
 
 
 def _class_list(value: Any) -> Any:
-    if isinstance(value, dict) and set(value) == set(range(len(value))):
-        return [value[number] for number in range(len(value))]
+    """Ultralytics numbers its names: `{0: person, 1: bicycle}`."""
+    if isinstance(value, dict) and sorted(map(int, value)) == list(range(len(value))):
+        return [value[number] for number in sorted(value, key=int)]
     return COCO_CLASSES if value == "coco" else value
 
 
@@ -37,7 +38,7 @@ Classes = Annotated[tuple[Name, ...], BeforeValidator(_class_list), AfterValidat
 
 
 class Card(Section):
-    version: Literal[1] = 1
+    version: int = Field(1, ge=1, le=1)
     """Of this file format."""
     model: Path = Path("model.onnx")
     """The ONNX file, relative to the card."""
@@ -92,12 +93,10 @@ def read_card(path: Path, kind: type[AnyCard]) -> AnyCard:
     if not path.is_file():
         names = ", ".join(model.name for model in BUILT_INS.values() if model.job == job)
         raise EdgewatchError(f"'{path}' is neither a built-in {job} ({names}) nor a model card's file.")
-    if path.suffix.lower() == ".onnx" or path.stat().st_size > _MAX_CARD_BYTES:
-        raise EdgewatchError(f"{path} is not a model card. Name a YAML file that describes it: see models/README.md.")
+    if path.suffix.lower() == ".onnx":
+        raise EdgewatchError(f"{path} is a model, not its card. Name a YAML file like those in edgewatch's models/.")
     try:
-        card = kind.model_validate(yaml.safe_load(path.read_bytes()) or {})
-    except (OSError, yaml.YAMLError, RecursionError) as error:
-        raise EdgewatchError(f"Cannot read the model card {path}: {error}") from None
+        card = kind.model_validate(read_yaml(path).data)
     except ValidationError as error:
         problems = (f"\n  {'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors())
         raise EdgewatchError(f"{path} is not a valid {job} card:{''.join(problems)}") from None

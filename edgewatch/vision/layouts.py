@@ -95,7 +95,7 @@ def _yolox(outputs: Outputs, classes: int, size_wh: Size) -> Decoded:
     cells = _yolox_cells(size_wh, len(rows))
     if cells is None or rows.shape[1] != 5 + classes:
         raise LayoutMismatchError(what)
-    # Offsets within a cell stay near 0. Exported with --decode_in_inference, they are pixels and average half the width.
+    # Offsets within a cell stay near 0. With --decode_in_inference they are pixels, and average half the width.
     if rows[:, 0].mean() < size_wh[0] / 4:
         rows[:, :4] = np.c_[rows[:, :2] + cells[:, :2], np.exp(rows[:, 2:4].clip(max=20))] * cells[:, 2:]
     return to_fractions(rows[:, :4] @ CENTRE_TO_CORNERS, size_wh), rows[:, 4:5] * rows[:, 5:]

@@ -1,19 +1,21 @@
-"""Reading the review queue."""
+"""The review queue."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 from sqlalchemy import ColumnElement, func, literal, select, tuple_
 from sqlalchemy.orm import Session, selectinload
 
 from edgewatch.geometry import iou
 from edgewatch.store.errors import NotFoundError
-from edgewatch.store.tables.review import LabelRow, VerdictRow
+from edgewatch.store.tables.base import utc_now
+from edgewatch.store.tables.review import HoldRow, LabelRow, VerdictRow
 from edgewatch.store.tables.watching import REASON_BITS, FrameRow, ItemRow, ItemState
 from edgewatch.types import Reason
 
 _ORDER = (ItemRow.day, ItemRow.novelty, ItemRow.id)
+_HOLD = timedelta(hours=2)
 _SIMILAR_AMONG = 300
 _SAME_PLACE_IOU = 0.2
 
@@ -71,6 +73,16 @@ def get_frame(session: Session, frame_id: str) -> FrameRow:
     if frame := session.get(FrameRow, frame_id):
         return frame
     raise NotFoundError("There is no such frame.")
+
+
+def hold_frames(session: Session, item: ItemRow) -> None:
+    for frame in item.frames:
+        session.merge(HoldRow(frame_id=frame.id, until=utc_now() + _HOLD))
+
+
+def is_held(session: Session, frame: FrameRow) -> bool:
+    hold = session.get(HoldRow, frame.id)
+    return hold is not None and hold.until > utc_now()
 
 
 def first_frames(session: Session, items: Sequence[ItemRow]) -> dict[str | None, str]:

@@ -54,3 +54,12 @@ class LabelRow(Base):
     withdrawn_at: Mapped[datetime | None]
     """Set when undone or replaced. The row stays, because model versions name the labels they were trained on."""
     frame: Mapped[FrameRow] = relationship()
+
+
+class HoldRow(Base):
+    """Somebody is drawing on this frame, so a better one must not replace it yet."""
+
+    __tablename__ = "holds"
+
+    frame_id: Mapped[str] = mapped_column(ForeignKey("frames.id", ondelete="CASCADE"), primary_key=True)
+    until: Mapped[datetime]

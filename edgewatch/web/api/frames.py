@@ -4,7 +4,9 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
+from sqlalchemy.orm import Session
 
+from edgewatch.learn.versions import title, version_by_id
 from edgewatch.pictures import decode_image, encode_jpeg, fit_within, resize
 from edgewatch.store import review
 from edgewatch.store.errors import NotFoundError
@@ -50,12 +52,15 @@ class Frame(Shape):
     classes: list[str]
     """What the detector looked for."""
     model: str | None
+    model_title: str | None
+    """As people know it, such as `version 3`."""
     has_ordinary: bool
     label: Label | None
     """What a person has checked in this frame."""
 
 
-def describe_frame(frame: FrameRow, label: LabelRow | None) -> Frame:
+def describe_frame(session: Session, frame: FrameRow, questioned: LabelRow | None) -> Frame:
+    label = review.standing_label(session, frame) or questioned
     size_wh = frame.width, frame.height
     return Frame(
         id=frame.id,
@@ -68,6 +73,7 @@ def describe_frame(frame: FrameRow, label: LabelRow | None) -> Frame:
         detections=None if frame.detections is None else detections_in_pixels(frame.detections, frame.cut, size_wh),
         classes=frame.classes,
         model=frame.model,
+        model_title=frame.model and title(version_by_id(session, frame.model)),
         has_ordinary=frame.ordinary_image is not None,
         label=_describe_label(label, size_wh) if label else None,
     )

@@ -80,14 +80,21 @@ def get_item(item_id: str, site: Site) -> Item:
     with site.store.reading() as session:
         item = review.get_item(session, item_id)
         questioned = review.questioned_label(session, item)
+        frames = [describe_frame(session, frame, questioned) for frame in item.frames]
         return Item(
             **dict(_summaries(session, [item])[0]),
-            frames=[
-                describe_frame(frame, review.standing_label(session, frame) or questioned) for frame in item.frames
-            ],
+            frames=frames,
             look_for=effective_settings(get_camera(session, item.camera)).look_for,
             history=[Verdict.model_validate(verdict) for verdict in review.verdict_history(session, item)],
         )
+
+
+@router.post("/items/{item_id}/hold")
+def hold_item(item_id: str, site: Site) -> Item:
+    """Keeps the item's present frames for two hours, to draw on. Otherwise better ones may replace them."""
+    with site.store.writing() as session:
+        review.hold_frames(session, review.get_item(session, item_id, lock=True))
+    return get_item(item_id, site)
 
 
 @router.get("/items/{item_id}/similar")

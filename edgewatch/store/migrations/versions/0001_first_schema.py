@@ -195,6 +195,13 @@ def upgrade() -> None:
         postgresql_where=sa.text("ended_at IS NULL"),
     )
     op.create_table(
+        "holds",
+        sa.Column("frame_id", sa.String(), nullable=False),
+        sa.Column("until", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["frame_id"], ["frames.id"], name=op.f("fk_holds_frame_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("frame_id", name=op.f("pk_holds")),
+    )
+    op.create_table(
         "rules",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("camera", sa.String(), nullable=False),

@@ -2,12 +2,17 @@
 import { ask } from "../components/dialog.js";
 import { badge, button, card, iconButton, notice, select } from "../components/parts.js";
 import { editRule } from "../editors/rule.js";
-import { api, poll } from "../lib/api.js";
+import { api, path, poll } from "../lib/api.js";
 import { h, redraw } from "../lib/dom.js";
 import { capital, dateTime, duration } from "../lib/format.js";
 import { imageOf } from "../review/queue.js";
 
 const SNOOZES = [900, 3600, 8 * 3600, 86400, 7 * 86400];
+const STATES = {
+  active: ["Firing now", "bad"],
+  blind: ["Blind", "bad", "The camera or its detector is not working, so this rule cannot fire."],
+  unwatched: ["Not watched"],
+};
 
 function inWords({ label, zone, weekdays, hours, count, dwell, snooze }) {
   return capital([
@@ -39,8 +44,9 @@ function controls(rule, reload) {
     iconButton("trash", "Delete the rule", remove));
 }
 
-function row(rule, reload) {
-  const state = !rule.enabled ? badge("Off") : rule.snoozed_until ? badge(`Snoozed until ${dateTime(rule.snoozed_until)}`, "warn") : badge("On", "good");
+function row(rule, reported, reload) {
+  const state = !rule.enabled ? badge("Off") : rule.snoozed_until ? badge(`Snoozed until ${dateTime(rule.snoozed_until)}`, "warn")
+    : badge(...(STATES[reported] ?? ["On", "good"]));
   return h(".rule-row",
     rule.frame_id && h("img.thumbnail", { src: imageOf(rule.frame_id, 320), alt: "" }),
     h(".about", h(".row", h("strong", rule.terms.name), state), h("p", inWords(rule.terms)), trialNote(rule),
@@ -51,13 +57,15 @@ function row(rule, reload) {
 /** `rules` are the camera's, as loaded already. `head` is the card's title and hint. */
 export function rulesCard(camera, rules, head, signal) {
   const body = h(".rule-rows");
-  const draw = () => redraw(body, rules.length ? rules.map((rule) => row(rule, reload))
+  const draw = () => redraw(body, rules.length ? rules.map((rule) => row(rule, camera.watched ? camera.status.rules[rule.terms.name] : "unwatched", reload))
     : h("p.muted", "No rules. Make one here, or from an item with “Make it a rule”."));
+  const shown = () => JSON.stringify([rules, camera.watched, camera.status.rules]);
   async function reload() {
-    rules = await api.get("rules", { camera: camera.name });
-    draw();
+    const before = shown();
+    [rules, camera] = await Promise.all([api.get("rules", { camera: camera.name }), api.get(path`cameras/${camera.name}/status`)]);
+    if (shown() !== before) draw();
   }
-  poll(3, signal, async () => camera.watched && rules.some((rule) => rule.frame_id && !rule.trial) && reload());
+  poll(5, signal, async () => rules.length && reload());
   draw();
   return card({ ...head, actions: button("New rule", () => editRule(camera.name, null, reload), { icon: "plus" }) }, body);
 }

@@ -35,7 +35,7 @@ function ownCard() {
   const changePassword = () => ask("Change your password", [passwordField("Current password", "current"), newPasswordField("New password", "new")],
     "Change", async (change) => {
       Object.assign(session, await api.put("password", change));
-      setTimeout(toast, 0, "Your password is changed, and your other sessions are ended.");
+      toast("Your password is changed, and your other sessions are ended.");
     });
   return card({
     title: session.name,

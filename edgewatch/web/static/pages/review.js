@@ -14,6 +14,7 @@ import { nothingHere } from "../review/nothing-here.js";
 import { Queue } from "../review/queue.js";
 import { VERDICTS } from "../review/words.js";
 
+const EDITORS = { corrected: editBoxes, rule: makeRule };
 const onePane = matchMedia("(max-width: 900px)");
 /** This tab's verdicts, for undo. Each entry holds those given at once. */
 const given = [];
@@ -98,15 +99,19 @@ export default async function review({ params, query, signal }) {
     if (!view || view.item.verdict || view.item.id !== wantedId) return;
     const { item } = view;
     const frame = view.frame?.();
-    const save = (body) => give(item, { kind, frame_id: frame?.id, ...body });
-    if (kind === "corrected") return frame && editBoxes(item, frame, save);
-    if (kind === "rule") return frame && makeRule(item, frame, save);
+    if (kind in EDITORS) return frame && edit(kind, await api.post(`items/${item.id}/hold`), frame.id);
     try {
-      await save(kind === "right" ? shownBoxes(frame) : {});
+      await give(item, { kind, frame_id: frame?.id, ...(kind === "right" && shownBoxes(frame)) });
     } catch (error) {
       if (error.status === 409) await open(item.id);
       throw error;
     }
+  }
+
+  function edit(kind, item, frameId) {
+    if (item.verdict) return open(item.id);
+    const frame = item.frames.find(({ id }) => id === frameId) ?? item.frames[0];
+    return EDITORS[kind](item, frame, (body) => give(item, { kind, frame_id: frame.id, ...body }));
   }
 
   async function bulk(kind, ids) {
@@ -151,12 +156,12 @@ export default async function review({ params, query, signal }) {
     back: () => open(null),
     help: showKeys,
   };
-  const verdictKey = (kind, { action }) => () =>
-    list.ticked.size && !action ? alone(bulk)(kind, [...list.ticked]) : actions.judge(kind);
+  const verdictKey = (kind) => () =>
+    list.ticked.size && !(kind in EDITORS) ? alone(bulk)(kind, [...list.ticked]) : actions.judge(kind);
   const viewerKeys = ["h", "b", "f", "arrowleft", "arrowright", "+", "=", "-", "0"];
   shortcuts(element, signal, {
     ...Object.fromEntries(viewerKeys.map((key) => [key, () => view?.keys[key]?.()])),
-    ...Object.fromEntries(Object.entries(VERDICTS).map(([kind, words]) => [words.key.toLowerCase(), verdictKey(kind, words)])),
+    ...Object.fromEntries(Object.entries(VERDICTS).map(([kind, words]) => [words.key.toLowerCase(), verdictKey(kind)])),
     j: () => step(1),
     k: () => step(-1),
     arrowdown: () => step(1),

@@ -49,6 +49,7 @@ export function itemView(item, camera, on) {
         item.novelty > 0 && ["Novelty", `${item.novelty.toFixed(2)}× the threshold`],
         ["Lasted", capital(lasted(item))],
         frame && [frame.label?.boxes.length ? "Checked boxes" : "Boxes", boxesFact(frame)],
+        frame?.model_title && ["Model", capital(frame.model_title)],
         frame?.light && ["Light", capital(frame.light)],
         undone && [`${count(item.history.filter((verdict) => verdict.undone_at).length, "verdict")} undone`,
           `${VERDICTS[undone.kind].name} by ${undone.user ?? "edgewatch"}, undone by ${undone.undone_by}, ${dateTime(undone.undone_at)}`],

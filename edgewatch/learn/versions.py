@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.errors import EdgewatchError
+from edgewatch.learn.recropped import RecroppedDetector
 from edgewatch.store.cameras import effective_settings, get_camera, tell_runner
 from edgewatch.store.database import Store
 from edgewatch.store.errors import ConflictError, NotFoundError
@@ -16,13 +17,12 @@ from edgewatch.store.rules import camera_rules
 from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import EventKind, ModelEventRow, VersionRow, VersionState
 from edgewatch.store.tables.watching import CameraRow
-from edgewatch.types import Box, Size
+from edgewatch.types import Box
 from edgewatch.vision.cards import DetectorCard
 from edgewatch.vision.detector import CardDetector, Detector, load_detector, open_detector
 from edgewatch.vision.joined import JoinedDetector
 
 log = logging.getLogger(__name__)
-_SIZE_MULTIPLE, _LONGEST_SIDE = 16, 2048
 
 
 def title(version: VersionRow | None) -> str:
@@ -148,7 +148,7 @@ def load_live_detector(store: Store, settings: Settings, camera_name: str, camer
     own, failures = None, []
     for version in versions:
         try:
-            own = open_detector(version.id, read_model(store, version), _card(version, camera.crop), settings.inference)
+            own = _open(store, settings, version, camera.crop)
             break
         except Exception as error:  # ONNX Runtime's errors share no narrower class.
             failures.append((version.id, str(error)))
@@ -181,16 +181,8 @@ def read_model(store: Store, version: VersionRow) -> bytes:
     return graph
 
 
-def _card(version: VersionRow, crop: Box) -> DetectorCard:
-    """A taught model knows things at one scale, so under another crop it gets a picture of another size."""
-    card = DetectorCard.model_validate(version.card)
-    if card.teaching and card.input_size and tuple(version.crop) != crop:
-        return card.model_copy(update={"input_size": _rescaled(card.input_size, tuple(version.crop), crop)})
-    return card
-
-
-def _rescaled(size_wh: Size, old: Box, new: Box) -> Size:
-    sides = [size_wh[axis] * (new[axis + 2] - new[axis]) / (old[axis + 2] - old[axis]) for axis in (0, 1)]
-    scale = min(1, _LONGEST_SIDE / max(sides)) / _SIZE_MULTIPLE
-    width, height = (max(2, round(side * scale)) * _SIZE_MULTIPLE for side in sides)
-    return width, height
+def _open(store: Store, settings: Settings, version: VersionRow, crop: Box) -> CardDetector:
+    graph, card = read_model(store, version), DetectorCard.model_validate(version.card)
+    if card.teaching and tuple(version.crop) != crop:
+        return RecroppedDetector(version.id, graph, card, settings.inference, tuple(version.crop), crop)
+    return open_detector(version.id, graph, card, settings.inference)

@@ -1,14 +1,13 @@
 """The commands that watch: run, demo and replay, and check, which tries what they need."""
 
 import logging
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edgewatch.cli.options import Camera, ConfigFile, DataDir, Source
-from edgewatch.cli.output import progress
+from edgewatch.cli.options import Camera, ConfigFile, DataDir, Interval, Source
+from edgewatch.cli.output import samples_with_progress
 
 app = typer.Typer()
 
@@ -18,10 +17,6 @@ Sources = Annotated[
 ]
 Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="The address to listen on. Default: 127.0.0.1")]
 Port = Annotated[int | None, typer.Option(metavar="NUMBER", help="The port of the pages and metrics. Default: 8600")]
-Interval = Annotated[
-    float | None,
-    typer.Option(min=0.04, metavar="SECONDS", help="Time between a video's samples. Default: the camera's."),
-]
 
 
 def _log_to_terminal() -> None:
@@ -71,19 +66,11 @@ def replay(
     from edgewatch.config import load_settings
     from edgewatch.config.base import camera_name
     from edgewatch.daemon import replay as replaying
-    from edgewatch.sources import count_samples, read_samples
 
     _log_to_terminal()
     settings, name = load_settings(config, data_dir=data_dir), camera_name(camera)
     camera_settings = replaying.replay_settings(settings, name)
-    interval = interval or camera_settings.interval
-    samples = read_samples(
-        source,
-        interval=interval,
-        timezone=settings.timezone,
-        on_skip=lambda file, why: print(f"Skipped {file}: it {why}", file=sys.stderr),
-    )
-    shown = progress(samples, f"Replaying {name}", count_samples(source, interval=interval))
+    shown = samples_with_progress(source, interval or camera_settings.interval, settings.timezone, f"Replaying {name}")
     done = replaying.replay(settings, name, camera_settings, shown)
     earlier = f", and passed over {done.seen_before} that were replayed before" if done.seen_before else ""
     print(f"Replayed {done.samples} samples{earlier}.")

@@ -72,13 +72,20 @@ def _keys_in(data: Any, problem: ErrorDetails) -> KeyPath:
         if (isinstance(data, dict) and part in data) or (isinstance(data, list) and part in range(len(data))):
             keys.append(part)
             data = data[part]  # type: ignore[index]
-    return (*keys, problem["loc"][-1]) if problem["type"] == "missing" else tuple(keys)
+    if problem["type"] == "missing" and isinstance(problem["loc"][-1], str):
+        return (*keys, problem["loc"][-1])
+    # One line for a list of numbers, not one for each number.
+    while keys and isinstance(keys[-1], int) and problem["type"] != "model_type":
+        keys.pop()
+    return tuple(keys)
 
 
 def _advice(problem: ErrorDetails) -> str:
     kind = problem["type"]
     if kind == "extra_forbidden":
         return _unknown_key(problem["loc"])
+    if kind == "missing" and isinstance(problem["loc"][-1], int):
+        return "has too few numbers; a corner is [x, y] and a box [left, top, right, bottom]"
     if kind == "zoneinfo_str":
         return "unknown time zone; use a name such as Europe/Berlin or America/New_York"
     if kind == "literal_error":

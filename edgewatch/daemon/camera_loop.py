@@ -16,7 +16,7 @@ from edgewatch.daemon.lanes import Lanes
 from edgewatch.daemon.orders import Orders
 from edgewatch.daemon.supervision import in_words, repeat
 from edgewatch.integrations.report import CameraReport
-from edgewatch.pipeline.camera import CameraPipeline
+from edgewatch.pipeline.camera import ENDED, CameraPipeline
 from edgewatch.pipeline.status import latest_frame, status_of
 from edgewatch.sources import Source, SourceEnded, SourceError
 from edgewatch.types import Frame, Packet, Sample
@@ -44,7 +44,6 @@ class CameraLoop:
         self.status = status_of(pipeline)
         self.source: Source | None = None
         self._embedding, self._time_stage = embedding, time_stage
-        self._outage: str | None = None
 
     def latest(self) -> Frame | None:
         return latest_frame(self.pipeline)
@@ -90,34 +89,29 @@ class CameraLoop:
             self.status = status_of(self.pipeline, simulated=bool(self.source and self.source.simulated))
 
     async def _take_sample(self, source: Source) -> None:
+        pipeline = self.pipeline
         try:
             sample = await source.next_sample()
+            had_problem = pipeline.problem
+            await self.process(sample)
         except SourceEnded:
             logger.info("%s: the recording has ended. The pages stay open.", self.name)
-            await asyncio.to_thread(self.pipeline.lose_picture, "The recording has ended.")
+            await asyncio.to_thread(pipeline.lose_picture, ENDED)
             await asyncio.Event().wait()
         except SourceError as error:
-            if str(error) != self._outage:
+            if str(error) != pipeline.problem:
                 logger.warning("%s: %s", self.name, error)
-            self._outage = str(error)
-            await asyncio.to_thread(self.pipeline.lose_picture, self._outage)
+            await asyncio.to_thread(pipeline.lose_picture, str(error))
             await asyncio.sleep(error.retry_after)
+        except Exception as error:
+            await asyncio.to_thread(pipeline.lose_picture, f"Its pictures cannot be scored. {in_words(error)}")
+            raise
         else:
-            if self.pipeline.problem and (self._outage or not self.pipeline.latest):
+            if had_problem:
                 logger.info("%s: receiving pictures of %dx%d.", self.name, *sample.picture.size_wh)
-            self._outage = None
-            try:
-                await self.process(sample)
-            except Exception as error:
-                await asyncio.to_thread(self.pipeline.lose_picture, f"Its samples fail: {in_words(error)}")
-                raise
+                await asyncio.to_thread(self.refresh_status)
 
     def _tick(self) -> None:
-        pipeline, now = self.pipeline, datetime.now(UTC)
-        if self.source and self.source.simulated and pipeline.latest:
-            now = pipeline.latest.sample.time
-        with pipeline.turn():
-            if self._outage:
-                pipeline.outage.no_picture(now, pipeline.briefing.settings, self._outage)
-            pipeline.rules.check_blindness(now, pipeline.explain_blindness)
-            self.refresh_status()
+        latest, is_simulated = self.pipeline.latest, self.source and self.source.simulated
+        self.pipeline.check_silence(latest.sample.time if latest and is_simulated else datetime.now(UTC))
+        self.refresh_status()

@@ -80,21 +80,17 @@ class DetectorLoop:
         pipeline, camera, site = self._pipeline, briefing.settings, self._pipeline.site
         wanted = (briefing.live_version, camera.look_for, {rule.settings.label for rule in briefing.rules})
         if wanted == self._loaded_for:
+            self._detecting.problem = None
             return
         model, earlier = None, self._detecting.model
         if camera.look_for:
             model = CameraDetector(load_live_detector(site.store, site.settings, pipeline.name, camera), camera)
             if earlier and pipeline.latest and earlier.detector.name != model.detector.name:
                 self._warm(model)
-            unknown = [label for label in camera.look_for if not model.knows(label)]
-            untaught = f" It does not know {', '.join(unknown)} until taught." if unknown else ""
-            logger.info(
-                "%s: looking for %s with %s.%s",
-                pipeline.name,
-                ", ".join(camera.look_for),
-                model.detector.name,
-                untaught,
-            )
+            which = "its own model" if model.detector.name == briefing.live_version else model.detector.name
+            logger.info("%s: looking for %s with %s.", pipeline.name, ", ".join(camera.look_for), which)
+            if unknown := [label for label in camera.look_for if not model.knows(label)]:
+                logger.info("%s: no model knows %s yet. Teach it through review.", pipeline.name, ", ".join(unknown))
         pipeline.use_detector(model)
         self._loaded_for, self._failures = wanted, 0
 

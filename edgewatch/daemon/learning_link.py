@@ -1,28 +1,29 @@
 """Running the learning supervisor, and publishing what it reports."""
 
-from collections.abc import Mapping
-
-from edgewatch.daemon.camera_loop import CameraLoop
+from edgewatch.integrations.alerts import event_record
 from edgewatch.learn.supervisor import LearningReport, LearningSupervisor
-from edgewatch.pipeline.camera import Site
+from edgewatch.pipeline.site import Site
+from edgewatch.store.journal import Changes
 from edgewatch.store.tables.learning import EventKind
 
-_LEVELS: dict[str, tuple[str, str]] = {EventKind.DRIFT: ("alert", "drift"), EventKind.RECOVERED: ("cleared", "drift")}
+_LEVELS = {EventKind.DRIFT: ("alert", "drift"), EventKind.RECOVERED: ("cleared", "drift")}
 
 
 class LearningLink:
-    def __init__(self, site: Site, cameras: Mapping[str, CameraLoop]) -> None:
-        self._cameras = cameras
+    def __init__(self, site: Site) -> None:
+        self._site = site
         self.supervisor = LearningSupervisor(site.store, site.settings, list(site.settings.cameras))
         self.report: LearningReport | None = None
 
     def tick(self) -> None:
         self.report = self.supervisor.tick()
         for event in self.report.events:
-            if camera := self._cameras.get(event.camera):
-                with camera.pipeline.turn():
-                    camera.pipeline.tally.model_events[event.kind] += 1
-                    levels = _LEVELS.get(event.kind, ("model", str(event.kind)))
-                    camera.pipeline.recorder.announce(
-                        levels, event.time, event.message, id=event.id, version=event.version
-                    )
+            tally = self._site.tallies[event.camera]
+            tally.model_events[event.kind] += 1
+            if self._site.alerting:
+                levels = _LEVELS.get(event.kind, ("model", event.kind.value))
+                record = event_record(
+                    event.camera, levels, event.time, event.message, id=event.id, version=event.version
+                )
+                self._site.journal.commit({event.camera: Changes(outbox=[record])})
+                tally.alerts["drift"] += event.kind is EventKind.DRIFT

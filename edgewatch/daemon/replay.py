@@ -8,8 +8,8 @@ from itertools import chain
 
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.daemon.runner import Runner
-from edgewatch.pipeline.camera import Site
 from edgewatch.pipeline.recorder import replay_key
+from edgewatch.pipeline.site import Site
 from edgewatch.store.database import Store
 from edgewatch.store.journal import Journal
 from edgewatch.store.tables.watching import CameraRow

@@ -15,7 +15,8 @@ from edgewatch.daemon.lanes import Lanes
 from edgewatch.daemon.store_link import StoreLink
 from edgewatch.daemon.supervision import in_words, repeat
 from edgewatch.pipeline.briefing import read_briefing
-from edgewatch.pipeline.camera import CameraPipeline, Site
+from edgewatch.pipeline.camera import CameraPipeline
+from edgewatch.pipeline.site import Site
 from edgewatch.store.journal import Changes
 from edgewatch.store.writes import camera_record
 

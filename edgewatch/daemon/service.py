@@ -21,7 +21,7 @@ from edgewatch.integrations.metrics import DaemonReport, Metrics
 from edgewatch.integrations.mqtt import Publisher
 from edgewatch.integrations.report import CameraReport
 from edgewatch.integrations.topics import retained_state
-from edgewatch.pipeline.camera import Site
+from edgewatch.pipeline.site import Site
 from edgewatch.sources import Source, open_source
 from edgewatch.store.cameras import CameraStatus
 from edgewatch.store.database import Store
@@ -106,7 +106,7 @@ class _Daemon:
         logger.info("Watching %s with %s on %s.", ", ".join(settings.cameras), embedder.name, embedder.device)
         site = Site(settings, self._store, self._journal, embedder, live=True)
         runner = self._runner = Runner(site, self._metrics.time_stage)
-        learning = self._learning = LearningLink(site, runner.cameras)
+        learning = self._learning = LearningLink(site)
         async with runner.running():
             runner.spawn([repeat("Publishing the state", self._publish_state, POLL_SECONDS)])
             runner.spawn(

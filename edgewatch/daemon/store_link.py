@@ -7,8 +7,8 @@ from time import monotonic
 from sqlalchemy import select, update
 
 from edgewatch.daemon.camera_loop import CameraLoop
-from edgewatch.pipeline.camera import Site
 from edgewatch.pipeline.delivery import deliver
+from edgewatch.pipeline.site import Site
 from edgewatch.store.distances import Thinner
 from edgewatch.store.journal import WRITES
 from edgewatch.store.review import open_items_by_camera

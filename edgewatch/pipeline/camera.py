@@ -3,13 +3,9 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from hashlib import sha256
-from pathlib import Path
 
-from edgewatch.config import Settings
-from edgewatch.integrations.report import Tally
 from edgewatch.pipeline.briefing import Briefing
 from edgewatch.pipeline.delivery import absorbed_record
 from edgewatch.pipeline.detecting import CameraDetector, Detecting, Job
@@ -19,47 +15,31 @@ from edgewatch.pipeline.novelty import NoveltyStage
 from edgewatch.pipeline.outage import OutageStage
 from edgewatch.pipeline.recorder import Recorder
 from edgewatch.pipeline.rule_stage import RuleStage
+from edgewatch.pipeline.site import Site
 from edgewatch.store import writes
-from edgewatch.store.database import Store
-from edgewatch.store.journal import Changes, Journal
-from edgewatch.types import Box, Detections, Frame, Pixels, Reason, Sample
+from edgewatch.store.journal import Changes
+from edgewatch.types import Box, Detections, Frame, Item, Pixels, Reason, Sample
 from edgewatch.vision.detector import SharedPass
-from edgewatch.vision.embedder import Embedder
 from edgewatch.watch.budget import daily_shares
 from edgewatch.watch.cells import describe
 from edgewatch.watch.rules import Rule
 
+CONNECTING, ENDED = "Connecting.", "The recording has ended."
 _TIDY_EVERY = timedelta(minutes=10)
-_FAR_ITEM_LOST_AFTER = timedelta(days=2)
-
-
-@dataclass(frozen=True)
-class Site:
-    """What all of a runner's cameras share."""
-
-    settings: Settings
-    store: Store
-    journal: Journal
-    embedder: Embedder
-    live: bool
-    """False in a replay, which sends no alerts."""
-
-    def folder_of(self, camera: str) -> Path:
-        return self.journal.folder / "cameras" / sha256(camera.encode()).hexdigest()[:16]
 
 
 class CameraPipeline:
     def __init__(self, site: Site, name: str, briefing: Briefing) -> None:
-        self.site, self.name, self.briefing, self.tally = site, name, briefing, Tally()
+        self.site, self.name, self.briefing, self.tally = site, name, briefing, site.tallies[name]
         self.latest: Frame | None = None
-        self.problem: str | None = "Connecting."
-        settings, alerting = site.settings, site.live and site.settings.mqtt is not None
+        self.problem: str | None = CONNECTING
+        settings = site.settings
         self.novelty = NoveltyStage(name, briefing.settings, settings, site.embedder, site.folder_of(name))
-        self.recorder = Recorder(name, site.journal, settings.timezone, self.tally, alerting=alerting, live=site.live)
+        self.recorder = Recorder(site, name)
         self.recorder.on_new_frame = self._complete
         self.detecting = Detecting(self.tally)
         self.rules = RuleStage(self.recorder, briefing, settings.timezone)
-        self.outage = OutageStage(self.recorder)
+        self._outage = OutageStage(self.recorder)
         self._doubt = DoubtStage(self.recorder)
         self._lock = threading.RLock()
         self._shared: SharedPass | None = None
@@ -98,14 +78,14 @@ class CameraPipeline:
     def prepare(self, sample: Sample) -> Pixels | None:
         """The embedder's input, or None while the picture is unchanged."""
         with self.turn():
-            self.problem = None
-            self.outage.picture_came(sample.time)
             return self.novelty.prepare(sample)
 
     def observe(self, sample: Sample, shared: SharedPass | None) -> None:
         """`shared` is the embedder's pass over what `prepare` gave."""
         with self.turn():
             seen = self.novelty.observe(sample, shared.maps if shared else None)
+            self.problem = None
+            self._outage.picture_came(sample.time)
             frame = Frame(sample, seen.score, seen.score.regions, light=seen.light)
             model, answer = self.detecting.model, self.detecting.answer
             self._shared = shared or self._shared
@@ -124,7 +104,7 @@ class CameraPipeline:
             if reused and model:
                 self._check_detections(frame, model, fresh=False)
             for item in seen.items:
-                self.recorder.record(item, item.novelty)
+                self._record_far(item, frame)
             for item_id in seen.absorbed:
                 self._absorb(item_id, frame)
             self._tidy(sample.time)
@@ -149,7 +129,14 @@ class CameraPipeline:
             self.problem = why
             self.rules.interrupt()
 
-    def explain_blindness(self, rule: Rule) -> str:
+    def check_silence(self, now: datetime) -> None:
+        """Raise what only the passing of time can show: an offline camera, and a blind rule."""
+        with self.turn():
+            if self.problem and self.problem not in (CONNECTING, ENDED):
+                self._outage.no_picture(now, self.briefing.settings, self.problem)
+            self.rules.check_blindness(now, self._explain_blindness)
+
+    def _explain_blindness(self, rule: Rule) -> str:
         label, model = rule.settings.label, self.detecting.model
         if self.problem:
             return f"the camera gives no pictures. {self.problem}"
@@ -202,21 +189,26 @@ class CameraPipeline:
         else:
             self.detecting.complete_later(frame)
 
+    def _record_far(self, item: Item, frame: Frame) -> None:
+        if item.ongoing and not item.frames and self.recorder.ledger.entry_of(item.id) is None:
+            # A restart has lost its frames, and it had found no place before.
+            item.frames = self._far_finding(item.id, frame).frames
+        self.recorder.record(item, item.novelty)
+
     def _absorb(self, item_id: str, frame: Frame) -> None:
+        # Even if it lost to better items: nothing joins the reference unseen.
         entry = self.recorder.ledger.entry_of(item_id)
-        if entry is None:
-            # It lost to better items, but nothing joins the reference unseen.
-            finding = finding_of(self.name, Reason.FAR, frame, [region.xyxy for region in frame.regions])
-            entry = self.recorder.record(replace(finding, id=item_id), outside_budget=True)
-        if entry:
+        if entry := entry or self.recorder.record(self._far_finding(item_id, frame), outside_budget=True):
             self.recorder.write(absorbed_record(entry.id))
+
+    def _far_finding(self, item_id: str, frame: Frame) -> Item:
+        return replace(finding_of(self.name, Reason.FAR, frame, self.novelty.item_boxes.get(item_id, [])), id=item_id)
 
     def _tidy(self, time: datetime) -> None:
         if self._tidied and abs(time - self._tidied) < _TIDY_EVERY:
             return
-        self._tidied = time
+        self._tidied, remembered = time, self.novelty.item_boxes.keys()
         # A crash can take an item from novelty's memory, which then never reports its end.
-        for entry in self.recorder.ledger.entries.values():
-            if Reason.FAR in entry.ongoing and time - entry.last_seen > _FAR_ITEM_LOST_AFTER:
-                self.recorder.end(entry.findings[Reason.FAR], Reason.FAR)
-        self.recorder.forget_old(time)
+        for item_id in self.recorder.ongoing(Reason.FAR) - remembered:
+            self.recorder.end(item_id, Reason.FAR)
+        self.recorder.forget_old(time, remembered)

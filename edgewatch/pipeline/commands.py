@@ -20,8 +20,8 @@ from edgewatch.store.rules import get_rule
 from edgewatch.store.tables.review import VerdictRow
 from edgewatch.store.tables.watching import CommandRow, ItemRow
 from edgewatch.store.writes import result_record
-from edgewatch.types import FAULTS, Box, Frame, Reason, Sample, VerdictKind
-from edgewatch.vision.embedder import size_for
+from edgewatch.types import FAULTS, Box, Frame, Picture, Reason, Sample, VerdictKind
+from edgewatch.vision.embedder import Embedder, size_for
 from edgewatch.watch.appearance import MATCH, look_alikes
 
 logger = logging.getLogger(__name__)
@@ -60,9 +60,13 @@ def _follow_verdict(pipeline: CameraPipeline, verdict_id: str) -> Result:
     with pipeline.turn():
         _mark_reviewed(pipeline, item.id, reviewed=True)
         if frame and sample and not FAULTS.intersection(item.reasons):
+            kind = VerdictKind(verdict.kind)
+            if kind is VerdictKind.RIGHT and Reason.RULE in item.reasons:
+                # The alert was right, which does not make its frame ordinary.
+                kind = VerdictKind.RULE
             regions = [tuple(region["xyxy"]) for region in frame.regions]
             far_id = item.details.get("far_id", item.id)
-            pipeline.novelty.apply_verdict(verdict_id, far_id, VerdictKind(verdict.kind), sample, regions)
+            pipeline.novelty.apply_verdict(verdict_id, far_id, kind, sample, regions)
     return {}
 
 
@@ -124,9 +128,8 @@ def _try_rule(pipeline: CameraPipeline, rule_id: str) -> Result:
         found, cut = model.detect(picture), model.detector.cut
 
     what = label or "thing like the example"
-    anywhere = replace(rule, outline=None).candidates(found[found.confidence >= cut])
-    count = len(rule.candidates(anywhere))
-    if not len(anywhere):
+    count, elsewhere = map(len, rule.split(found[found.confidence >= cut]))
+    if not count + elsewhere:
         return _missed(f"no {what} was found in it. Correct the boxes and retrain")
     if not count:
         return _missed(f"no {what} stands in the zone. A box is where its bottom centre is")
@@ -145,11 +148,15 @@ def _look_alikes(pipeline: CameraPipeline, frame_id: str, xyxy: Box) -> Result:
     site = pipeline.site
     with site.store.reading() as session:
         picture = stored_picture(site.store, get_frame(session, frame_id).image)
+    return {"boxes": find_look_alikes(picture, xyxy, site.embedder)}
+
+
+def find_look_alikes(picture: Picture, xyxy: Box, embedder: Embedder) -> list[Box]:
     left, top, right, bottom = to_pixels(xyxy, picture.size_wh)[0]
     wanted = math.prod(picture.size_wh) * _LOOK_ALIKE_SIDE**2 / max((right - left) * (bottom - top), 1)
     fewest, most = _LOOK_ALIKE_PIXELS
-    size_wh = size_for(picture.size_wh, min(max(wanted, fewest), most), site.embedder.card.size_multiple)
-    return {"boxes": look_alikes(cells_of(picture, site.embedder, size_wh), xyxy)}
+    size_wh = size_for(picture.size_wh, min(max(wanted, fewest), most), embedder.card.size_multiple)
+    return look_alikes(cells_of(picture, embedder, size_wh), xyxy)
 
 
 _HANDLERS: dict[str, Callable[..., Result]] = {

@@ -1,18 +1,17 @@
 """From one camera's findings to durable items, alerts and logged distances."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
-from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 
 from edgewatch.integrations.alerts import event_record
-from edgewatch.integrations.report import Tally
+from edgewatch.pipeline.site import Site
 from edgewatch.store import writes
-from edgewatch.store.journal import Changes, Journal, Record
+from edgewatch.store.journal import Changes, Record
 from edgewatch.types import FAULTS, Frame, Item, Reason, Sample, Score
 from edgewatch.watch.ledger import Entry, Ledger
 
@@ -28,19 +27,18 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 class Recorder:
     """Gathers changes until `commit`. Not thread-safe."""
 
-    def __init__(
-        self, camera: str, journal: Journal, timezone: ZoneInfo, tally: Tally, *, alerting: bool, live: bool
-    ) -> None:
+    def __init__(self, site: Site, camera: str) -> None:
         self.camera = camera
         self.on_new_frame: Callable[[Frame], None] = lambda frame: None
         """May add to a frame just before it is written."""
-        self._journal, self._tally, self._alerting, self._live = journal, tally, alerting, live
-        self._saved = journal.state(camera)
+        self._journal, self._tally = site.journal, site.tallies[camera]
+        self._alerting, self._live = site.alerting, site.live
+        self._saved = site.journal.state(camera)
         self._changes = Changes()
         self._distances: list[writes.LoggedDistance] = []
         self._replayed: list[tuple[float, str]] = []
         entries = [_adapter(Entry).validate_json(text) for key, text in self._saved.items() if key.startswith(_ITEM)]
-        self.ledger = Ledger(entries, timezone, alerting=alerting, live=live)
+        self.ledger = Ledger(entries, site.settings.timezone, alerting=site.alerting, live=site.live)
 
     def record(self, finding: Item, merit: float = 0.0, *, outside_budget: bool = False) -> Entry | None:
         """Queue a finding or update its item, and alert if it deserves that. None if it found no place."""
@@ -87,8 +85,8 @@ class Recorder:
         self._changes.writes += writes.item_records(self.camera, entry, new_frames or [])
         self.remember(_ITEM + entry.id, Entry, entry)
 
-    def forget_old(self, time: datetime) -> None:
-        self._changes.state |= dict.fromkeys(_ITEM + entry_id for entry_id in self.ledger.forget_old(time))
+    def forget_old(self, time: datetime, may_return: Container[str]) -> None:
+        self._changes.state |= dict.fromkeys(_ITEM + entry_id for entry_id in self.ledger.forget_old(time, may_return))
 
     def write(self, record: Record) -> None:
         self._changes.writes.append(record)

@@ -14,6 +14,7 @@ from edgewatch.store.cameras import ensure_camera
 from edgewatch.store.distances import log_distances
 from edgewatch.store.files import Files, frame_key
 from edgewatch.store.journal import Record
+from edgewatch.store.review import is_held
 from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.review import LabelRow, VerdictRow
 from edgewatch.store.tables.watching import REASON_BITS, CommandRow, FrameRow, ItemRow, ItemState, RuleRow
@@ -152,7 +153,7 @@ def _apply_item(session: Session, body: dict[str, Any]) -> list[str]:
         frames[columns["id"]] = FrameRow(camera=item.camera, item_id=item.id, view_id=view_id, **columns)
     unused: list[str] = []
     for frame in frames.values():
-        if frame.id in frame_ids or _is_referred_to(session, frame):
+        if frame.id in frame_ids or _is_referred_to(session, frame) or is_held(session, frame):
             frame.rank = frame_ids.index(frame.id) if frame.id in frame_ids else len(frame_ids)
             session.add(frame)
         else:

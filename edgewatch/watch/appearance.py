@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from edgewatch.geometry import as_boxes, box_outline, covered_cells, iou
-from edgewatch.types import Box, Detections, Floats
+from edgewatch.geometry import as_boxes, iou
+from edgewatch.types import WHOLE_FRAME, Box, Detections, Floats
+from edgewatch.watch.cells import Grid, Mask
 
 MATCH = 0.35
 """The score from which a match counts."""
@@ -15,8 +16,9 @@ _MOST_CELLS = 200
 _MOST_BACKGROUND_CELLS = 2000
 _TELLING_PART = 0.5
 _MARGIN = 0.02
-_LOOK_ALIKE = 0.45
-_MOST_LOOK_ALIKES = 300
+_LOOK_ALIKE = 0.3
+_ROUNDS = (3, 8, 16, 300)
+"""How many boxes each round of the search may end with."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +45,12 @@ class Appearance:
         cells = frame_cells.reshape(-1, dimensions)
         likeness = cells @ self.cells.T
         best, usual = likeness.max(axis=1), _nearest(self.cells, self.background)
-        matching = best > usual[likeness.argmax(axis=1)]
-        matching[matching] = best[matching] > _nearest(cells[matching], self.background) + _MARGIN
-        patches, _ = ndimage.label(matching.reshape(rows, columns), np.ones((3, 3)))
+        likely, margins = best > usual[likeness.argmax(axis=1)], np.zeros(len(cells))
+        margins[likely] = best[likely] - _nearest(cells[likely], self.background)
+        patches, count = ndimage.label(margins.reshape(rows, columns) > _MARGIN, np.ones((3, 3)))
         boxes, scores = [], []
-        for number, (down, across) in enumerate(ndimage.find_objects(patches), 1):
-            boxes.append((across.start / columns, down.start / rows, across.stop / columns, down.stop / rows))
+        for number in range(1, count + 1):
+            boxes.append(Grid(rows, columns, WHOLE_FRAME).box(patches == number))
             gain = (likeness[patches.ravel() == number].max(axis=0) - usual) / np.maximum(1 - usual, 1e-3)
             scores.append(gain.clip(0).mean() ** 0.5)
         return Detections(as_boxes(boxes), np.array(scores, np.float32).reshape(-1, 1), ("appearance",))
@@ -57,29 +59,30 @@ class Appearance:
 def look_alikes(frame_cells: Floats, box: Box) -> list[Box]:
     """Boxes of the same size elsewhere in the frame whose content resembles that of `box`, the likeliest first."""
     rows, columns, _ = frame_cells.shape
-    centred = frame_cells - frame_cells.mean(axis=(0, 1))
     down, across = ndimage.find_objects(_cells_in(box, frame_cells).astype(int))[0]
-    template = centred[down, across]
-    height, width, _ = template.shape
-    padded = np.pad(centred, ((height // 2, (height - 1) // 2), (width // 2, (width - 1) // 2), (0, 0)))
-    products = sum(padded[y : y + rows, x : x + columns] @ template[y, x] for y, x in np.ndindex(height, width))
-    energy = cv2.boxFilter((centred**2).sum(axis=2), -1, (width, height), normalize=False)
-    likeness = products / np.sqrt(np.maximum(energy * (template**2).sum(), 1e-12))
-
-    peaks = np.argwhere((likeness == ndimage.maximum_filter(likeness, 3)) & (likeness >= _LOOK_ALIKE))
+    height, width = down.stop - down.start, across.stop - across.start
+    cells = frame_cells - frame_cells.mean(axis=(0, 1))
+    padded = np.pad(cells, ((height // 2, (height - 1) // 2), (width // 2, (width - 1) // 2), (0, 0)))
+    energy = cv2.boxFilter((cells**2).sum(axis=2), -1, (width, height), normalize=False)
     origin = np.array([down.start + height // 2, across.start + width // 2])
-    found = [box]
-    for peak in sorted(peaks, key=lambda peak: -likeness[tuple(peak)]):
-        shift_y, shift_x = (peak - origin) / (rows, columns)
-        moved = (np.array(box) + [shift_x, shift_y] * 2).clip(0, 1)
-        if len(found) <= _MOST_LOOK_ALIKES and iou(moved, found).max() < 0.3:
-            found.append(tuple(moved.tolist()))
-    return found[1:]
+    found: dict[tuple[int, int], Box] = {tuple(origin): box}
+    # The best matches join the example, which then stands for the kind and not for one red car.
+    for most in _ROUNDS:
+        template = np.mean([padded[y : y + height, x : x + width] for y, x in found], axis=0)
+        products = sum(padded[y : y + rows, x : x + columns] @ template[y, x] for y, x in np.ndindex(height, width))
+        likeness = products / np.sqrt(np.maximum(energy * (template**2).sum(), 1e-12))
+        peaks = np.argwhere((likeness == ndimage.maximum_filter(likeness, 3)) & (likeness >= _LOOK_ALIKE))
+        for peak in sorted(peaks, key=lambda peak: -likeness[tuple(peak)]):
+            shift_y, shift_x = (peak - origin) / (rows, columns)
+            moved = (np.array(box) + [shift_x, shift_y] * 2).clip(0, 1)
+            if len(found) < most and iou(moved, list(found.values())).max() < 0.3:
+                found[tuple(peak)] = tuple(moved.tolist())
+    return list(found.values())[1:]
 
 
-def _cells_in(box: Box, frame_cells: Floats) -> np.ndarray:
+def _cells_in(box: Box, frame_cells: Floats) -> Mask:
     rows, columns, _ = frame_cells.shape
-    within = covered_cells([box_outline(box)], (rows, columns))
+    within = Grid(rows, columns, WHOLE_FRAME).mask([box])
     centre = np.clip([(box[1] + box[3]) / 2 * rows, (box[0] + box[2]) / 2 * columns], 0, [rows - 1, columns - 1])
     within[tuple(centre.astype(int))] = True
     return within

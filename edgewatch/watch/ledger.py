@@ -3,6 +3,7 @@
 A finding is an `Item` with one reason, as novelty, doubt, a rule or an audit reports it, again and again under one id.
 """
 
+from collections.abc import Container
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -99,12 +100,13 @@ class Ledger:
         self.entries[entry.id] = entry
         return Outcome(entry, alert, displaced or [])
 
-    def forget_old(self, time: datetime) -> list[str]:
-        """Drop the entries that can no longer change or count. Returns their ids."""
+    def forget_old(self, time: datetime, may_return: Container[str] = ()) -> list[str]:
+        """Drop the entries that no longer count, unless their far finding `may_return`. Returns their ids."""
         today = time.astimezone(self._timezone).date()
         # Replaying old footage must not forget what the live camera has spent lately.
         days = (today, max((entry.day for entry in self.entries.values()), default=today))
-        old = [entry.id for entry in self.entries.values() if not self._still_matters(entry, days)]
+        gone = [entry for entry in self.entries.values() if entry.findings.get(Reason.FAR) not in may_return]
+        old = [entry.id for entry in gone if not self._still_matters(entry, days)]
         for entry_id in old:
             del self.entries[entry_id]
         return old

@@ -9,7 +9,7 @@ import numpy as np
 
 from edgewatch.config import RuleSettings
 from edgewatch.config.rules import WEEKDAYS
-from edgewatch.geometry import Outline, iou
+from edgewatch.geometry import Outline, as_boxes, iou
 from edgewatch.types import Box, Detections, new_id
 from edgewatch.watch.counts import in_zone
 
@@ -37,10 +37,11 @@ class Rule:
             day -= 1
         return weekdays is None or WEEKDAYS[day] in weekdays
 
-    def candidates(self, detections: Detections) -> Detections:
-        """The boxes of its class in its zone, confident or not."""
-        wanted = np.array([self.settings.label in (None, label) for label in detections.labels], bool)
-        return detections[wanted & in_zone(detections.xyxy, self.outline)]
+    def split(self, detections: Detections) -> tuple[Detections, Detections]:
+        """The boxes of its class in its zone, and those outside it."""
+        wanted = detections[np.array([self.settings.label in (None, label) for label in detections.labels], bool)]
+        within = in_zone(wanted.xyxy, self.outline)
+        return wanted[within], wanted[~within]
 
 
 @dataclass
@@ -51,6 +52,8 @@ class Occurrence:
     last_seen: datetime
     last_confident: datetime
     boxes: list[Box] = field(default_factory=list)
+    bystanders: list[Box] = field(default_factory=list)
+    """The boxes of the same class that were outside the zone at that time."""
     pictured: list[Box] = field(default_factory=list)
     """Its boxes in the frames that were kept."""
     misses: int = 0
@@ -66,6 +69,13 @@ class Occurrence:
 
     def stands_on(self, found: Detections) -> int:
         return int((iou(found.xyxy, self.boxes) > _SAME_PLACE).any(axis=1).sum())
+
+    def walked_out(self, outside: Detections) -> bool:
+        """Whether each of its boxes has moved to just outside the zone. Then it is gone, not overlooked."""
+        moved = outside.xyxy[~(iou(outside.xyxy, self.boxes + self.bystanders) > _SAME_PLACE).any(axis=1)]
+        boxes = as_boxes(self.boxes)[:, None]
+        steps = np.abs(moved - boxes).max(axis=2)
+        return bool((steps < (boxes[..., 2:] - boxes[..., :2]).max(axis=2)).any(axis=1).all())
 
 
 class Step(StrEnum):
@@ -85,15 +95,16 @@ class RuleState:
         """Take in one sample's detections. Only occurrences that have fired are reported."""
         if not rule.applies_at(time, timezone):
             return self._end()
-        found = rule.candidates(detections)
+        found, outside = rule.split(detections)
         confident = found[found.confidence >= cut]
         if len(confident) < rule.settings.count:
-            return self._fade(rule, time, found)
+            return self._fade(rule, time, found, outside[outside.confidence >= cut])
 
         steps = self._end() if self._is_newcomer(time, confident) else []
         occurrence = self.occurrence = self.occurrence or Occurrence(time, time, time)
         occurrence.last_seen = occurrence.last_confident = time
         occurrence.boxes = [tuple(box) for box in confident.xyxy.tolist()]
+        occurrence.bystanders = [tuple(box) for box in outside.xyxy.tolist()]
         occurrence.misses, occurrence.interrupted = 0, False
         if occurrence.fired:
             return [(Step.CONTINUED, occurrence)]
@@ -106,7 +117,9 @@ class RuleState:
         if self.occurrence:
             self.occurrence.interrupted = True
 
-    def _fade(self, rule: Rule, time: datetime, found: Detections) -> list[tuple[Step, Occurrence]]:
+    def _fade(
+        self, rule: Rule, time: datetime, found: Detections, outside: Detections
+    ) -> list[tuple[Step, Occurrence]]:
         occurrence = self.occurrence
         if occurrence is None:
             return []
@@ -116,7 +129,7 @@ class RuleState:
             return []
         occurrence.misses += 1
         absence = abs(time - occurrence.last_seen)
-        gone = occurrence.misses > 1 and absence >= occurrence.patience
+        gone = (occurrence.misses > 1 and absence >= occurrence.patience) or occurrence.walked_out(outside)
         return self._end() if gone or absence.total_seconds() >= _LONGEST_ABSENCE_SECONDS else []
 
     def _is_newcomer(self, time: datetime, confident: Detections) -> bool:

@@ -45,9 +45,10 @@ class Broker:
         return {"host": "127.0.0.1", "port": self.port, **login}
 
     @contextmanager
-    def subscribed(self):
+    def subscribed(self, lasting=False):
+        """A `lasting` subscription also gets what came while it was away, from a broker that keeps sessions."""
         inbox, ready = Inbox(), threading.Event()
-        client = Client(CallbackAPIVersion.VERSION2)
+        client = Client(CallbackAPIVersion.VERSION2, "lasting" if lasting else "", clean_session=not lasting)
         if self.login:
             client.username_pw_set(*self.login)
         client.on_connect = lambda *_: client.subscribe("#", qos=1)

@@ -58,7 +58,7 @@ class Daemon:
 
 
 @contextmanager
-def daemon(folder, settings, *, command=("run",), sources=None):
+def daemon(folder, settings, *, command=("run",), sources=None, show_log=True):
     """Ready, with `settings` as its config file and its data in `folder / "data"`. A second call is a restart.
 
     `sources` is "module:function". That function runs in the daemon's process and returns `Source`s by camera name,
@@ -82,7 +82,8 @@ def daemon(folder, settings, *, command=("run",), sources=None):
                 started.wait_for(lambda: api.get("/readyz").is_success, "the daemon to be ready")
                 yield started
         finally:
-            print(log_file.read_text()[-10_000:], end="")
+            if show_log:
+                print(log_file.read_text()[-10_000:], end="")
 
 
 _WITH_SOURCES = """

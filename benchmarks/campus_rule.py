@@ -1,0 +1,91 @@
+"""A person rule on campus.mp4, through `replay` with the stock detector, scored against the clip's own boxes."""
+
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain, groupby
+from pathlib import Path
+from xml.etree import ElementTree
+
+from sqlalchemy import select
+
+from edgewatch.config import Settings
+from edgewatch.daemon.replay import replay
+from edgewatch.geometry import box_outline, to_fractions
+from edgewatch.sources import read_samples
+from edgewatch.store.database import Store
+from edgewatch.store.tables.watching import ItemRow
+from edgewatch.types import Detections, Reason
+from edgewatch.watch.counts import in_zone
+from tests.support import needs
+
+SIZE_WH, FPS, INTERVAL = (768, 576), 10, 0.5
+ZONE = to_fractions([300, 180, 500, 300], SIZE_WH)[0].tolist()
+LONG_SECONDS = 4
+
+
+@dataclass(frozen=True)
+class Result:
+    periods: list[tuple[float, float, list[float]]]
+    """When the zone was occupied, with the alerts of each period."""
+    while_empty: int
+
+    @property
+    def long_periods(self) -> int:
+        return sum(end - start >= LONG_SECONDS for start, end, _ in self.periods)
+
+    @property
+    def with_one_alert(self) -> int:
+        return sum(end - start >= LONG_SECONDS and len(alerts) == 1 for start, end, alerts in self.periods)
+
+
+def read_truth(path: Path) -> list[Detections]:
+    frames = []
+    for frame in ElementTree.parse(path).getroot():
+        centred = [[float(box.attrib[key]) for key in ("xc", "yc", "w", "h")] for box in frame.iter("box")]
+        xyxy = [(x - w / 2, y - h / 2, x + w / 2, y + h / 2) for x, y, w, h in centred]
+        frames.append(Detections.from_labels(to_fractions(xyxy, SIZE_WH), ["person"] * len(xyxy)))
+    return frames
+
+
+def score(alerts: list[float], truth: list[Detections], lead: float = 0.0) -> Result:
+    """An alert belongs to the period that it falls in, or that starts at most `lead` seconds after it."""
+    occupied = [bool(in_zone(boxes.xyxy, box_outline(ZONE)).any()) for boxes in truth]
+    periods, left = [], [round(seconds * FPS) for seconds in alerts]
+    for is_occupied, run in groupby(range(len(truth)), occupied.__getitem__):
+        if is_occupied:
+            first, *_, last = (frames := list(run))[:1] + frames
+            own = [frame for frame in left if first - lead * FPS <= frame <= last]
+            left = [frame for frame in left if frame not in own]
+            periods.append((first / FPS, (last + 1) / FPS, [frame / FPS for frame in own]))
+    return Result(periods, len(left))
+
+
+def run_rule() -> list[tuple[float, float]]:
+    """When each occurrence fired and was last seen, in seconds from the start."""
+    with tempfile.TemporaryDirectory() as folder:
+        camera = {"source": "", "interval": INTERVAL, "rules": [{"name": "zone", "label": "person", "zone": ZONE}]}
+        settings = Settings.model_validate({"data_dir": folder, "cameras": {"campus": camera}})
+        samples = read_samples(str(needs.footage("campus/campus.mp4")), interval=INTERVAL, timezone=settings.timezone)
+        first = next(samples)
+        replay(settings, "campus", settings.cameras["campus"], chain([first], samples))
+        with closing(Store.open(settings)) as store, store.reading() as session:
+            items = [item for item in session.scalars(select(ItemRow)) if Reason.RULE in item.reasons]
+    return sorted(((i.time - first.time).total_seconds(), (i.last_seen - first.time).total_seconds()) for i in items)
+
+
+def main() -> None:
+    stays, truth = dict(run_rule()), read_truth(needs.footage("campus/boxes.xml"))
+    result = score(list(stays), truth, lead=INTERVAL)
+    print("| Zone occupied, s | Alert at, s | Last seen, s |\n|---|---|---|")
+    for start, end, alerts in result.periods:
+        period = f"**{start} to {end}**" if end - start >= LONG_SECONDS else f"{start} to {end}"
+        seen = [min(stays.items(), key=lambda stay: abs(stay[0] - alert))[1] for alert in alerts]
+        print(f"| {period} | {', '.join(map(str, alerts)) or 'none'} | {', '.join(f'{s:.1f}' for s in seen)} |")
+    print(f"\nLong periods (bold) with exactly one alert: {result.with_one_alert} of {result.long_periods}.")
+    print(f"Alerts while the zone is empty: {score(list(stays), truth).while_empty}", end="")
+    print(f", of which {result.while_empty} more than one sample ahead of an arrival.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""What all of a runner's cameras share."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+from edgewatch.config import Settings
+from edgewatch.integrations.report import Tally
+from edgewatch.store.database import Store
+from edgewatch.store.journal import Journal
+from edgewatch.vision.embedder import Embedder
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    store: Store
+    journal: Journal
+    embedder: Embedder
+    live: bool
+    """False in a replay."""
+    tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+
+    @property
+    def alerting(self) -> bool:
+        return self.live and self.settings.mqtt is not None
+
+    def folder_of(self, camera: str) -> Path:
+        return self.journal.folder / "cameras" / sha256(camera.encode()).hexdigest()[:16]

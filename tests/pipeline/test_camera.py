@@ -1,0 +1,297 @@
+"""One camera's whole path, with the real embedder and store. The test plays the detector, so it sets its pace."""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+import cv2
+import numpy as np
+import pytest
+from sqlalchemy import select
+
+from edgewatch.config import InferenceSettings, RuleSettings, Settings
+from edgewatch.geometry import box_areas, intersections, iou
+from edgewatch.learn.verdicts import give_verdict, undo_verdict
+from edgewatch.pictures import ArrayPicture
+from edgewatch.pipeline.briefing import read_briefing
+from edgewatch.pipeline.camera import CameraPipeline
+from edgewatch.pipeline.commands import carry_out
+from edgewatch.pipeline.delivery import deliver
+from edgewatch.pipeline.detecting import CameraDetector
+from edgewatch.pipeline.site import Site
+from edgewatch.pipeline.status import status_of
+from edgewatch.store.commands import Command, send
+from edgewatch.store.database import Store
+from edgewatch.store.journal import OUTBOX, Changes, Journal
+from edgewatch.store.tables.review import VerdictRow
+from edgewatch.store.tables.watching import REASON_BITS, CommandRow, DistanceRow, ItemRow
+from edgewatch.store.writes import camera_record
+from edgewatch.types import Detections, Reason, Sample, VerdictKind
+from edgewatch.vision.detector import SharedPass
+from edgewatch.vision.embedder import load_embedder
+
+LEFT, RIGHT = (0.125, 0.5, 0.25, 0.75), (0.75, 0.25, 0.875, 0.5)
+GATE_RULE = {"name": "gate", "label": "person", "zone": [0, 0, 0.5, 1]}
+GROUND = cv2.resize(np.random.default_rng(0).integers(90, 130, (8, 16, 3), np.uint8), (256, 128))
+
+
+def picture(*boxes):
+    image = GROUND.copy()
+    for left, top, _, _ in boxes:
+        x, y = int(left * 256) + 16, int(top * 128) + 16
+        for radius, colour in ((15, (0, 0, 255)), (10, (255, 255, 255)), (5, (0, 0, 0))):
+            cv2.circle(image, (x, y), radius, colour, -1)
+    return ArrayPicture(image)
+
+
+@dataclass
+class Scripted:
+    name: str = "stock"
+    classes: tuple = ("person",)
+    cut: float = 0.5
+    sees: list = field(default_factory=list)
+    confidence: float = 0.95
+    passes: list = field(default_factory=list)
+
+    def detect(self, picture, shared=None):
+        self.passes.append(shared)
+        return Detections.from_labels(self.sees, ["person"] * len(self.sees), self.confidence)
+
+
+class Yard:
+    def __init__(self, site):
+        self.site, self.store, self.time, self.detector = (
+            site,
+            site.store,
+            datetime(2026, 3, 2, 12, tzinfo=UTC),
+            Scripted(),
+        )
+        site.journal.commit({"yard": Changes([camera_record("yard", site.settings.cameras["yard"], "runner")])})
+        self.start()
+
+    def start(self):
+        self.pipeline = CameraPipeline(self.site, "yard", self.briefing())
+        self.swap(self.detector)
+
+    def briefing(self):
+        return read_briefing(self.store, "yard", self.site.settings.cameras["yard"], self.site.embedder)
+
+    def swap(self, detector):
+        self.detector, camera = detector, self.pipeline.briefing.settings
+        self.pipeline.use_detector(CameraDetector(detector, camera) if camera.look_for else None)
+
+    def show(self, *boxes, times=1, seconds=2, detect=True):
+        for _ in range(times):
+            self.time += timedelta(seconds=seconds)
+            sample, shared, self.detector.sees = Sample(self.time, picture(*boxes), "yard"), None, list(boxes)
+            if (image := self.pipeline.prepare(sample)) is not None:
+                shared = SharedPass(self.site.embedder.checksum, (256, 128), self.site.embedder.embed([image])[0])
+            self.pipeline.observe(sample, shared)
+            if detect:
+                self.detect()
+
+    def learn(self):
+        self.show(times=24, seconds=30)
+
+    def detect(self):
+        detecting = self.pipeline.detecting
+        while job := detecting.take_newest() or (detecting.kept and detecting.kept.popleft()):
+            self.pipeline.detected(job, detecting.model, detecting.model.detect(job.frame.sample.picture, job.shared))
+
+    def items(self, reason):
+        deliver(self.site.journal, self.store)
+        with self.store.reading() as session:
+            query = select(ItemRow).where(ItemRow.reason_bits.bitwise_and(REASON_BITS[Reason(reason)]) > 0)
+            return [item for item in session.scalars(query.order_by(ItemRow.time)) if item.frames is not None]
+
+    def events(self):
+        return [record.body["topic"].removeprefix("yard/") for record in self.site.journal.oldest(OUTBOX, 100)]
+
+    def obey(self, command=None, **payload):
+        """Carries out all pending commands, and returns the last one's result."""
+        deliver(self.site.journal, self.store)
+        with self.store.writing() as session:
+            if command:
+                send(session, "yard", command, **payload)
+            pending = list(session.scalars(select(CommandRow).where(CommandRow.done_at.is_(None))))
+        self.pipeline.brief(self.briefing())
+        self.swap(self.detector)
+        for row in pending:
+            carry_out(self.pipeline, row)
+        deliver(self.site.journal, self.store)
+        with self.store.reading() as session:
+            results = {row.kind: session.get(CommandRow, row.id).result for row in pending}
+        return results.get(command or Command.TRY_RULE, results)
+
+    def judge(self, item, kind, **more):
+        with self.store.writing() as session:
+            self.verdict = give_verdict(session, item.id, kind, "ada", **more)
+        return self.obey()
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    return load_embedder(InferenceSettings(threads=1))
+
+
+@pytest.fixture
+def yard(tmp_path, embedder):
+    with closing(Store(tmp_path)) as store, closing(Journal(tmp_path)) as journal:
+
+        def make(**camera):
+            cameras = {"yard": {"source": "", **camera}}
+            settings = Settings(data_dir=tmp_path, timezone="UTC", mqtt={"host": "127.0.0.1"}, cameras=cameras)
+            return Yard(Site(settings, store, journal, embedder, live=True))
+
+        yield make
+
+
+def test_a_rule_alerts_once_also_across_a_restart_and_shares_its_item_with_far(yard):
+    yard = yard(rules=[GATE_RULE])
+    yard.learn()
+    yard.show(LEFT, times=5)
+    assert status_of(yard.pipeline).rules == {"gate": "active"}
+    yard.start()
+    yard.show(LEFT, times=2)
+    yard.show(times=3)
+    assert yard.events() == ["alert/far", "alert/rule", "cleared/rule"]
+    (item,) = yard.items("rule")
+    assert (item.reasons, item.details["rule"], item.alerted) == (["far", "rule"], "gate", True)
+    assert [region["xyxy"] for region in item.frames[0].regions] == [list(LEFT)]
+    assert all(frame.detections and yard.store.files.get(frame.ordinary_image) for frame in item.frames)
+
+
+def test_the_detector_runs_only_on_change_and_a_swap_answers_afresh(yard):
+    yard = yard(look_for=["person", "fox"], zones={"left": [0, 0, 0.5, 1]})
+    assert status_of(yard.pipeline).counts is None
+    yard.show(RIGHT, times=5)
+    assert len(yard.detector.passes) == 1 and yard.detector.passes[0].maps
+    assert status_of(yard.pipeline).counts == {"": {"person": 1}, "left": {"person": 0}}, "fox is unknown, not zero"
+    yard.swap(Scripted("taught", confidence=0.2))
+    yard.show(RIGHT, times=2)
+    assert status_of(yard.pipeline).counts[""] == {"person": 0}
+    yard.pipeline.stop()
+    deliver(yard.site.journal, yard.store)
+    assert status_of(yard.pipeline).counts is None
+    with yard.store.reading() as session:
+        assert list(session.scalars(select(DistanceRow.model).order_by("time"))) == ["stock"] * 5 + ["taught"] * 2
+
+
+def test_a_slow_detector_holds_up_no_alert_and_its_boxes_follow(yard):
+    yard = yard(look_for=["person"])
+    yard.learn()
+    yard.show(LEFT, times=2, detect=False)
+    yard.show(detect=False)
+    assert yard.events() == ["alert/far"] and yard.items("far")[0].frames[0].detections is None
+    yard.detector.sees = [LEFT]
+    yard.detect()
+    frame = yard.items("far")[0].frames[0]
+    assert ([box["label"] for box in frame.detections], frame.model, frame.cut) == (["person"], "stock", 0.5)
+
+
+def test_a_parked_doubtful_thing_is_one_item_that_only_queues(yard):
+    yard = yard(look_for=["person"], ignore=[[0.5, 0, 1, 1]])
+    yard.detector.confidence = 0.52
+    yard.show(LEFT, RIGHT, times=10, seconds=600)
+    yard.start()
+    yard.show(LEFT, RIGHT, times=3, seconds=600)
+    (item,) = yard.items("doubt")
+    assert [region["xyxy"] for region in item.frames[0].regions] == [list(LEFT)]
+    assert (item.last_seen, item.ongoing, yard.events()) == (yard.time, True, [])
+
+
+def test_ordinary_samples_are_audited_within_the_budget(yard):
+    yard = yard(look_for=["fox"])
+    yard.show(times=72, seconds=3600)
+    days = [item.day for item in yard.items("audit") if item.state == "open"]
+    assert len(days) >= 3 and max(map(days.count, days)) == 2
+
+
+@pytest.mark.parametrize(
+    ("rule", "trouble", "why"),
+    [
+        (GATE_RULE, lambda yard: yard.pipeline.lose_picture("No route."), "the camera gives no pictures. No route"),
+        (GATE_RULE, lambda yard: yard.pipeline.detecting.fail("Out of memory."), "the detector has failed"),
+        (GATE_RULE, lambda yard: yard.show(RIGHT, detect=False), "the detector is late"),
+        (GATE_RULE | {"label": "fox"}, lambda yard: None, "no model knows fox"),
+    ],
+)
+def test_a_blind_rule_alerts_once_and_clears(yard, monkeypatch, rule, trouble, why):
+    yard = yard(rules=[rule])
+    yard.show()
+    yard.pipeline.check_silence(yard.time)
+    assert yard.events() == []
+    trouble(yard)
+    with monkeypatch.context() as later:
+        for module in ("rule_stage", "status"):
+            later.setattr(f"edgewatch.pipeline.{module}.monotonic", lambda: time.monotonic() + 40)
+        yard.pipeline.check_silence(yard.time)
+        yard.pipeline.check_silence(yard.time)
+        assert (status_of(yard.pipeline).rules, status_of(yard.pipeline).counts) == ({"gate": "blind"}, None)
+    assert why in yard.site.journal.oldest(OUTBOX, 1)[0].body["payload"]["message"]
+    yard.swap(Scripted(classes=("person", "fox")))
+    yard.show()
+    assert yard.events() == ["alert/blind", "cleared/blind"]
+
+
+def test_a_rule_by_appearance_needs_no_detector_and_goes_with_its_verdict(yard):
+    yard = yard()
+    yard.learn()
+    yard.show(LEFT, times=2)
+    yard.show(times=2)
+    assert yard.judge(yard.items("far")[0], VerdictKind.RULE, rule=RuleSettings(name="again"))["would_fire"]
+    yard.show(times=3, seconds=600)
+    assert "alert/rule" not in yard.events()
+    yard.show(RIGHT, times=3)
+    assert yard.events().count("alert/rule") == 1
+    (region,) = yard.items("rule")[0].frames[0].regions
+    assert intersections(region["xyxy"], [LEFT, RIGHT]).tolist() == [[0, box_areas(RIGHT)[0]]]
+
+    with yard.store.writing() as session:
+        undo_verdict(session, yard.verdict.id, "ada")
+    assert yard.obey() == {"undo": {}}
+    assert status_of(yard.pipeline).rules == {} and yard.items("far")[0].state == "open"
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ({"label": "person"}, "fires on this frame"),
+        ({"label": "fox"}, "no model knows fox"),
+        ({"label": "person", "zone": [0.5, 0, 1, 1]}, "no person stands in the zone"),
+        ({"label": "person", "count": 2}, "needs 2 in the zone, and found 1"),
+        ({"label": "person", "hours": "22:00-06:00"}, "outside its days and hours"),
+    ],
+)
+def test_a_new_rule_is_tried_on_its_frame(yard, rule, words):
+    yard = yard()
+    assert "no picture now" in yard.obey(Command.CAPTURE)["error"]
+    yard.show(LEFT)
+    item_id = yard.obey(Command.CAPTURE)["item_id"]
+    (item,) = yard.items("teach")
+    result = yard.judge(item, VerdictKind.RULE, rule=RuleSettings(name="new", **rule), example=LEFT)
+    assert item.id == item_id and words in result["message"] and result["would_fire"] == ("fires" in words)
+
+
+def test_teach_queues_frames_outside_the_budget_and_one_box_proposes_its_look_alikes(yard):
+    yard = yard(items_per_day=1)
+    assert "no frames yet" in yard.obey(Command.TEACH)["error"]
+    for number in range(5):
+        yard.show(LEFT, RIGHT, *[(0.4, 0.1 * number, 0, 0)] * bool(number), seconds=30)
+    queued, items = yard.obey(Command.TEACH)["queued"], yard.items("teach")
+    assert queued == len(items) > 3
+    (box,) = yard.obey(Command.LOOK_ALIKES, frame_id=items[0].frames[0].id, xyxy=LEFT)["boxes"]
+    assert iou(box, RIGHT) > 0.6
+
+
+def test_a_change_that_lasts_a_week_is_accepted_visibly(yard):
+    yard = yard()
+    yard.learn()
+    yard.show(LEFT, times=3)
+    yard.show(LEFT, times=8, seconds=86400)
+    (item,) = yard.items("far")
+    with yard.store.reading() as session:
+        verdict = session.scalars(select(VerdictRow)).one()
+    assert (item.state, verdict.item_id, verdict.kind, verdict.user) == ("reviewed", item.id, "normal", None)
+    assert yard.obey() == {"verdict": {}} and yard.events() == ["alert/far"]

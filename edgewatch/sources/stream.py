@@ -69,7 +69,7 @@ def _samples(container: InputContainer, name: str, link: Link, log: Log) -> Iter
     decoder, converter = LazyDecoder(stream), PacketConverter(stream)
     link.heard = monotonic()
     cadence = Cadence(link.interval, due=link.heard)
-    suspect_packets = 0
+    suspect_packets, rested = 0, 0.0
     for packet in _arrivals(container, stream, link):
         now = link.heard = monotonic()
         if log:
@@ -86,13 +86,13 @@ def _samples(container: InputContainer, name: str, link: Link, log: Log) -> Iter
         picture = decoder.decode_key_frame(packet) if packet.is_keyframe and cadence.wants_key_frame(now) else None
         decoder.push(packet)
         key_frame = picture is not None
-        if not key_frame and cadence.wants_other_frame(now, key_frames_help=decoder.keys_stand_alone):
+        if not key_frame and now >= rested and cadence.wants_other_frame(now, key_frames_help=decoder.keys_stand_alone):
             picture = decoder.decode()
         if picture:
             cadence.taken(now, key_frame=key_frame)
             spent = monotonic() - now
-            # A machine that cannot keep up must read what has piled up before it decodes again.
-            cadence.due = max(cadence.due, now + 1.5 * spent)
+            # A machine that cannot keep up must read what has piled up before it decodes more than a key frame.
+            rested = now + 1.5 * spent
             yield Sample(datetime.now(UTC) - timedelta(seconds=spent), picture, name, now)
     if not container.duration and not link.stopped.is_set():
         raise silence(link.timeout) if link.timed_out else SourceError("the stream ended")

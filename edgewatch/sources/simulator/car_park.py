@@ -21,6 +21,7 @@ from edgewatch.sources.simulator.car_park_grounds import (
     VIEW,
     grounds,
     lamplight,
+    verge_tree,
 )
 from edgewatch.sources.simulator.drawing import Sprite
 from edgewatch.sources.simulator.scene import FULL_LIGHT, Actor, Scene, hour_of
@@ -55,7 +56,7 @@ class CarPark(Scene):
     """Its classes are `car`, `person`, `balloon`, `snowplough`, `skip`, `tent` and `straddling_car`."""
 
     name = "simulated car park"
-    events = (*_THINGS, "snow", "straddling_car", "lights_off")
+    events = (*_THINGS, "snow", "straddling_car", "verge_tree", "lights_off")
     latitude, longitude = 52.5, -1.0
 
     def _background(self, time: datetime) -> Pixels:
@@ -75,6 +76,8 @@ class CarPark(Scene):
         for event in _THINGS:
             if self._since(event, time):
                 yield "snowplough" if event == "plough" else event, _thing(event)
+        if self._since("verge_tree", time):
+            yield None, verge_tree(time.timetuple().tm_yday)
         yield from self._passers_by(time)
 
     def _passers_by(self, time: datetime) -> Iterator[Actor]:

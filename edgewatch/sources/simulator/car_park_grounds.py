@@ -76,29 +76,31 @@ def _hedge_and_lamps(snowy: bool) -> list[Sprite]:
     return [VIEW.sprite(things.hedge(44).moved(-6, HEDGE_Y), snowy=snowy), *lamps]
 
 
+def _tree(seed: int, place: tuple[float, float], day_of_year: int) -> Sprite:
+    """Leaves come over two months of spring and fall in autumn, a little at a time and each tree in its own week."""
+    day = day_of_year + 3 * seed - 9
+    leaf = round(float(np.interp(day, (85, 145, 285, 330), (0, 1, 1, 0))) * 12) / 12
+    autumn = round(float(np.interp(day, (250, 300), (0, 1))) * 8) / 8 if leaf else 0
+    return _tree_sprite(seed, place, leaf, (98 + 100 * autumn, 146 - 6 * autumn, 58 - 14 * autumn))
+
+
 @lru_cache(maxsize=48)
-def _tree(number: int, leaf: float, colour: Colour) -> Sprite:
-    return VIEW.sprite(things.tree(number, leaf, colour).moved(*_TREES[number]))
+def _tree_sprite(seed: int, place: tuple[float, float], leaf: float, colour: Colour) -> Sprite:
+    return VIEW.sprite(things.tree(seed, leaf, colour).moved(*place))
+
+
+def verge_tree(day_of_year: int) -> Sprite:
+    """In leaf, it hides part of each car in three of the near bays."""
+    return _tree(2, (2.3, -8.3), day_of_year)
 
 
 @lru_cache(maxsize=4)
-def _with_plants(snowy: bool, leaves: tuple[tuple[float, Colour], ...]) -> Pixels:
+def grounds(day_of_year: int, snowy: bool) -> Pixels:
     image = _ground(snowy).copy()
-    trees = [_tree(number, *leaf) for number, leaf in enumerate(leaves)]
+    trees = [_tree(seed, place, day_of_year) for seed, place in enumerate(_TREES)]
     for sprite in [*sorted(trees, key=lambda tree: -tree.depth), *_hedge_and_lamps(snowy)]:
         sprite.draw(image)
     return image
-
-
-def grounds(day_of_year: int, snowy: bool) -> Pixels:
-    """Leaves come over two months of spring and fall in autumn, a little at a time and each tree in its own week."""
-    leaves = []
-    for number in range(len(_TREES)):
-        day = day_of_year + 3 * number - 9
-        leaf = round(float(np.interp(day, (85, 145, 285, 330), (0, 1, 1, 0))) * 12) / 12
-        autumn = round(float(np.interp(day, (250, 300), (0, 1))) * 8) / 8 if leaf else 0
-        leaves.append((leaf, (98 + 100 * autumn, 146 - 6 * autumn, 58 - 14 * autumn)))
-    return _with_plants(snowy, tuple(leaves))
 
 
 @cache

@@ -65,6 +65,14 @@ def test_light_follows_the_season_the_shifts_and_the_script():
     assert pixels(park, TUESDAY + DAY).mean() > 160
 
 
+def test_the_verge_tree_hides_more_as_it_comes_into_leaf():
+    park = CarPark()
+    park.add("verge_tree", TUESDAY.replace(month=1))
+    times = [TUESDAY.replace(month=month) for month in (3, 5, 6)]
+    bare, budding, full = ((cv2.absdiff(pixels(park, time), pixels(CarPark(), time)) > 20).sum() for time in times)
+    assert 0 < 2 * bare < budding < full
+
+
 def test_cars_come_and_go():
     counts = [CarPark().render(TUESDAY.replace(hour=hour))[1].labels.count("car") for hour in (2, 11, 23)]
     assert counts[1] > 10 > max(counts[0], counts[2])

@@ -97,6 +97,8 @@ def read_sheet(path: Path, known_names: Collection[str]) -> Sheet:
             raise EdgewatchError(
                 f"{path}, line {line}: more cells than column names. Quote text that holds {delimiter!r}."
             )
+    if text.count('"') % 2 and any("\n" in cell for cell in rows[-1][1]):
+        raise EdgewatchError(f"{path} is not a valid CSV file: a quotation mark is never closed.")
     columns = {
         name: [_value(cells[place]) if place < len(cells) else "" for _, cells in body]
         for place, name in enumerate(header)

@@ -22,3 +22,9 @@ def unit_rows(vectors: ArrayLike) -> Floats:
 def top_rows(scores: Floats, count: int) -> Rows:
     """The rows with the highest scores, highest first. Rows with no score (NaN) are left out."""
     return np.argsort(-scores, kind="stable")[: min(count, int(np.count_nonzero(~np.isnan(scores))))]
+
+
+def rank_within(groups: Rows, scores: Floats) -> Rows:
+    """Each row's place in its own group, from 0 for the highest score."""
+    sizes = np.bincount(groups)
+    return np.argsort(np.lexsort((-scores, groups))) - (np.cumsum(sizes) - sizes)[groups]

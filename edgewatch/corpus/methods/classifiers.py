@@ -81,7 +81,11 @@ def _best_k(training: Labelled, index: Any) -> int:
 
 
 def fit_softmax(training: Labelled) -> Predict:
-    return _tempered(training, lambda part: _scorer(LogisticRegression(max_iter=60, tol=1e-3), part))
+    return _tempered(training, fit_logits)
+
+
+def fit_logits(training: Labelled, steps: int = 60) -> Predict:
+    return _scorer(LogisticRegression(max_iter=steps, tol=1e-3), training)
 
 
 def fit_linear_svm(training: Labelled) -> Predict:
@@ -124,7 +128,7 @@ def assign_folds(rows: Labelled, folds: int, seed: int = 0) -> Rows:
 
 
 def out_of_fold(fit: Fit, rows: Labelled, folds: int = 4, seed: int = 0) -> Floats:
-    """Each row's probabilities from a model that never saw it."""
+    """Each row's answer from a model that never saw it."""
     fold_of_row = assign_folds(rows, folds, seed)
     probabilities = np.full((len(rows), rows.class_count), 1 / rows.class_count)
     for fold in np.unique(fold_of_row):
@@ -156,18 +160,22 @@ def _scorer(model: Any, training: Labelled) -> Predict:
     return score
 
 
+def fit_temperature(scores: Floats, classes: Rows) -> float:
+    """What to divide held-out scores by, so that their softmax is as sure as it is right."""
+
+    def cost(log_temperature: float) -> float:
+        losses = log_loss(softmax(scores / np.exp(log_temperature), axis=1), classes)
+        # A weak pull towards 1, since a few rows that are all right would drive it to zero.
+        return float(losses.sum() + 0.1 * log_temperature**2)
+
+    return float(np.exp(minimize_scalar(cost, bounds=(-4, 3), method="bounded", options={"xatol": 0.05}).x))
+
+
 def _tempered(training: Labelled, fit_scores: Fit) -> Predict:
     """Scores become probabilities through a softmax whose temperature is fitted on held-out rows."""
     held, temperature = assign_folds(training, 4) == 0, 1.0
     if not held.all():
-        scores = fit_scores(training[~held])(training.vectors[held])
-
-        def cost(log_temperature: float) -> float:
-            losses = log_loss(softmax(scores / np.exp(log_temperature), axis=1), training.classes[held])
-            # A weak pull towards 1, since a few rows that are all right would drive it to zero.
-            return float(losses.sum() + 0.1 * log_temperature**2)
-
-        temperature = np.exp(minimize_scalar(cost, bounds=(-4, 3), method="bounded", options={"xatol": 0.02}).x)
+        temperature = fit_temperature(fit_scores(training[~held])(training.vectors[held]), training.classes[held])
     score = fit_scores(training)
     return lambda vectors: softmax(score(vectors) / temperature, axis=1)
 

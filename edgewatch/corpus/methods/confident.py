@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.corpus.methods.arrays import Mask, Rows
+from edgewatch.corpus.methods.arrays import Mask, Rows, rank_within
 from edgewatch.corpus.methods.uncertainty import own_probability
 from edgewatch.types import Floats
 
@@ -20,12 +20,17 @@ class Proposals:
 def propose_labels(probabilities: Floats, classes: Rows) -> Proposals:
     """`probabilities` must be out of fold.
 
-    Another class is proposed where it has the majority, and the model is as sure of it as it is on average of the
-    rows labelled so. That bar, set class by class, stops a common or easy class from swallowing the others.
+    A row is confidently of a class if the model is as sure of it as it is on average of the rows labelled so. That
+    bar, set class by class, stops a common or easy class from swallowing the others. The confident rows tell how
+    many of each label are wrong; at most that many are changed, and only where another class has the majority.
     """
-    count = probabilities.shape[1]
+    count, own = probabilities.shape[1], own_probability(probabilities, classes)
     sizes = np.bincount(classes, minlength=count)
-    bars = np.bincount(classes, own_probability(probabilities, classes), count) / sizes.clip(1)
+    bars = np.bincount(classes, own, count) / sizes.clip(1)
     best, belief = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    ambiguous = belief <= 0.5 + 1e-4
-    return Proposals(np.where((belief >= bars[best] - 1e-4) & ~ambiguous, best, classes), ambiguous)
+    ambiguous, confident = belief <= 0.5 + 1e-4, belief >= bars[best] - 1e-4
+    disputed = (best != classes) & ~ambiguous
+    wrong = sizes * np.bincount(classes, confident & disputed, count) / np.bincount(classes, confident, count).clip(1)
+    # It is a count from a sample, so it is given one standard error of room.
+    within = rank_within(classes, belief - own + confident * disputed) < (wrong + wrong**0.5)[classes]
+    return Proposals(np.where(disputed & within, best, classes), ambiguous)

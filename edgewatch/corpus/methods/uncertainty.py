@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import entr, softmax
 
-from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.corpus.methods.arrays import Rows, rank_within
 from edgewatch.types import Detections, Floats
+
+_SUREST_SHARE = 0.3
+_FAINTEST_PATTERN = 0.08
 
 
 def as_probabilities(scores: Floats) -> Floats:
@@ -49,8 +52,29 @@ def log_loss(probabilities: Floats, classes: Rows) -> Floats:
 
 
 def mistakenness(probabilities: Floats, classes: Rows) -> Floats:
-    """The strongest other class against the label: above 0.5 the model disagrees, and near 1 it is sure."""
-    own, others = own_probability(probabilities, classes), probabilities.astype(np.float64)
-    others[np.arange(len(classes)), classes] = 0
-    rival = others.max(axis=1, initial=0)
-    return (rival + 1e-9) / (rival + own + 2e-9)
+    """The model's belief in the other classes against its belief in the label.
+
+    Each other class counts by how often this set gives it that label, so a 9 labelled 4 ranks above a 9 labelled 0.
+    """
+    rival = np.einsum("rc,rc->r", probabilities, _swap_weights(probabilities, classes)[classes])
+    return rival / (rival + own_probability(probabilities, classes)).clip(1e-30)
+
+
+def _swap_weights(probabilities: Floats, classes: Rows) -> Floats:
+    """(label, true class): how many times more often than by chance, among the rows that the model is surest of."""
+    count = probabilities.shape[1]
+    weights = 1 - np.eye(count, dtype=np.float32)
+    if count < 3:
+        return weights
+    best, lead = probabilities.argmax(axis=1), np.ptp(np.partition(probabilities, -2, axis=1)[:, -2:], axis=1)
+    sure = np.flatnonzero(rank_within(best, lead) < _SUREST_SHARE * np.bincount(best)[best])
+    swaps = np.zeros_like(weights)
+    np.add.at(swaps, (classes[sure], best[sure]), classes[sure] != best[sure])
+    totals = swaps.sum(axis=0)
+    # Pairs of errors in one class that got the same label: as seen, and as if labels went astray at random.
+    alike, by_chance = (swaps * (swaps - 1)).sum(), (totals * (totals - 1)).sum() / (count - 1)
+    unevenness = (alike - 2 * (2 * by_chance) ** 0.5) / max(by_chance, 1e-9) - 1
+    # The model's own confusions make a faint pattern even when the labels have none.
+    if unevenness < _FAINTEST_PATTERN * (count - 2):
+        return weights
+    return weights * (swaps + 1 / unevenness) / (totals / (count - 1) + 1 / unevenness)

@@ -1,21 +1,23 @@
-"""A person rule on campus.mp4, through `replay` with the stock detector, scored against the clip's own boxes."""
+"""A person rule on campus.mp4, through the pipeline with the stock detector, scored against the clip's own boxes."""
 
+import asyncio
 import tempfile
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain, groupby
 from pathlib import Path
 from xml.etree import ElementTree
 
-from sqlalchemy import select
-
 from edgewatch.config import Settings
-from edgewatch.daemon.replay import replay
+from edgewatch.daemon.replay import feed
 from edgewatch.geometry import box_outline, to_fractions
+from edgewatch.pipeline.site import Site
 from edgewatch.sources import read_samples
 from edgewatch.store.database import Store
-from edgewatch.store.tables.watching import ItemRow
-from edgewatch.types import Detections, Reason
+from edgewatch.store.journal import OUTBOX, Journal
+from edgewatch.types import Detections
+from edgewatch.vision.embedder import load_embedder
 from edgewatch.watch.counts import in_zone
 from tests.support import needs
 
@@ -61,29 +63,38 @@ def score(alerts: list[float], truth: list[Detections], lead: float = 0.0) -> Re
     return Result(periods, len(left))
 
 
-def run_rule() -> list[tuple[float, float]]:
-    """When each occurrence fired and was last seen, in seconds from the start."""
-    with tempfile.TemporaryDirectory() as folder:
-        camera = {"source": "", "interval": INTERVAL, "rules": [{"name": "zone", "label": "person", "zone": ZONE}]}
-        settings = Settings.model_validate({"data_dir": folder, "cameras": {"campus": camera}})
-        samples = read_samples(str(needs.footage("campus/campus.mp4")), interval=INTERVAL, timezone=settings.timezone)
-        first = next(samples)
-        replay(settings, "campus", settings.cameras["campus"], chain([first], samples))
-        with closing(Store.open(settings)) as store, store.reading() as session:
-            items = [item for item in session.scalars(select(ItemRow)) if Reason.RULE in item.reasons]
-    return sorted(((i.time - first.time).total_seconds(), (i.last_seen - first.time).total_seconds()) for i in items)
+def run_rule() -> tuple[list[float], list[float]]:
+    """When the rule alerted and when it cleared, in seconds from the start, as its events wait in the outbox."""
+    camera = {"source": "", "interval": INTERVAL, "rules": [{"name": "zone", "label": "person", "zone": ZONE}]}
+    settings = Settings.model_validate({"cameras": {"campus": camera}, "mqtt": {"host": "never-contacted"}})
+    samples = read_samples(str(needs.footage("campus/campus.mp4")), interval=INTERVAL, timezone=settings.timezone)
+    first = next(samples)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Store(Path(folder))) as store,
+        closing(Journal(Path(folder))) as journal,
+    ):
+        site = Site(settings, store, journal, load_embedder(settings.inference), live=True)
+        asyncio.run(feed(site, "campus", chain([first], samples)))
+        events = [record.body for record in journal.oldest(OUTBOX, 1000)]
+
+    def times(topic: str) -> list[float]:
+        moments = [datetime.fromisoformat(event["payload"]["time"]) for event in events if event["topic"] == topic]
+        return [round((moment - first.time).total_seconds(), 1) for moment in moments]
+
+    return times("campus/alert/rule"), times("campus/cleared/rule")
 
 
 def main() -> None:
-    stays, truth = dict(run_rule()), read_truth(needs.footage("campus/boxes.xml"))
-    result = score(list(stays), truth, lead=INTERVAL)
-    print("| Zone occupied, s | Alert at, s | Last seen, s |\n|---|---|---|")
+    (alerted, cleared), truth = run_rule(), read_truth(needs.footage("campus/boxes.xml"))
+    result, endings = score(alerted, truth, lead=INTERVAL), dict(zip(alerted, cleared, strict=False))
+    print("| Zone occupied, s | Alert at, s | Cleared at, s |\n|---|---|---|")
     for start, end, alerts in result.periods:
         period = f"**{start} to {end}**" if end - start >= LONG_SECONDS else f"{start} to {end}"
-        seen = [min(stays.items(), key=lambda stay: abs(stay[0] - alert))[1] for alert in alerts]
-        print(f"| {period} | {', '.join(map(str, alerts)) or 'none'} | {', '.join(f'{s:.1f}' for s in seen)} |")
+        ends = ", ".join(str(endings.get(alert, "")) for alert in alerts)
+        print(f"| {period} | {', '.join(map(str, alerts)) or 'none'} | {ends} |")
     print(f"\nLong periods (bold) with exactly one alert: {result.with_one_alert} of {result.long_periods}.")
-    print(f"Alerts while the zone is empty: {score(list(stays), truth).while_empty}", end="")
+    print(f"Alerts while the zone is empty: {score(alerted, truth).while_empty}", end="")
     print(f", of which {result.while_empty} more than one sample ahead of an arrival.")
 
 

@@ -41,10 +41,11 @@ def replay(settings: Settings, name: str, camera: CameraSettings, samples: Itera
         # A source that cannot be read should fail before it has made a camera or downloaded a model.
         first = next(samples, None)
         site = Site(settings, store, journal, load_embedder(settings.inference), live=False)
-        return asyncio.run(_replay(site, name, chain([first] if first else [], samples)))
+        return asyncio.run(feed(site, name, chain([first] if first else [], samples)))
 
 
-async def _replay(site: Site, name: str, samples: Iterator[Sample]) -> Replayed:
+async def feed(site: Site, name: str, samples: Iterator[Sample]) -> Replayed:
+    """Each sample is scored and detected before the next."""
     runner, result = Runner(site), Replayed()
 
     def next_new() -> Sample | None:

@@ -41,8 +41,9 @@ class Metric(Generic[T]):
 
 
 def _shares(camera: CameraReport, part: Callable[[Share], float]) -> dict[str, float]:
-    shares = {"all": camera.rate.overall, **camera.rate.by_reason, "audit": camera.rate.audits} if camera.rate else {}
-    return {str(reason): part(share) for reason, share in shares.items() if share}
+    rate = camera.rate
+    shares = [("all", rate.overall), *rate.by_reason.items(), ("audit", rate.audits)] if rate else []
+    return {str(reason): part(share) for reason, share in shares if share}
 
 
 def _objects(camera: CameraReport) -> dict[tuple[str, str], int]:

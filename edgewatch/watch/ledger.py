@@ -23,7 +23,7 @@ _MERGING = {Reason.FAR, Reason.DOUBT, Reason.RULE}
 _MOST_FRAMES = 12
 _REMEMBERED_DAYS = 8
 _CLEARLY_BETTER = 1.02
-_SAME_ARRIVAL_SECONDS = 120
+_SAME_ARRIVAL_SECONDS = 5
 
 
 @dataclass
@@ -126,9 +126,11 @@ class Ledger:
         for entry in self.entries.values():
             if reason in entry.findings or entry.reviewed or not entry.ongoing & _MERGING:
                 continue
-            # Someone who walks past an old thing is not that thing.
+            # Someone who walks past an old thing is not that thing. Only doubt about it can come later.
             together = abs((entry.time - finding.time).total_seconds()) <= _SAME_ARRIVAL_SECONDS
-            if (together or Reason.RULE not in {reason, *entry.findings}) and _cover_one_thing(boxes, entry.boxes):
+            if (together or (reason is Reason.DOUBT and Reason.FAR in entry.ongoing)) and _cover_one_thing(
+                boxes, entry.boxes
+            ):
                 return entry
         return None
 

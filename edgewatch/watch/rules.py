@@ -16,6 +16,7 @@ from edgewatch.watch.counts import in_zone
 _LONGEST_ABSENCE_SECONDS = 60
 _ABSENCE_PER_STAY = 0.1
 _SAME_PLACE = 0.5
+_JITTER = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,12 @@ class Rule:
         wanted = detections[np.array([self.settings.label in (None, label) for label in detections.labels], bool)]
         within = in_zone(wanted.xyxy, self.outline)
         return wanted[within], wanted[~within]
+
+    def clear_of_the_edge(self, outside: Detections) -> Detections:
+        """The boxes that are outside by more than a detector's boxes jitter."""
+        jitter = _JITTER * np.tile(outside.xyxy[:, 2:] - outside.xyxy[:, :2], 2)
+        shifts = [(x, y, x, y) for x in (-1, 1) for y in (-1, 1)]
+        return outside[~np.any([in_zone(outside.xyxy + jitter * shift, self.outline) for shift in shifts], axis=0)]
 
 
 @dataclass
@@ -129,7 +136,8 @@ class RuleState:
             return []
         occurrence.misses += 1
         absence = abs(time - occurrence.last_seen)
-        gone = (occurrence.misses > 1 and absence >= occurrence.patience) or occurrence.walked_out(outside)
+        walked_out = occurrence.walked_out(rule.clear_of_the_edge(outside))
+        gone = walked_out or (occurrence.misses > 1 and absence >= occurrence.patience)
         return self._end() if gone or absence.total_seconds() >= _LONGEST_ABSENCE_SECONDS else []
 
     def _is_newcomer(self, time: datetime, confident: Detections) -> bool:

@@ -92,6 +92,7 @@ def test_with_no_alerts_to_send_every_far_item_can_be_displaced():
         ("far", "rule", BOX, 0, True),
         ("rule", "far", BOX, 0, True),
         ("far", "rule", BOX, 5, False),
+        ("doubt", "rule", BOX, 0.01, False),
         ("far", "rule", ELSEWHERE, 0, False),
         ("far", "doubt", WHOLE_FRAME, 0, False),
         ("far", "far", BOX, 0, False),

@@ -26,6 +26,7 @@ SIGHTS = {
     "o": [("person", OUTSIDE, 0.9)],
     "e": [("person", AT_THE_EDGE, 0.9)],
     "b": [("person", AT_THE_EDGE, 0.9), ("person", OUTSIDE, 0.9)],
+    "j": [("person", (0.42, 0.1, 0.6, 0.3), 0.9)],
     "c": [("car", HERE, 0.9)],
 }
 
@@ -57,6 +58,7 @@ def play(script, step=2, snoozed_until=None, **settings):
         (".ppq2p..p", {}, ".F.....CF"),
         ("p.p.p..", {}, "F.....C"),
         ("eoe", {}, "FCF"),
+        ("eje", {}, "F.."),
         ("bob", {}, "F.."),
         ("pwwwwwwp..", {}, "F........C"),
         ("p" * 50 + "....p" + "." * 7, {}, "F" + "." * 59 + "C."),

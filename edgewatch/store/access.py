@@ -116,7 +116,8 @@ def find_secret(session: Session, kind: SecretKind, secret: str) -> SecretRow | 
 def find_link(session: Session, secret: str) -> SecretRow:
     link = find_secret(session, SecretKind.LINK, secret)
     if link is None or (link.user is None and has_admin(session)):
-        raise NotFoundError("This link has been used or has expired. `edgewatch users reset NAME` prints a new one.")
+        remedy = "Ask an admin for a new one" if has_admin(session) else "Start edgewatch again for a new one"
+        raise NotFoundError(f"This link has been used or has expired. {remedy}, or run `edgewatch users reset NAME`.")
     return link
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from edgewatch.store.cameras import effective_settings, tell_runner
 from edgewatch.store.errors import ConflictError
 from edgewatch.store.rules import camera_rules
-from edgewatch.store.tables.watching import CameraRow, FrameRow
+from edgewatch.store.tables.watching import CameraRow, FrameRow, ItemRow
 
 
 def edit_camera(session: Session, camera: CameraRow, changes: dict[str, Any]) -> None:
@@ -31,4 +31,7 @@ def edit_camera(session: Session, camera: CameraRow, changes: dict[str, Any]) ->
 def newest_frame(session: Session, camera: CameraRow) -> FrameRow | None:
     """A picture of the camera's present view, to draw on when the camera is not watched from here."""
     of_view = select(FrameRow).where(FrameRow.camera == camera.name, FrameRow.view_id == camera.view_id)
-    return session.scalar(of_view.order_by(FrameRow.time.desc()).limit(1))
+    # Items are indexed by time, and frames are not.
+    recent = select(ItemRow.id).where(ItemRow.camera == camera.name).order_by(ItemRow.time.desc()).limit(20)
+    of_recent = select(FrameRow).where(FrameRow.item_id.in_(recent), FrameRow.view_id == camera.view_id)
+    return session.scalar(of_recent.order_by(FrameRow.time.desc()).limit(1)) or session.scalar(of_view.limit(1))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from sqlalchemy import ColumnElement, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, String, func, literal, literal_column, select, tuple_
 from sqlalchemy.orm import Session, selectinload
 
 from edgewatch.geometry import iou
@@ -20,6 +20,11 @@ _SIMILAR_AMONG = 300
 _SAME_PLACE_IOU = 0.2
 
 
+def _camera_name() -> ColumnElement[str]:
+    """As an expression, it keeps SQLite's planner on the list's own index, which covers it and is in order already."""
+    return ItemRow.camera + literal_column("''", String)
+
+
 @dataclass(frozen=True)
 class ItemFilter:
     state: ItemState = ItemState.OPEN
@@ -32,8 +37,7 @@ class ItemFilter:
     def conditions(self) -> list[ColumnElement[bool]]:
         conditions = [ItemRow.state == self.state]
         if self.camera is not None:
-            # Comparing an expression keeps the planner on the list's own index, which is in order already.
-            conditions.append(ItemRow.camera + "" == self.camera)
+            conditions.append(_camera_name() == self.camera)
         if self.reason:
             conditions.append(ItemRow.reason_bits.bitwise_and(REASON_BITS[self.reason]) != 0)
         if self.day:
@@ -59,7 +63,7 @@ def count_items(session: Session, wanted: ItemFilter) -> int:
 
 
 def open_items_by_camera(session: Session) -> dict[str, int]:
-    query = select(ItemRow.camera, func.count()).where(ItemRow.state == ItemState.OPEN).group_by(ItemRow.camera)
+    query = select(_camera_name(), func.count()).where(ItemRow.state == ItemState.OPEN).group_by(_camera_name())
     return dict(session.execute(query).all())
 
 

@@ -26,7 +26,7 @@ class PassthroughTrack(MediaStreamTrack):
 
     def __init__(self) -> None:
         super().__init__()
-        self._loop = asyncio.get_running_loop()
+        self._event_loop = asyncio.get_running_loop()
         self._backlog: deque[Packet] = deque()
         self._arrived = asyncio.Event()
         self._awaiting_keyframe = True
@@ -38,7 +38,7 @@ class PassthroughTrack(MediaStreamTrack):
     def offer(self, packet: Packet) -> None:
         """From any thread."""
         with suppress(RuntimeError):  # The loop closes before the camera's thread does.
-            self._loop.call_soon_threadsafe(self._take, packet)
+            self._event_loop.call_soon_threadsafe(self._take, packet)
 
     def _take(self, packet: Packet) -> None:
         self.last_packet_time = monotonic()
@@ -59,7 +59,7 @@ class PassthroughTrack(MediaStreamTrack):
         super().stop()
         self._arrived.set()
 
-    async def recv(self) -> av.Packet:
+    async def recv(self) -> "av.Packet[av.VideoStream]":
         while self.readyState == "live" and not self._backlog:
             self._arrived.clear()
             await self._arrived.wait()
@@ -70,6 +70,6 @@ class PassthroughTrack(MediaStreamTrack):
         step = _USUAL_STEP if self._last_sent is None else packet.seconds - self._last_sent
         self._position += step if 0 < step < _LONGEST_STEP else _USUAL_STEP
         self._last_sent = packet.seconds
-        outgoing = av.Packet(packet.data)
+        outgoing: av.Packet[av.VideoStream] = av.Packet(packet.data)
         outgoing.pts, outgoing.time_base = round(self._position * _CLOCK_RATE), Fraction(1, _CLOCK_RATE)
         return outgoing

@@ -53,7 +53,7 @@ def tab(browser, **options):
 @contextmanager
 def served(store, live=None, **settings):
     """The address of the app, served from a thread of this process."""
-    app = create_app(store, Settings(data_dir=store.data_dir, timezone="UTC", **settings), live or {})
+    app = create_app(store, Settings(data_dir=store.data_dir, timezone="UTC", **settings), {} if live is None else live)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
     with listen(WebSettings(port=0)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]])

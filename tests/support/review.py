@@ -49,8 +49,8 @@ def api_token(store, name="admin", role=Role.ADMIN):
         return access.create_token(session, session.get(UserRow, name) or access.add_user(session, name, role), "tests")
 
 
-def anonymous_client(store, live=None, **settings):
-    return TestClient(create_app(store, Settings(data_dir=store.data_dir, **settings), live or {}))
+def anonymous_client(store, **settings):
+    return TestClient(create_app(store, Settings(data_dir=store.data_dir, **settings), {}))
 
 
 def client_of(store, name="admin", role=Role.ADMIN, **options):

@@ -7,13 +7,14 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy.orm import Session
 
 from edgewatch.learn.versions import title, version_by_id
-from edgewatch.pictures import decode_image, encode_jpeg, fit_within, resize
+from edgewatch.pictures import encode_jpeg, fit_within
+from edgewatch.sources.images import picture_from_bytes
 from edgewatch.store import review
 from edgewatch.store.errors import NotFoundError
 from edgewatch.store.files import Files
 from edgewatch.store.tables.review import LabelRow
 from edgewatch.store.tables.watching import FrameRow
-from edgewatch.types import Size
+from edgewatch.types import Picture, Size
 from edgewatch.web.api.shapes import Detection, Heat, LabelledBox, Shape, Xyxy, box_in_pixels, detections_in_pixels
 from edgewatch.web.context import Site
 
@@ -88,8 +89,11 @@ def stored_jpeg(files: Files, key: str | None, longest_side: int | None) -> byte
         raise NotFoundError("That picture is not in the store.")
     if longest_side is None:
         return jpeg
-    image = decode_image(jpeg)
-    return encode_jpeg(resize(image, fit_within((image.shape[1], image.shape[0]), longest_side)), quality=80)
+    return scaled_jpeg(picture_from_bytes(jpeg, "The stored frame"), longest_side)
+
+
+def scaled_jpeg(picture: Picture, longest_side: int | None) -> bytes:
+    return encode_jpeg(picture.bgr(fit_within(picture.size_wh, longest_side) if longest_side else None), quality=80)
 
 
 @router.get("/frames/{frame_id}/image", **JPEG)

@@ -10,12 +10,11 @@ from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from edgewatch.pictures import encode_jpeg, fit_within
 from edgewatch.store.camera_edits import newest_frame
 from edgewatch.store.cameras import effective_settings, get_camera
 from edgewatch.store.errors import NotFoundError
 from edgewatch.types import LiveCamera, Size
-from edgewatch.web.api.frames import JPEG, LongestSide, stored_jpeg
+from edgewatch.web.api.frames import JPEG, LongestSide, scaled_jpeg, stored_jpeg
 from edgewatch.web.api.shapes import Detection, Heat, Shape, box_in_pixels, detections_in_pixels
 from edgewatch.web.context import Bearer, Context, Site, logged_in
 
@@ -77,8 +76,7 @@ def get_picture(name: str, site: Site, size: LongestSide = None) -> Response:
     """The newest sample or, where this server does not watch the camera, its newest stored frame."""
     camera = site.live.get(name)
     if frame := camera.latest() if camera else None:
-        picture = frame.sample.picture
-        jpeg = encode_jpeg(picture.bgr(fit_within(picture.size_wh, size) if size else None), quality=80)
+        jpeg = scaled_jpeg(frame.sample.picture, size)
     else:
         with site.store.reading() as session:
             stored = newest_frame(session, get_camera(session, name))

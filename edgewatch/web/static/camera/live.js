@@ -68,12 +68,14 @@ export function liveView(camera, signal) {
   // On a timer of its own, because a request that hangs is just when it matters.
   function markFreshness() {
     const silence = performance.now() - answered;
-    const stale = !isPlaying() && (!!sample?.stale || silence > ANSWER_SILENCE_MS);
+    const outdated = !!sample?.stale || silence > ANSWER_SILENCE_MS;
+    const stale = outdated && !isPlaying();
     stage.element.classList.toggle("stale", stale);
     stage.element.classList.toggle("playing", isPlaying());
-    stage.element.classList.toggle("outdated", !!sample?.stale || silence > ANSWER_SILENCE_MS);
-    note.textContent = stale ? `Stale · this picture is ${duration((sample?.age ?? 0) + silence / 1000)} old`
-      : isPlaying() ? "Live" : sample ? `Live stills · ${dateTime(sample.time)}` : "Connecting…";
+    stage.element.classList.toggle("outdated", outdated);
+    if (isPlaying()) note.textContent = "Live";
+    else if (!sample) note.textContent = stale ? "Stale · the camera has given no new picture" : "";
+    else note.textContent = stale ? `Stale · this picture is ${duration(sample.age + silence / 1000)} old` : `Live stills · ${dateTime(sample.time)}`;
   }
 
   async function capture() {

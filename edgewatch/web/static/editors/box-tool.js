@@ -6,7 +6,7 @@ import { boxDrag, nearest, reach, stepDrag } from "./drags.js";
 
 /** The edges that each handle moves, as positions in [left, top, right, bottom]. Corners come first. */
 const HANDLES = [[0, 1], [2, 1], [2, 3], [0, 3], [0], [1], [2], [3]];
-const MOST_CAPTIONS = 15;
+const NARROWEST_CAPTIONED = 56;
 
 function handlePoints(xyxy, unit) {
   const [left, top, right, bottom] = xyxy;
@@ -30,7 +30,7 @@ export function boxTool(stage, editor) {
     const { sheet, classes } = editor;
     const mark = (box, kind) => boxMark(box.xyxy, {
       kind, colour: colourOf(box.label, classes),
-      text: kind !== "doubtful" && (kind === "selected" || sheet.boxes.length <= MOST_CAPTIONS) && (box.label ?? "?"),
+      text: kind !== "doubtful" && (kind === "selected" || box.xyxy[2] - box.xyxy[0] > NARROWEST_CAPTIONED * stage.unit) && (box.label ?? "?"),
     });
     fill(stage.overlay,
       sheet.areas.map((xyxy) => boxMark(xyxy, { kind: "fixed", text: "checked area" })),

@@ -31,13 +31,14 @@ const KEYS = [
 let lastLabel;
 
 /** `save(body)` gives the verdict. */
-export function editBoxes(item, firstFrame, save) {
+export function editBoxes(item, firstFrame, camera, save) {
   const sheets = new Map(item.frames.map((frame) => [frame, new Sheet(frame)]));
   const labelsOf = (sheet) => [...sheet.boxes, ...sheet.proposals].map((box) => box.label).filter(Boolean);
   const classes = [...new Set([...item.look_for, ...[...sheets.values()].flatMap(labelsOf)])];
   // A class that no detector looked for here is not assumed to be absent, unless the frame came to teach it.
-  const assumed = firstFrame.label?.classes ?? (item.reasons.includes("teach") ? classes : firstFrame.classes);
-  const checked = new Set(assumed);
+  const { stock_classes: stock } = camera.status;
+  const toTeach = item.reasons.includes("teach") && stock.length ? classes.filter((name) => !stock.includes(name)) : [];
+  for (const sheet of sheets.values()) sheet.checked = new Set(sheet.frame.label?.classes ?? [...sheet.frame.classes, ...toTeach]);
   const image = h("img", { alt: "The frame to label" });
   const stage = new Stage(firstFrame.size_wh, image);
   const editor = { classes, label: classes.includes(lastLabel) ? lastLabel : classes[0], markingArea: false, changed, drawn };
@@ -108,6 +109,7 @@ export function editBoxes(item, firstFrame, save) {
   });
 
   function classRow(label, i) {
+    const { checked } = editor.sheet;
     const boxes = editor.sheet.boxes.filter((box) => box.label === label).length;
     const current = (editor.sheet.selected?.label ?? editor.label) === label;
     return h(".class-row",
@@ -167,7 +169,7 @@ export function editBoxes(item, firstFrame, save) {
     addClass();
     // Frames that were only glanced at are not labelled.
     const touched = [...sheets.values()].filter((sheet) => sheet.isChanged);
-    const [first, ...others] = (touched.length ? touched : [editor.sheet]).map(({ frame, boxes, areas }) =>
+    const [first, ...others] = (touched.length ? touched : [editor.sheet]).map(({ frame, boxes, checked, areas }) =>
       ({ frame_id: frame.id, boxes, classes: [...checked], areas: areas.length ? areas : null }));
     if ([first, ...others].some(({ boxes }) => boxes.some((box) => !box.label))) throw new Error("Type a class for the box that you drew.");
     return save({ ...first, other_frames: others });

@@ -18,8 +18,7 @@ import { cameraPicture } from "./zones.js";
 const DRAWN = "\tdrawn";
 
 /** `save(body)` gives the verdict. */
-export async function makeRule(item, frame, save) {
-  const camera = await api.get(path`cameras/${item.camera}/status`);
+export function makeRule(item, frame, camera, save) {
   const region = frame.regions[0]?.xyxy;
   const match = (box) => (region ? iou(box.xyxy, region) : 0);
   const known = (frame.detections ?? []).filter((box) => match(box) > 0.2).sort((a, b) => match(b) - match(a))[0];

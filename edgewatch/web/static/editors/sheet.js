@@ -6,6 +6,8 @@ const plain = ({ label, xyxy }) => ({ label, xyxy: [...xyxy] });
 
 export class Sheet {
   selected = null;
+  /** The classes of which the person has boxed every object, besides those that have a box. */
+  checked = new Set();
   #past = [];
 
   constructor(frame) {

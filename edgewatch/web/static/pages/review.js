@@ -2,7 +2,7 @@
 import { toast } from "../components/toast.js";
 import { editBoxes } from "../editors/boxes.js";
 import { makeRule } from "../editors/rule.js";
-import { api, poll, withQuery } from "../lib/api.js";
+import { api, path, poll, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { shortcuts } from "../lib/keys.js";
@@ -99,7 +99,7 @@ export default async function review({ params, query, signal }) {
     if (!view || view.item.verdict || view.item.id !== wantedId) return;
     const { item } = view;
     const frame = view.frame?.();
-    if (kind in EDITORS) return frame && edit(kind, await api.post(`items/${item.id}/hold`), frame.id);
+    if (kind in EDITORS) return frame && edit(kind, item, frame.id);
     try {
       await give(item, { kind, frame_id: frame?.id, ...(kind === "right" && shownBoxes(frame)) });
     } catch (error) {
@@ -108,10 +108,11 @@ export default async function review({ params, query, signal }) {
     }
   }
 
-  function edit(kind, item, frameId) {
+  async function edit(kind, shown, frameId) {
+    const [item, camera] = await Promise.all([api.post(`items/${shown.id}/hold`), api.get(path`cameras/${shown.camera}/status`)]);
     if (item.verdict) return open(item.id);
     const frame = item.frames.find(({ id }) => id === frameId) ?? item.frames[0];
-    return EDITORS[kind](item, frame, (body) => give(item, { kind, frame_id: frame.id, ...body }));
+    return EDITORS[kind](item, frame, camera, (body) => give(item, { kind, frame_id: frame.id, ...body }));
   }
 
   async function bulk(kind, ids) {

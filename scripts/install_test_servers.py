@@ -18,8 +18,9 @@ DEBIAN_PACKAGES = {
     "promtool": "prometheus",
     "chromium": "chromium",
     "initdb": "postgresql",
+    "nginx": "nginx-light",
 }
-CONDA_FORGE_PACKAGES = {"mediamtx": "mediamtx >=1.12"}
+CONDA_FORGE_PACKAGES = {"mediamtx": "mediamtx 1.17.*"}
 
 
 def lacking(packages: dict[str, str]) -> list[str]:

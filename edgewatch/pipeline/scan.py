@@ -12,9 +12,9 @@ from edgewatch.types import Sample, Score
 from edgewatch.vision.embedder import Embedder
 from edgewatch.watch.cells import Grid
 from edgewatch.watch.conditions import Calendar
-from edgewatch.watch.gauge import Gauge, watched_cells
-from edgewatch.watch.reference import Reference
-from edgewatch.watch.threshold import fixed_thresholds, leave_out_levels
+from edgewatch.watch.gauge import watched_cells
+from edgewatch.watch.reference import Entry, Reference
+from edgewatch.watch.threshold import fixed_gauge
 
 
 class FixedReference:
@@ -34,8 +34,8 @@ class FixedReference:
         self._reference = Reference([], Calendar(settings, camera.indoor), grid)
         for sample in chain([example], embedded):
             sample.picture = None
-            self._reference.add(sample)
-        self._gauge = Gauge(fixed_thresholds(leave_out_levels(self._reference, self._watched), self._reference), grid)
+            self._reference.add(Entry(sample))
+        self._gauge = fixed_gauge(self._reference, grid, self._watched)
 
     def score(self, sample: Sample) -> Score:
         embedded, vectors = self._embedder.embed(sample.time, sample.picture)

@@ -1,15 +1,16 @@
 """Which known thing each far part of a sample belongs to, and which parts are new."""
 
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 
 from edgewatch.geometry import box_areas, intersections, iou
 from edgewatch.types import Box, Floats, Region, VerdictKind
-from edgewatch.watch.cells import EmbeddedSample, Mask, nearest_looking
+from edgewatch.watch.cells import EmbeddedSample, nearest_looking
 from edgewatch.watch.conditions import COMPARABLE, Calendar
 from edgewatch.watch.distance import (
+    MEASURES,
     SCENE,
     Distances,
     cell_distances,
@@ -24,10 +25,12 @@ from edgewatch.watch.things import Thing
 _SCENE_MEMORIES_SEARCHED = 8
 _SAME_LIGHT = 0.015
 _SAME_FOOTPRINT = 0.25
-_ANOTHER_THING = 1.25
+_ANOTHER_THING, _LITTLE_EXPLAINED = 1.25, 0.65
 _CONTINUITY = timedelta(seconds=20)
 _REACH = 0.3
-_STANDS_OUT = 1.3
+_JUST_ORDINARY = 0.8
+_NEW_LOOK = 0.7
+_LEAST_SLACK, _STANDS_OUT = 1.15, 1.3
 _GROWS_INTO_SCENE = 0.1
 
 
@@ -39,6 +42,8 @@ class Sight:
     vectors: Floats
     distances: Distances
     gauge: Gauge
+    since: datetime
+    """The earliest sample that `distances.earlier` covers."""
 
     def same_light(self, thing: Thing) -> bool:
         watched = self.distances.watched
@@ -62,6 +67,12 @@ class Attribution:
     """What is left once the things' memories count as reference."""
     heat: Floats
 
+    def levels(self, thresholds: Floats) -> Floats:
+        """For the history. Thresholds budget items, so a thing passes one once, however much its look changes."""
+        levels, new = self.unexplained.levels, self.claims.get(None)
+        counts = (np.arange(MEASURES) == SCENE) == new.whole_scene if new else np.zeros(MEASURES, bool)
+        return np.where(counts | (levels <= thresholds), levels, _JUST_ORDINARY * thresholds)
+
 
 def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribution:
     gauge, distances = sight.gauge, sight.distances
@@ -77,7 +88,8 @@ def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribut
         distances = _against_memories(sight, backdrop, gap)
         # A few memories know less of a scene than a whole reference does, so a thing must stand out from the rest.
         rest = float(np.quantile(gauge.heat(distances)[distances.watched], 0.9))
-        gauge = replace(gauge, thresholds=gauge.thresholds * max(1.05, _STANDS_OUT * rest))
+        gauge = replace(gauge, thresholds=gauge.thresholds * max(_LEAST_SLACK, _STANDS_OUT * rest))
+        claims[backdrop].new_look |= bool(gauge.heat(distances).max() > _NEW_LOOK)
     elif scene_far:
         return Attribution(claims, distances, gauge.heat(distances))
     local = [thing for thing in things if not thing.whole_scene]
@@ -123,11 +135,11 @@ def _changed_scene(sight: Sight, things: list[Thing], calendar: Calendar) -> tup
 
 def _against_memories(sight: Sight, thing: Thing, gap: float) -> Distances:
     plain = sight.distances
-    memories = nearest_looking(sight.sample, [memory.sample for memory in thing.memories], _SCENE_MEMORIES_SEARCHED)
+    memories = nearest_looking(sight.sample, [m.sample for m in thing.before(sight.since)], _SCENE_MEMORIES_SEARCHED)
     anywhere, here = cell_distances(sight.vectors, memories, plain.watched)
     anywhere, here = np.minimum(anywhere, plain.anywhere), np.minimum(here, plain.here)
     missing = np.minimum(missing_distances(sight.vectors, memories), plain.missing)
-    return Distances(anywhere, here, missing, min(gap, plain.scene), plain.watched)
+    return replace(plain, anywhere=anywhere, here=here, missing=missing, scene=min(gap, plain.scene))
 
 
 def _local_claims(sight: Sight, things: list[Thing]) -> tuple[dict[Thing | None, Claim], Distances]:
@@ -155,7 +167,7 @@ def _local_claims(sight: Sight, things: list[Thing]) -> tuple[dict[Thing | None,
         claim = claims.setdefault(owner, Claim())
         claim.regions.append(region)
         claim.boxes = [region.xyxy for region in claim.regions]
-        claim.new_look |= bool(left_over[grid.mask([region.xyxy])].max() > 0.7)
+        claim.new_look |= bool(left_over[grid.mask([region.xyxy])].max() > _NEW_LOOK)
 
     for region in gauge.regions(heat):
         cells = grid.mask([region.xyxy]) & warm
@@ -167,7 +179,7 @@ def _local_claims(sight: Sight, things: list[Thing]) -> tuple[dict[Thing | None,
             give(known or _continued(sight, region, things, present) or likest, region)
             continue
         owner = known or _continued(sight, region, things, present)
-        strangers = [part for part in rest if owner and _is_another_thing(sight, part, owner, nearer[owner])]
+        strangers = [part for part in rest if owner and _is_another_thing(sight, part, owner, heat)]
         for part in strangers:
             give(next((t for t in things if t is not owner and _moved_here(sight, part, t, present)), None), part)
         if not strangers:
@@ -179,7 +191,8 @@ def _continued(sight: Sight, region: Region, things: list[Thing], present: dict[
     """The thing that a region carries on from, although it no longer looks the same."""
     for thing in sorted(things, key=lambda thing: thing.last_seen, reverse=True):
         in_its_place = iou([region.xyxy], thing.boxes + present[thing]).max(initial=0) > _SAME_FOOTPRINT
-        if (in_its_place and (thing.ongoing or thing.settled)) or _moved_here(sight, region, thing, present):
+        unbroken = thing.missed_samples == 0 or abs(sight.sample.time - thing.last_seen) <= _CONTINUITY
+        if (in_its_place and unbroken) or _moved_here(sight, region, thing, present):
             return thing
     return None
 
@@ -194,7 +207,7 @@ def _moved_here(sight: Sight, region: Region, thing: Thing, present: dict[Thing,
     return bool(intersections([np.add(region.xyxy, [-reach, -reach, reach, reach])], thing.boxes).any())
 
 
-def _is_another_thing(sight: Sight, part: Region, thing: Thing, like_it: Mask) -> bool:
+def _is_another_thing(sight: Sight, part: Region, thing: Thing, heat: Floats) -> bool:
     """In front of or beside one that has settled, in a light in which we know how that one looks."""
-    unlike = like_it[sight.gauge.grid.mask([part.xyxy])].mean() < 0.5
+    unlike = part.novelty > _LITTLE_EXPLAINED * heat[sight.gauge.grid.mask([part.xyxy])].max()
     return bool(thing.settled and unlike and part.novelty > _ANOTHER_THING and sight.same_light(thing))

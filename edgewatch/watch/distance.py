@@ -1,7 +1,8 @@
 """How far a sample is from a set of frames, cell by cell.
 
-Three measures, because each is blind to what another sees:
+Four measures, because each is blind to what another sees:
 - `anywhere`: a patch that looks like nothing in any part of those frames. A new thing.
+- `lasting`: the same, but only where it stays. Passers-by do not raise its threshold, so it finds fainter things.
 - `in_place`: an area that differs from what those frames show there, above all when what they show there is now
   nowhere in the picture. A thing taken away, or in the wrong place.
 - `scene`: most of the picture differs at once. Snow, or the lights off.
@@ -17,7 +18,8 @@ import numpy as np
 from edgewatch.types import Floats
 from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Mask, unit
 
-ANYWHERE, IN_PLACE, SCENE = range(3)
+MEASURES = 4
+ANYWHERE, LASTING, IN_PLACE, SCENE = range(MEASURES)
 
 # Only the farthest cells decide anything, and a distance only falls as frames are added. So the nearest-looking
 # frames are searched for many cells, and the others only for those that are still unexplained.
@@ -39,6 +41,12 @@ class Distances:
     """(rows, columns): from what is usually at that position to the sample's nearest cell at any position."""
     scene: float
     watched: Mask
+    earlier: Floats | float = 1.0
+    """(rows, columns): the least `anywhere` of the samples just before."""
+
+    @cached_property
+    def lasting(self) -> Floats:
+        return np.minimum(self.anywhere, self.earlier)
 
     @cached_property
     def in_place(self) -> Floats:
@@ -50,8 +58,8 @@ class Distances:
     @cached_property
     def levels(self) -> Floats:
         """One number for each measure."""
-        peak = np.sort(self.anywhere, axis=None)[-_PEAK_CELLS:].mean()
-        return np.array([peak, self.in_place.max(), self.scene])
+        peaks = [np.sort(cells, axis=None)[-_PEAK_CELLS:].mean() for cells in (self.anywhere, self.lasting)]
+        return np.array([*peaks, self.in_place.max(), self.scene])
 
 
 def same_place(vectors: Floats, other: EmbeddedSample, cells: Mask) -> Floats:

@@ -11,7 +11,6 @@ from edgewatch.watch.conditions import COMPARABLE, Calendar
 from edgewatch.watch.things import Memory, Thing
 
 MEMORY_CAPACITY = 64
-LASTING = timedelta(days=7)
 
 _MOST_THINGS = 40
 _MOST_FRAMES = 4
@@ -39,6 +38,9 @@ class FarItems:
         time = frame.sample.time
         local = {owner: claim.boxes for owner, claim in attribution.claims.items() if not claim.whole_scene}
         for owner, claim in attribution.claims.items():
+            if owner and owner.whole_scene and None in local:
+                # The new thing may have been there already.
+                owner.memories = owner.before(sight.since)
             thing = owner or Thing(time, time, time)
             if owner is None:
                 self.things.append(thing)

@@ -9,7 +9,7 @@ import numpy as np
 from edgewatch.geometry import Outline, covered_cells
 from edgewatch.types import Floats, Region, Score
 from edgewatch.watch.cells import Grid, Mask
-from edgewatch.watch.distance import ANYWHERE, IN_PLACE, SCENE, Distances
+from edgewatch.watch.distance import ANYWHERE, IN_PLACE, LASTING, SCENE, Distances
 
 WARM = 0.85
 """The novelty down to which a region extends around its far cells."""
@@ -29,12 +29,17 @@ def watched_cells(grid: Grid, ignore: Iterable[Outline]) -> Mask:
 class Gauge:
     thresholds: Floats
     grid: Grid
+    still: Floats | float = np.inf
+    """(rows, columns): a lower threshold for `anywhere`, in parts of the picture that never change."""
 
     def heat(self, distances: Distances) -> Floats:
         """(rows, columns) of novelty, the whole scene's aside. No cell is hotter than the sample."""
-        anywhere = np.minimum(distances.anywhere, distances.levels[ANYWHERE]) / self.thresholds[ANYWHERE]
+        anywhere = np.minimum(distances.anywhere, distances.levels[ANYWHERE])
+        anywhere = anywhere / np.minimum(self.thresholds[ANYWHERE], self.still)
+        lasting = np.minimum(distances.lasting, distances.levels[LASTING]) / self.thresholds[LASTING]
         # The square root keeps a large but plain change from outranking a thing never seen before.
-        return np.maximum(anywhere, np.sqrt(distances.in_place / self.thresholds[IN_PLACE])).astype(np.float32)
+        in_place = np.sqrt(distances.in_place / self.thresholds[IN_PLACE])
+        return np.max([anywhere, lasting, in_place], axis=0).astype(np.float32)
 
     def scene_novelty(self, scene_distance: float) -> float:
         return float(np.cbrt(scene_distance / self.thresholds[SCENE]))
@@ -44,7 +49,9 @@ class Gauge:
         peak = heat.max()
         if not peak > above:
             return []
-        _, groups = cv2.connectedComponents((heat > max(WARM * above, 0.5 * peak)).astype(np.uint8))
+        warm = heat > max(WARM * above, 0.5 * peak)
+        # A gap of one cell does not cut a thing in two.
+        groups = cv2.connectedComponents(cv2.dilate(warm.astype(np.uint8), np.ones((2, 2), np.uint8)))[1] * warm
         masks = [groups == group for group in np.unique(groups[heat > above]) if group]
         # A region's edge is set by its own peak, so a faint thing beside a glaring one needs a pass of its own.
         found = [Region(self.grid.box(mask, margin=0.5), float(heat[mask].max())) for mask in masks]

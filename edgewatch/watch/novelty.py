@@ -1,5 +1,6 @@
 """One camera's novelty: scores each embedded sample, groups the far ones, and decides what the reference learns."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -9,14 +10,14 @@ import numpy as np
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.types import Box, Floats, Frame, Item, Sample, Score, VerdictKind
 from edgewatch.watch.attribution import Sight, attribute
-from edgewatch.watch.cells import EmbeddedSample, Grid
+from edgewatch.watch.cells import EmbeddedSample, Grid, nearest_looking
 from edgewatch.watch.conditions import Calendar
 from edgewatch.watch.distance import SCENE, Distances
-from edgewatch.watch.far_items import LASTING, FarItems
+from edgewatch.watch.far_items import FarItems
 from edgewatch.watch.gauge import Gauge, watched_cells
 from edgewatch.watch.reference import ANOTHER_DAY, Entry, Reference
 from edgewatch.watch.things import Memory, Thing
-from edgewatch.watch.threshold import History, leave_out_levels
+from edgewatch.watch.threshold import History, leave_out
 
 WARM_UP_SECONDS = 180
 _WARM_UP_SAMPLES = 16
@@ -24,7 +25,8 @@ _LONGEST_STEP_SECONDS = 3600
 _CLOSE_IN_TIME = timedelta(minutes=20)
 _ADMIT_EVERY_SECONDS = (10, 1800)
 _INFORMATIVE = 0.75
-_JUST_ORDINARY = np.array([1.0, 1.0, 0.8])
+_STAYS_FOR = timedelta(seconds=30)
+_WEEK = timedelta(days=7)
 _VERDICTS_REMEMBERED = 200
 
 
@@ -67,6 +69,8 @@ class NoveltyWatch:
         self._last: tuple[Sight, Observation] | None = None
         self._time: datetime | None = None
         self._admitted: datetime | None = None
+        self._recent: deque[tuple[datetime, Floats]] = deque()
+        """`anywhere` of the samples back to the first that is `_STAYS_FOR` old."""
         self._gauge: tuple[float, Gauge] | None = None
 
     @property
@@ -76,23 +80,25 @@ class NoveltyWatch:
     def observe(self, sample: Sample, embedded: EmbeddedSample, vectors: Floats) -> Observation:
         time, state = sample.time, self.state
         known = self._knows_conditions(time)
+        while len(self._recent) > 1 and abs(time - self._recent[1][0]) >= _STAYS_FOR:
+            self._recent.popleft()
         distances = self._distances(embedded, vectors, known)
-        sight = Sight(embedded, vectors, distances, self._current_gauge())
+        sight = Sight(embedded, vectors, distances, self._current_gauge(), self._recent[0][0] if self._recent else time)
         unmet_light = not known and self._light_is_new(sight)
         learning = unmet_light or state.age_seconds < WARM_UP_SECONDS or state.samples < _WARM_UP_SAMPLES
         score, light = sight.gauge.score(distances, learning=learning), self._calendar.light(time, embedded.colours)
 
         if learning:
             levels = distances.levels
-            self._admit(embedded, score.novelty)
+            self._admit(sight, score.novelty)
         else:
             attribution = attribute(sight, state.things, self._calendar)
-            levels = attribution.unexplained.levels
-            if None not in attribution.claims:
-                # The threshold budgets items, so a thing passes it once however much its look changes.
-                levels = np.minimum(levels, _JUST_ORDINARY * sight.gauge.thresholds)
+            levels = attribution.levels(sight.gauge.thresholds)
             self._far.see(Frame(sample, score, light=light), sight, attribution)
-            self._learn_around_things(embedded, score)
+            if (new := attribution.claims.get(None)) and not new.whole_scene:
+                self.keep_out(new.boxes, sight.since)
+            self._learn_around_things(sight, score)
+        self._recent.append((time, distances.anywhere))
         if not unmet_light and self.nearest:
             state.history.record(time, levels, state.age_seconds)
         self._last = sight, Observation(score, light)
@@ -115,14 +121,13 @@ class NoveltyWatch:
         """Start the history afresh from the reference itself, once earlier distances no longer apply."""
         history = self.state.history = History()
         if len(self.state.entries) > 1:
-            levels = leave_out_levels(self.reference, self.watched)
-            history.starts = [entry.sample.time.timestamp() for entry in self.state.entries][: len(levels)]
-            history.peaks = levels.round(4).tolist()
+            for time, distances in leave_out(self.reference, self.watched):
+                history.record(time, distances.levels, age_seconds=0)
 
     def keep_out(self, boxes: Sequence[Box], since: datetime) -> None:
         for entry in list(self.state.entries):
             # Entries from a replay of later footage have nothing to do with this.
-            if since <= entry.sample.time <= (self._time or since) and entry.verdict_id is None:
+            if since <= entry.sample.time <= (self._time or since) and not entry.accepted:
                 self.reference.keep_out(entry, boxes)
 
     def apply_verdict(self, verdict_id: str, item_id: str, kind: VerdictKind, shown: Memory) -> None:
@@ -133,14 +138,14 @@ class NoveltyWatch:
         others = [box for t in self.state.things if t is not thing and t.time <= time <= t.last_seen for box in t.boxes]
         if thing is None and kind is VerdictKind.NOTHING and shown.boxes:
             whole_scene = self.grid.mask(shown.boxes).all()
-            thing = Thing(time, time, time - LASTING, bool(whole_scene), memories=[shown], ongoing=False, id=item_id)
+            thing = Thing(time, time, time - _WEEK, bool(whole_scene), memories=[shown], ongoing=False, id=item_id)
             self.state.things.append(thing)
         if thing:
             thing.verdict, thing.verdict_id = kind, verdict_id
         if kind is VerdictKind.NORMAL and thing:
             self._accept(thing)
         elif kind in (VerdictKind.NORMAL, VerdictKind.RIGHT):
-            self.reference.add(shown.sample, others, verdict_id)
+            self.reference.add(Entry(shown.sample, others, verdict_id, accepted=True))
 
     def undo_verdict(self, verdict_id: str) -> None:
         self.reference.withdraw(verdict_id)
@@ -159,16 +164,21 @@ class NoveltyWatch:
 
     def _distances(self, sample: EmbeddedSample, vectors: Floats, known: bool) -> Distances:
         close = min(_CLOSE_IN_TIME, timedelta(seconds=self.state.age_seconds / 4))
+        # A thing cannot be seen to stay if its first sample already vouches for it.
+        just_before = {time for time, _ in self._recent}
 
         def usable(entry: Entry) -> bool:
-            return entry.verdict_id is not None or abs(entry.sample.time - sample.time) >= close
+            time = entry.sample.time
+            return entry.accepted or (abs(time - sample.time) >= close and time not in just_before)
 
         neighbours = self.reference.neighbours(sample, usable, earlier_days=known)
         self.nearest = neighbours.for_cells[0] if neighbours else None
         if neighbours is None or not self.watched.any():
             nothing = np.zeros(self.watched.shape, np.float32)
             return Distances(nothing, nothing, nothing, 0.0, np.ones_like(self.watched))
-        return neighbours.distances(sample, vectors, self.watched)
+        stayed = self._recent and abs(sample.time - self._recent[0][0]) >= _STAYS_FOR
+        earlier = np.min([anywhere for _, anywhere in self._recent], axis=0) if stayed else 0.0
+        return replace(neighbours.distances(sample, vectors, self.watched), earlier=earlier)
 
     def _current_gauge(self) -> Gauge:
         history = self.state.history
@@ -177,34 +187,41 @@ class NoveltyWatch:
             self._gauge = block, Gauge(history.thresholds(self.reference, self._items_per_day), self.grid)
         return self._gauge[1]
 
-    def _learn_around_things(self, sample: EmbeddedSample, score: Score) -> None:
+    def _learn_around_things(self, sight: Sight, score: Score) -> None:
         """A thing that stays for days must not stop the rest of the scene from being learnt."""
         unaccepted = [thing for thing in self._far.present if thing.verdict is not VerdictKind.NORMAL]
-        accepted = next((thing for thing in self._far.present if thing not in unaccepted and score.far), None)
         if score.far and not all(thing.settled for thing in unaccepted):
             return
         boxes = [box for thing in unaccepted for box in thing.boxes]
-        novelty = float(score.heat[~self.grid.mask(boxes)].max(initial=0))
-        self._admit(sample, novelty, boxes, accepted and accepted.verdict_id)
+        self._admit(sight, float(score.heat[~self.grid.mask(boxes)].max(initial=0)), boxes)
 
-    def _admit(
-        self, sample: EmbeddedSample, novelty: float, kept_out: Sequence[Box] = (), verdict_id: str | None = None
-    ) -> None:
+    def _admit(self, sight: Sight, novelty: float, kept_out: Sequence[Box] = ()) -> None:
         """Often while the camera is young or the sample has something to teach, and then more and more rarely."""
-        soonest, latest = _ADMIT_EVERY_SECONDS
+        time, (soonest, latest) = sight.sample.time, _ADMIT_EVERY_SECONDS
         wait = min(self.state.age_seconds / 20, latest) / (10 if novelty > _INFORMATIVE else 1)
-        if self._admitted is None or abs((sample.time - self._admitted).total_seconds()) >= max(wait, soonest):
-            self._admitted = sample.time
-            self.reference.add(sample, kept_out, verdict_id)
+        if self._admitted is None or abs((time - self._admitted).total_seconds()) >= max(wait, soonest):
+            self._admitted = time
+            self.reference.add(Entry(sight.sample, list(kept_out), self._owed_to(sight)))
+
+    def _owed_to(self, sight: Sight) -> str | None:
+        """The verdict without which this sample would be far, so that undoing it takes the sample out too."""
+        if accepted := next((t for t in self._far.present if t.verdict is VerdictKind.NORMAL), None):
+            return accepted.verdict_id
+        verdicts = {entry.sample: entry.verdict_id for entry in self.state.entries if entry.verdict_id}
+        others = verdicts and self.reference.neighbours(sight.sample, lambda entry: entry.verdict_id is None)
+        if not others or not self.watched.any():
+            return None
+        without = sight.gauge.score(others.distances(sight.sample, sight.vectors, self.watched))
+        return verdicts[nearest_looking(sight.sample, list(verdicts), 1)[0]] if without.far else None
 
     def _accept(self, thing: Thing) -> None:
         for memory in thing.memories:
-            self.reference.add(memory.sample, memory.others, thing.verdict_id)
+            self.reference.add(Entry(memory.sample, list(memory.others), thing.verdict_id, accepted=True))
 
     def _absorb_lasting(self) -> list[str]:
         due = []
         for thing in self._far.present:
-            if thing.last_seen - thing.time < LASTING or thing.offered_to_reference:
+            if thing.last_seen - thing.time < _WEEK or thing.offered_to_reference:
                 continue
             thing.offered_to_reference = True
             if thing.verdict is None:

@@ -21,7 +21,8 @@ _CURRENT_SEASON_SHARES = 2
 # What a camera has been told is normal gets a share of its own, or the ordinary days around it would crowd it out.
 _ACCEPTED_SHARES = 3
 _SAME_SEASON_DAYS = 30
-_OTHER_SEASON_GAP = 3.0
+# After months with no samples the trees and the light differ, and by the clock dusk comes hours earlier or later.
+_LEEWAY, _OTHER_SEASON_GAP = 2.0, 3.0
 _SPREAD_IN_TIME = 0.02
 
 
@@ -31,7 +32,9 @@ class Entry:
     kept_out: list[Box] = field(default_factory=list)
     """Parts of the frame that are not ordinary. Their cells come from another entry."""
     verdict_id: str | None = None
-    """The verdict that put it here, and whose undoing takes it out."""
+    """The verdict without which it would not be here, and whose undoing takes it out."""
+    accepted: bool = False
+    """A person's word put it here, so it counts at once."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +43,10 @@ class Neighbours:
 
     for_cells: list[EmbeddedSample]
     for_scene: list[EmbeddedSample]
+    out_of_season: bool
 
     def distances(self, sample: EmbeddedSample, vectors: Floats, watched: Mask) -> Distances:
-        scene = scene_distance(sample, vectors, self.for_scene, watched)
+        scene = scene_distance(sample, vectors, self.for_scene, watched) / (_LEEWAY if self.out_of_season else 1)
         anywhere, here = cell_distances(vectors, self.for_cells, watched)
         return Distances(anywhere, here, missing_distances(vectors, self.for_cells), scene, watched)
 
@@ -60,19 +64,22 @@ class Reference:
         entries = [entry for entry in self.entries if usable(entry)]
         if not entries:
             return None
-        other_days = [e for e in entries if e.verdict_id or abs(e.sample.time - sample.time) >= ANOTHER_DAY]
-        for_scene = self._comparable(sample.time, other_days if earlier_days and other_days else entries, _SCENE_FRAMES)
+        other_days = [e for e in entries if e.accepted or abs(e.sample.time - sample.time) >= ANOTHER_DAY]
+        for_scene = other_days if earlier_days and other_days else entries
+        out_of_season = self._out_of_season(sample.time, for_scene)
+        gap = _OTHER_SEASON_GAP if out_of_season and self._calendar.follows_the_clock_outdoors else COMPARABLE
         return Neighbours(
-            nearest_looking(sample, self._comparable(sample.time, entries, _WIDEN_TO), _CELL_FRAMES),
-            nearest_looking(sample, for_scene, _SCENE_FRAMES),
+            nearest_looking(sample, self._comparable(sample.time, entries, gap, _WIDEN_TO), _CELL_FRAMES),
+            nearest_looking(sample, self._comparable(sample.time, for_scene, gap, _SCENE_FRAMES), _SCENE_FRAMES),
+            out_of_season,
         )
 
-    def add(self, sample: EmbeddedSample, kept_out: Sequence[Box] = (), verdict_id: str | None = None) -> None:
-        entry = Entry(sample, verdict_id=verdict_id)
+    def add(self, entry: Entry) -> None:
+        kept_out, entry.kept_out = entry.kept_out, []
         self.entries.append(entry)
         self.keep_out(entry, kept_out)
         if len(self.entries) > CAPACITY:
-            self.entries.remove(self._most_redundant(self._most_crowded(sample.time)))
+            self.entries.remove(self._most_redundant(self._most_crowded(entry.sample.time)))
 
     def keep_out(self, entry: Entry, boxes: Sequence[Box]) -> None:
         mask = self._grid.mask([*entry.kept_out, *boxes])
@@ -87,27 +94,30 @@ class Reference:
         """For frames that were embedded afresh, whole."""
         entries, self.entries[:] = list(self.entries), []
         for entry in entries:
-            self.add(entry.sample, entry.kept_out, entry.verdict_id)
+            self.add(entry)
 
     def withdraw(self, verdict_id: str) -> None:
         self.entries[:] = [entry for entry in self.entries if entry.verdict_id != verdict_id]
 
-    def _comparable(self, time: datetime, entries: list[Entry], at_least: int) -> list[EmbeddedSample]:
-        times = [entry.sample.time for entry in entries]
-        gaps, limit = self._calendar.gaps(time, times), COMPARABLE
-        if self._calendar.follows_the_clock_outdoors:
-            days = np.array([(time - other).days % 365 for other in times])
-            if np.minimum(days, 365 - days).min() > _SAME_SEASON_DAYS:
-                limit = _OTHER_SEASON_GAP
-        limit = max(limit, np.sort(gaps)[:at_least][-1])
+    def _comparable(self, time: datetime, entries: list[Entry], within: float, at_least: int) -> list[EmbeddedSample]:
+        gaps = self._calendar.gaps(time, [entry.sample.time for entry in entries])
+        limit = max(within, np.sort(gaps)[:at_least][-1])
         return [entry.sample for entry, gap in zip(entries, gaps, strict=True) if gap <= limit]
+
+    def _out_of_season(self, time: datetime, entries: list[Entry]) -> bool:
+        """Whether these conditions are known only from another time of year."""
+        times = [entry.sample.time for entry in entries]
+        days = np.array([(time - other).days % 365 for other in times])
+        in_season = np.minimum(days, 365 - days) <= _SAME_SEASON_DAYS
+        known = in_season & (self._calendar.gaps(time, times) <= COMPARABLE)
+        return bool(known.sum() < _SCENE_FRAMES and not in_season.all())
 
     def _most_crowded(self, now: datetime) -> list[Entry]:
         """The entries of the season and light that most exceed their share."""
         groups: dict[tuple[int, str], list[Entry]] = defaultdict(list)
         for entry in self.entries:
             condition = self._calendar.condition(entry.sample.time)
-            groups[condition.season, "accepted" if entry.verdict_id else condition.band].append(entry)
+            groups[condition.season, "accepted" if entry.accepted else condition.band].append(entry)
         current = self._calendar.condition(now).season
 
         def crowding(group: tuple[int, str]) -> float:

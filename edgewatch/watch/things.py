@@ -55,6 +55,10 @@ class Thing:
         if len(self.memories) > (_SCENE_MEMORIES if self.whole_scene else _LOCAL_MEMORIES):
             self.forget_one()
 
+    def before(self, time: datetime) -> list[Memory]:
+        """Its memories from before `time`, or all of them if it has no others."""
+        return [memory for memory in self.memories if memory.sample.time < time] or self.memories
+
     def forget_one(self) -> None:
         del self.memories[most_redundant([memory.sample for memory in self.memories])]
 

@@ -1,26 +1,31 @@
 """A camera's own thresholds, one for each measure of distance."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+import cv2
 import numpy as np
 
 from edgewatch.types import Floats
-from edgewatch.watch.cells import EmbeddedSample, Mask
-from edgewatch.watch.reference import Reference
+from edgewatch.watch.cells import EmbeddedSample, Grid, Mask
+from edgewatch.watch.distance import ANYWHERE, MEASURES, Distances
+from edgewatch.watch.gauge import Gauge
+from edgewatch.watch.reference import Entry, Reference
 
-# Each triple is for `anywhere`, `in_place` and `scene`.
+# Each row of four is for `anywhere`, `lasting`, `in_place` and `scene`.
 # In a still scene the ordinary distances are sensor noise, and nothing that small is worth a look. These floors are
 # shares of the distance between two unrelated cells, so that they hold for any embedder.
-_FLOORS = np.array([0.25, 0.3, 0.25])
-_ABOVE_MEDIAN = np.array([1.2, 1.6, 2.0])
+_FLOORS = np.array([0.3, 0.3, 0.3, 0.25])
+_ABOVE_MEDIAN = np.array([1.2, 1.2, 1.6, 2.0])
 # Items come in bursts, so aiming at the ceiling would hit it on half of all days.
-_SHARES_OF_CEILING = np.array([0.1, 0.04, 0.03])
-_MARGINS = np.array([1.0, 1.0, 1.15])
-_FIXED_QUANTILES = (0.97, 1.0, 1.0)
-_FIXED_MARGINS = np.array([1.0, 1.25, 1.25])
+_SHARES_OF_CEILING = np.array([0.07, 0.07, 0.04, 0.03])
+_MOST_PASSING = 0.004
+_MARGINS = np.array([1.02, 1.02, 1.0, 1.15])
+_FIXED_QUANTILES = (0.97, 0.97, 1.0, 1.0)
+_FIXED_MARGINS = np.array([1.0, 1.0, 1.25, 1.25])
+_STILL_MARGIN = 2.5
 _LEAST_VARIETY = 0.3
 
 _BLOCK_SECONDS = 600
@@ -46,30 +51,39 @@ class History:
 
     def thresholds(self, reference: Reference, items_per_day: int) -> Floats:
         """Levels that were passed about as often as the ceiling allows, unless that would be mere noise."""
-        peaks = np.array(self.peaks[:-1] or [[0.0] * 3])
+        peaks = np.array(self.peaks[:-1] or [[0.0] * MEASURES])
         days = len({start // 86400 for start in self.starts})
-        passed = [min(math.ceil(rate * days), len(peaks) // 2) for rate in items_per_day * _SHARES_OF_CEILING]
-        high = np.sort(peaks, axis=0)[-1 - np.array(passed), range(3)]
-        return np.maximum(high * _MARGINS, _floors(peaks, reference))
+        # A time-lapse has few samples a day, and most of them are ordinary all the same.
+        most = min(math.ceil(len(peaks) * _MOST_PASSING * items_per_day), len(peaks) // 2)
+        passed = [min(math.ceil(rate * days), most) for rate in items_per_day * _SHARES_OF_CEILING]
+        high = np.sort(peaks, axis=0)[-1 - np.array(passed), range(MEASURES)]
+        # A short history has not met its rarer ordinary sights yet.
+        return np.maximum(high * _MARGINS * (1 + len(peaks) ** -0.5), _floors(peaks, reference))
 
 
-def fixed_thresholds(levels: Floats, reference: Reference) -> Floats:
-    """For scoring with no items to budget: a high percentile of the reference's own `leave_out_levels`."""
-    levels = levels if len(levels) else np.zeros((1, 3))
+def fixed_gauge(reference: Reference, grid: Grid, watched: Mask) -> Gauge:
+    """For scoring with no items to budget: a high percentile of the reference's own distances."""
+    ordinary = [distances for _, distances in leave_out(reference, watched)]
+    levels = np.array([distances.levels for distances in ordinary] or [np.zeros(MEASURES)])
     high = [np.quantile(column, quantile) for column, quantile in zip(levels.T, _FIXED_QUANTILES, strict=True)]
-    return np.maximum(high * _FIXED_MARGINS, _floors(levels, reference))
+    # Traffic in one corner should not hide a bag left where nothing ever moves.
+    liveliest = np.max([distances.anywhere for distances in ordinary] or [watched * 0.0], axis=0)
+    by_cell = _STILL_MARGIN * cv2.dilate(liveliest, np.ones((5, 5), np.uint8))
+    still = np.maximum(by_cell, _noise_floors(reference)[ANYWHERE])
+    return Gauge(np.maximum(high * _FIXED_MARGINS, _floors(levels, reference)), grid, still)
 
 
-def leave_out_levels(reference: Reference, watched: Mask) -> Floats:
-    """(entries, 3): each entry against the other days, or the other blocks of time where one day holds nearly all."""
+def leave_out(reference: Reference, watched: Mask) -> Iterator[tuple[datetime, Distances]]:
+    """Each entry against the other days, or against the other blocks of time where one day holds nearly all."""
     samples = [entry.sample for entry in reference.entries]
     block_of = dict(zip(samples, _blocks(samples), strict=True))
 
-    def levels_of(sample: EmbeddedSample) -> Floats | None:
-        others = reference.neighbours(sample, lambda entry: block_of[entry.sample] != block_of[sample])
-        return others.distances(sample, sample.vectors(), watched).levels if others else None
+    def outside(block: int) -> Callable[[Entry], bool]:
+        return lambda entry: block_of[entry.sample] != block
 
-    return np.array([levels for levels in map(levels_of, samples) if levels is not None]).reshape(-1, 3)
+    for sample in samples:
+        if others := reference.neighbours(sample, outside(block_of[sample])):
+            yield sample.time, others.distances(sample, sample.vectors(), watched)
 
 
 def _blocks(samples: Sequence[EmbeddedSample]) -> list[int]:
@@ -82,5 +96,8 @@ def _blocks(samples: Sequence[EmbeddedSample]) -> list[int]:
 
 
 def _floors(levels: Floats, reference: Reference) -> Floats:
-    variety = max([entry.sample.variety for entry in reference.entries] + [_LEAST_VARIETY])
-    return np.maximum(_FLOORS * variety, _ABOVE_MEDIAN * np.median(levels, axis=0))
+    return np.maximum(_noise_floors(reference), _ABOVE_MEDIAN * np.median(levels, axis=0))
+
+
+def _noise_floors(reference: Reference) -> Floats:
+    return _FLOORS * max([entry.sample.variety for entry in reference.entries] + [_LEAST_VARIETY])

@@ -39,7 +39,7 @@ def jittered(xyxy: Floats, share: Floats | float, rng: np.random.Generator) -> F
 
 def simulated(fault_rate: float) -> tuple[list[Detections], list[Detections]]:
     """A detector that misses, misnames and invents boxes at about `fault_rate`, and is less sure of small ones."""
-    rng, truths, guesses = np.random.default_rng(0), [], []
+    rng, truths, guesses = np.random.default_rng(10), [], []
     for _ in range(500):
         xyxy = random_boxes(1 + rng.poisson(4), rng)
         names = rng.choice(CLASSES, len(xyxy))
@@ -97,7 +97,7 @@ def as_rows(images: list[Detections], classes: list[str]) -> Floats:
 
 
 def compare(truths: list[Detections], guesses: list[Detections], kinds: list[str], seeds: int) -> str:
-    rng, classes = np.random.default_rng(1), sorted({name for boxes in truths + guesses for name in boxes.labels})
+    rng, classes = np.random.default_rng(11), sorted({name for boxes in truths + guesses for name in boxes.labels})
     wrong = np.array([rng.permutation(len(truths)) < len(truths) // 5 for _ in range(seeds)])
     planted = [
         [with_mistake(t, rng.choice(kinds), classes, rng) if bad else t for t, bad in zip(truths, marks, strict=True)]

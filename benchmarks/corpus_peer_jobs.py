@@ -13,7 +13,7 @@ def timed(work):
     return result, np.array([time.perf_counter(), time.process_time()]) - start
 
 
-def fiftyone_scores(vectors):
+def fiftyone_scores(vectors, distance):
     """Building the data set and reading the fields back are not timed."""
     import fiftyone
     import fiftyone.brain as brain
@@ -25,9 +25,9 @@ def fiftyone_scores(vectors):
         compute = getattr(brain, f"compute_{field}")
         answer[f"{field}_seconds"] = timed(lambda run=compute: run(samples, embeddings=vectors, progress=False))[1]
         answer[field] = np.array(samples.values(field))
-    # The threshold is our default cosine distance. Its own, 0.2, would call most of a cluster duplicates.
+    # The threshold is the cosine distance that edgewatch chose. Its own, 0.2, would call most of a cluster duplicates.
     index, answer["duplicate_of_seconds"] = timed(
-        lambda: brain.compute_near_duplicates(samples, threshold=0.02, embeddings=vectors, progress=False)
+        lambda: brain.compute_near_duplicates(samples, threshold=float(distance), embeddings=vectors, progress=False)
     )
     return answer | {"duplicate_of": np.isin(samples.values("id"), index.duplicate_ids)}
 

@@ -15,6 +15,7 @@ from benchmarks.corpus_peer_jobs import timed
 from benchmarks.corpus_peers import fiftyone_database, run_peer
 from benchmarks.corpus_sets import PlantedSet
 from edgewatch.corpus.api import corpus_of, score
+from edgewatch.corpus.jobs.scoring import duplicate_distance
 from edgewatch.corpus.methods.neighbours import nearest_others, search
 from edgewatch.types import Floats
 from tests.support.needs import EDGEWATCH
@@ -54,8 +55,9 @@ def quality(planted: PlantedSet, found: dict[str, Any]) -> list[str]:
 
 
 def beside_fiftyone(planted: PlantedSet, command_seconds: Any) -> None:
+    distance = duplicate_distance(corpus_of(planted.vectors))
     with fiftyone_database() as environment:
-        theirs = run_peer("fiftyone_scores", environment, vectors=planted.vectors)
+        theirs = run_peer("fiftyone_scores", environment, vectors=planted.vectors, distance=distance)
     ours, rows = {}, []
     for field, job in JOBS.items():
         ours[field], taken = timed(lambda name=field: score(corpus_of(planted.vectors), [name])[name])

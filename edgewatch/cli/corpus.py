@@ -45,7 +45,7 @@ def score(
             "for boxes missed, spurious, badly_placed, wrong_class.",
         ),
     ] = "uniqueness,representativeness",
-    distance: Distance = 0.02,
+    distance: Distance = None,
     out: TableOut = None,
 ) -> None:
     """Work out fields and store them. Writes one row a sample, in input order."""
@@ -88,7 +88,7 @@ def select(corpus: "Corpus", count: Top = 100, out: TableOut = None) -> None:
 
 @app.command()
 @on_a_corpus
-def duplicates(corpus: "Corpus", distance: Distance = 0.02, out: TableOut = None) -> None:
+def duplicates(corpus: "Corpus", distance: Distance = None, out: TableOut = None) -> None:
     """List exact and near duplicates, group by group. Nothing is deleted."""
     from edgewatch.corpus.jobs import scoring
 
@@ -96,11 +96,12 @@ def duplicates(corpus: "Corpus", distance: Distance = 0.02, out: TableOut = None
     write_table(table, out, "No duplicates.")
     repeats, groups = len(table.where("duplicate_of!=")), len(set(table["duplicate_group"]))
     tell(f"{repeats:,} of {len(corpus):,} samples repeat another. Groups: {groups:,}.")
+    tell(f"The --distance was {scoring.duplicate_distance(corpus, distance):.3f}.")
 
 
 @app.command()
 @on_a_corpus
-def leaks(corpus: "Corpus", distance: Distance = 0.02, out: TableOut = None) -> None:
+def leaks(corpus: "Corpus", distance: Distance = None, out: TableOut = None) -> None:
     """List every sample that has a duplicate in another split."""
     from edgewatch.corpus.jobs import scoring
 

@@ -56,7 +56,9 @@ TableOut = Annotated[
 CleanedOut = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write a new label file with the proposals taken.")
 ]
-Distance = Annotated[float, typer.Option(help="The cosine distance within which two samples are near duplicates.")]
+Distance = Annotated[
+    float | None, typer.Option(help="The cosine distance of near duplicates. Default: 0.02 to 0.15, to suit the set.")
+]
 
 
 def _open(

@@ -64,11 +64,11 @@ class Table:
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[Any]], names: Sequence[str]) -> Table:
-        lists = ([row[place] for row in rows] for place in range(len(names)))
-        columns = (
-            text_column(values) if values and isinstance(values[0], str) else np.array(values) for values in lists
-        )
-        return cls(dict(zip(names, columns, strict=True)))
+        def column(values: list[Any]) -> Column:
+            array = text_column(values) if values and isinstance(values[0], str) else np.array(values)
+            return array.astype(np.float32) if array.dtype.kind == "f" else array
+
+        return cls({name: column([row[place] for row in rows]) for place, name in enumerate(names)})
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

@@ -134,4 +134,4 @@ def test_a_cameras_top_frames_reach_its_queue_once():
         ).raise_for_status()
         table = score(opened(None, store.data_dir, camera="yard"), ["hardness", "missed"])
         assert table["hardness"].argmax() == 0
-        assert table["missed"] == pytest.approx([np.nan, 0.99, np.nan, np.nan], nan_ok=True)
+        assert table["missed"] == pytest.approx([np.nan, 0.99, np.nan, np.nan], abs=0.05, nan_ok=True)

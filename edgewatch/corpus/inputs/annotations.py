@@ -57,6 +57,7 @@ def add_label_set(entries: Entries, labels: LabelSet) -> None:
     if not any(images):
         raise EdgewatchError(f"The labels name none of the images in {entries.name}.")
     entries.label_set, entries.boxes = labels, [image.boxes if image else None for image in images]
+    entries.crowds = {row: image.crowds for row, image in enumerate(images) if image and image.crowds}
     entries.columns.pop("label", None)
     if any(splits := text_column((image and image.split) or "" for image in images)):
         entries.columns["split"] = splits

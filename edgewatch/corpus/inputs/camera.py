@@ -7,10 +7,9 @@ import numpy as np
 from sqlalchemy import select
 
 from edgewatch.corpus.cache import digest
-from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, read_picture
+from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, centred_in, read_picture
 from edgewatch.corpus.table import text_column
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import intersections
 from edgewatch.store.cameras import get_camera
 from edgewatch.store.database import Store
 from edgewatch.store.tables.review import LabelRow
@@ -75,6 +74,4 @@ def _predictions(frame: FrameRow, label: LabelRow | None) -> Detections | None:
     found = Detections.from_rows(frame.detections)
     if label is None:
         return found
-    centres = (found.xyxy[:, :2] + found.xyxy[:, 2:]) / 2
-    inside = intersections(np.hstack([centres - 1e-4, centres + 1e-4]), label.areas).any(axis=1)
-    return found[inside & np.isin(found.labels, label.classes)]
+    return found[centred_in(found, label.areas) & np.isin(found.labels, label.classes)]

@@ -1,15 +1,18 @@
 """The rows of a corpus as they were read, before anything is computed."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from edgewatch.corpus.methods.arrays import Mask
 from edgewatch.corpus.table import Column
 from edgewatch.errors import EdgewatchError
 from edgewatch.store.files import Files
-from edgewatch.types import Detections, Floats, Picture, Size
+from edgewatch.types import Box, Detections, Floats, Picture, Size
 
 if TYPE_CHECKING:
     from edgewatch.corpus.formats import LabelSet
@@ -48,6 +51,8 @@ class Entries:
     files: Files | None = None
     label_set: "LabelSet | None" = None
     boxes: Boxes | None = None
+    crowds: dict[int, Sequence[Box]] = field(default_factory=dict)
+    """By row, the areas whose objects were not boxed one by one."""
     predicted_boxes: Boxes | None = None
     class_scores: ClassScores | None = None
     skipped: dict[str, str] = field(default_factory=dict)
@@ -66,6 +71,11 @@ def read_picture(place: str, files: Files | None) -> Picture:
         return picture_from_bytes(files.get(place), place)
     except OSError as error:
         raise EdgewatchError(f"{place} cannot be read: {error.strerror}.") from None
+
+
+def centred_in(boxes: Detections, areas: Sequence[Box]) -> Mask:
+    centres, edges = (boxes.xyxy[:, None, :2] + boxes.xyxy[:, None, 2:]) / 2, np.reshape(areas, (-1, 4))
+    return np.asarray(((centres >= edges[:, :2]) & (centres <= edges[:, 2:])).all(axis=2).any(axis=1))
 
 
 def printable(path: Path | str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgewatch.corpus.corpus import Corpus
+from edgewatch.corpus.inputs.entries import centred_in
 from edgewatch.corpus.methods import uncertainty
 from edgewatch.corpus.methods.arrays import Rows
 from edgewatch.corpus.methods.confident import propose_labels
@@ -66,7 +67,7 @@ def judgement_fields(corpus: Corpus, job: str) -> dict[str, Column]:
     return {name: spread(corpus, labels.rows, values) for name, values in fields.items()}
 
 
-def suspect_boxes(corpus: Corpus, least: float = 0.2) -> Table:
+def suspect_boxes(corpus: Corpus, least: float = 0.5) -> Table:
     """One row for each box that scores at least `least` for some mistake, the worst first. Edges are in pixels."""
     from edgewatch.corpus.methods.box_mistakes import find_box_mistakes
 
@@ -110,7 +111,7 @@ def _class_probabilities(corpus: Corpus, job: str) -> tuple[ClassLabels, Floats]
 
 
 def _box_pairs(corpus: Corpus, job: str) -> tuple[list[int], list[Detections], list[Detections]]:
-    """A class that the labels do not cover cannot have been missed, so predictions of it are left out."""
+    """Predictions in a crowd, or of a class that the labels do not cover, cannot have been missed, and are left out."""
     labels, predictions = corpus.entries.boxes, corpus.entries.predicted_boxes
     if labels is None:
         raise EdgewatchError(f"{job} needs labels: checked frames, a COCO or YOLO folder, or --labels FILE.")
@@ -121,7 +122,8 @@ def _box_pairs(corpus: Corpus, job: str) -> tuple[list[int], list[Detections], l
     }
     if not pairs:
         raise EdgewatchError(f"{job} needs images that have both labels and predictions, and none has.")
-    truths, guesses = [a for a, _ in pairs.values()], [b for _, b in pairs.values()]
+    truths = [truth for truth, _ in pairs.values()]
+    guesses = [guess[~centred_in(guess, corpus.entries.crowds.get(row, ()))] for row, (_, guess) in pairs.items()]
     known = {name for truth in truths for name in truth.classes}
     if corpus.entries.files is None:  # A camera's predictions were cut down frame by frame as they were read.
         known.update(corpus.entries.label_set.classes if corpus.entries.label_set else ())

@@ -7,7 +7,7 @@ import numpy as np
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.jobs.judging import BOX_MISTAKES, hardness_fields, judgement_fields, spread
 from edgewatch.corpus.methods.diversity import choose_diverse
-from edgewatch.corpus.methods.duplicates import NEAR_DUPLICATE, find_duplicates, find_leaks, number_groups
+from edgewatch.corpus.methods.duplicates import find_duplicates, find_leaks, number_groups, usual_distance
 from edgewatch.corpus.methods.typicality import representativeness, uniqueness
 from edgewatch.corpus.table import Column, Table, is_missing
 from edgewatch.errors import EdgewatchError
@@ -19,12 +19,12 @@ MAP_FIELDS = ("map_x", "map_y")
 FIELDS = ("uniqueness", "representativeness", *DUPLICATE_FIELDS, "leak", "hardness", *JUDGED_FIELDS, *MAP_FIELDS)
 
 
-def score(corpus: Corpus, fields: Sequence[str], *, distance: float = NEAR_DUPLICATE) -> Table:
+def score(corpus: Corpus, fields: Sequence[str], *, distance: float | None = None) -> Table:
     """One row a sample, in input order. `distance` is the cosine distance within which two are near duplicates."""
     if unknown := [name for name in fields if name not in FIELDS and name not in corpus.table.columns]:
         raise EdgewatchError(f"There is no field {unknown[0]!r}. Choose from: {', '.join(FIELDS)}.")
-    if not 0 <= distance <= 1:
-        raise EdgewatchError(f"The distance of near duplicates must be from 0 to 1, such as {NEAR_DUPLICATE}.")
+    if distance is not None and not 0 <= distance <= 1:
+        raise EdgewatchError("The distance of near duplicates must be from 0 to 1, such as 0.05.")
     wanted = set(fields)
     judged: dict[str, Column] = {}
     found: dict[str, Column] = {}
@@ -45,11 +45,11 @@ def score(corpus: Corpus, fields: Sequence[str], *, distance: float = NEAR_DUPLI
     if "representativeness" in wanted:
         found["representativeness"] = representativeness(corpus.vectors)
     if wanted.intersection(DUPLICATE_FIELDS):
-        found |= _duplicate_fields(corpus, distance)
+        found |= _duplicate_fields(corpus, duplicate_distance(corpus, distance))
     if "leak" in wanted:
         splits = corpus.table["split"]
         numbers = np.where(is_missing(splits), -1, np.unique(splits, return_inverse=True)[1])
-        found["leak"] = corpus.names_of(find_leaks(corpus.vectors, numbers, distance))
+        found["leak"] = corpus.names_of(find_leaks(corpus.vectors, numbers, duplicate_distance(corpus, distance)))
     if wanted.intersection(MAP_FIELDS):
         from edgewatch.corpus.jobs.mapping import make_map
 
@@ -60,6 +60,11 @@ def score(corpus: Corpus, fields: Sequence[str], *, distance: float = NEAR_DUPLI
     return corpus.with_keys(fields)
 
 
+def duplicate_distance(corpus: Corpus, given: float | None = None) -> float:
+    """`given`, or else a distance that suits how tightly this set is packed."""
+    return usual_distance(corpus.graph) if given is None else given
+
+
 def recall(corpus: Corpus, field: str) -> None:
     """Makes sure that `corpus.table` has `field`: the stored one if it still holds, and else a new one."""
     corpus.restore()
@@ -67,13 +72,13 @@ def recall(corpus: Corpus, field: str) -> None:
         score(corpus, [field])
 
 
-def duplicates(corpus: Corpus, distance: float = NEAR_DUPLICATE) -> Table:
+def duplicates(corpus: Corpus, distance: float | None = None) -> Table:
     """The samples that have duplicates, group by group. Those with no `duplicate_of` are the ones to keep."""
     table = score(corpus, DUPLICATE_FIELDS, distance=distance)
     return table.where("duplicate_group!=").sort("duplicate_group", descending=False)
 
 
-def leaks(corpus: Corpus, distance: float = NEAR_DUPLICATE) -> Table:
+def leaks(corpus: Corpus, distance: float | None = None) -> Table:
     """Every sample that has a duplicate in another split, and in `leak` the nearest such."""
     score(corpus, ["leak"], distance=distance)
     return corpus.with_keys(["split", "leak"]).where("leak!=")

@@ -27,7 +27,7 @@ class Slice:
     """Accuracy for classes; for boxes, the mean F1 of its images."""
     loss: float
     note: str
-    """Its commonest mistake."""
+    """For classes, its commonest mistake."""
 
 
 def slices(corpus: Corpus, by: Sequence[str] | None = None, *, discover: bool = True) -> list[Slice]:
@@ -89,13 +89,7 @@ def _measure(corpus: Corpus, field: str, value: str, rows: Rows) -> Slice | None
         )
         quality = 1 - len(wrong) / len(rows)
     else:
-        words = {
-            "spurious": "not found",
-            "missed": "extra box",
-            "badly_placed": "loose box",
-            "wrong_class": "other class",
-        }
-        mistakes = +Counter({word: int((table[name][rows] > 0.2).sum()) for name, word in words.items()})
+        mistakes = Counter()
         quality = 1 - float(loss[rows].mean())
     note = "".join(f"{mistake} ({count})" for mistake, count in mistakes.most_common(1))
     return Slice(field, value, rows[np.argsort(-loss[rows], kind="stable")], quality, float(loss[rows].mean()), note)

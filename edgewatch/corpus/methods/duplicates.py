@@ -11,8 +11,7 @@ from edgewatch.corpus.methods.graph import Graph
 from edgewatch.corpus.methods.neighbours import nearest_others, nearest_within
 from edgewatch.types import Floats
 
-NEAR_DUPLICATE = 0.02
-"""A cosine distance."""
+_LEAST_DISTANCE, _MOST_DISTANCE = 0.02, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +22,18 @@ class Duplicates:
     """A kept row that this one repeats, or -1 for a row to keep."""
 
 
-def find_duplicates(graph: Graph, distance: float = NEAR_DUPLICATE) -> Duplicates:
+def usual_distance(graph: Graph) -> float:
+    """The cosine distance within which rows count as near duplicates: a fifth of the way to a usual fifth neighbour.
+
+    Among varied photos a recompressed copy lies further from its original than a fixed camera's frames of
+    different days lie from each other, so no one number suits both.
+    """
+    farthest = graph.neighbours.distances[:, -1:]
+    fifth = float(np.median(farthest)) / 5 if farthest.size else 0
+    return min(max(fifth, _LEAST_DISTANCE), _MOST_DISTANCE)
+
+
+def find_duplicates(graph: Graph, distance: float) -> Duplicates:
     """A slow pan is one long group, but it keeps a row wherever the picture has moved on by `distance`."""
     count = len(graph.unit)
     keeper, links = np.arange(count), []
@@ -72,7 +82,7 @@ def _settle(keeper: Rows, unit: Floats, distance: float) -> None:
     keeper[orphans] = np.where(found >= 0, kept[found], orphans)
 
 
-def find_leaks(unit: Floats, splits: Rows, distance: float = NEAR_DUPLICATE) -> Rows:
+def find_leaks(unit: Floats, splits: Rows, distance: float) -> Rows:
     """For each row, its nearest near duplicate in another split, or -1. None is missed. Split -1 takes no part."""
     leak = np.full(len(unit), -1)
     for split in np.unique(splits[splits >= 0]):

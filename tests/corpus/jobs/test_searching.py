@@ -17,7 +17,7 @@ def photos():
 def test_dinov2_knows_a_smaller_recompressed_copy(photos, tmp_path):
     for number, photo in enumerate(photos[:4]):
         write_image(tmp_path / "set" / f"{number}.png", photo)
-    write_image(tmp_path / "set" / "copy.jpg", cv2.resize(photos[2], (300, 225), interpolation=cv2.INTER_AREA))
+    write_image(tmp_path / "set" / "copy.jpg", cv2.resize(photos[2], (240, 180), interpolation=cv2.INTER_AREA))
     corpus = opened(tmp_path / "set", tmp_path / "data", embedder="dinov2-small")
     assert names(duplicates(corpus)) == ["2.png", "copy.jpg"]
     assert names(search_image(corpus, write_image(tmp_path / "query.png", photos[1][20:, 30:]), 1)) == ["1.png"]

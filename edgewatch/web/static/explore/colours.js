@@ -8,7 +8,7 @@ export const NO_VALUE = "oklch(0.68 0.01 250)";
 const ramp = (share) => `oklch(${0.48 + 0.34 * share} 0.15 ${290 - 205 * share})`;
 const category = (n) => `oklch(${[0.66, 0.52, 0.8][Math.floor(n / 10) % 3]} 0.16 ${HUES[n % 10] + 11 * Math.floor(n / 10)})`;
 
-export const shortNumber = (value) => (Number.isInteger(value) ? String(value) : String(+value.toPrecision(3)));
+export const shortNumber = (value) => String(Math.abs(value) < 1 ? +value.toPrecision(3) : +value.toFixed(2));
 
 /** `codes[row]` is a position in `colours`, whose last is for no value. The legend has `names`, or `low` and `high`. */
 export function colouring({ categories, values }) {

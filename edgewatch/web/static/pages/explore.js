@@ -10,6 +10,8 @@ import { fill, h } from "../lib/dom.js";
 
 const FIRST_COLOURS = ["label", "largest_object", "light", "uniqueness"];
 
+const nameFirst = (name) => name.replace(/^([/\\].*|[A-Z]:.*)[/\\](.+)$/, "$2 (in $1)");
+
 export default async function explore({ query, signal }) {
   const sets = (await api.get("sets")).filter((set) => set.fields.includes("map_x"));
   if (!sets.length) {
@@ -64,7 +66,7 @@ export default async function explore({ query, signal }) {
 
   const first = [query.get("colour"), ...FIRST_COLOURS, "map_x"].find((name) => set.fields.includes(name));
   const colourChoice = select(set.fields.map((name) => [name, name]), first, { onchange: () => colourBy(colourChoice.value) });
-  const setChoice = select(sets.map(({ id, name }) => [id, name]), set.id, {
+  const setChoice = select(sets.map(({ id, name }) => [id, nameFirst(name)]), set.id, {
     onchange: () => (location.hash = withQuery("#/explore", { set: setChoice.value })),
   });
   await colourBy(first);

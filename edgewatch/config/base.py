@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 from typing import Annotated, Any
+from unicodedata import category
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +19,7 @@ from pydantic import (
 from edgewatch.errors import EdgewatchError
 
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
 _LONGEST = 100 * 365 * 86400
 
 
@@ -70,7 +72,8 @@ def _box_as_outline(value: Any) -> Any:
 
 
 def _printable(name: str) -> str:
-    if not name.isprintable():
+    # MQTT also forbids the code points that Unicode says are no characters.
+    if any(category(c) in _UNPRINTABLE or ord(c) & 0xFFFE == 0xFFFE or "\ufdd0" <= c <= "\ufdef" for c in name):
         raise ValueError("a name cannot hold line breaks or control characters")
     return name
 

@@ -8,6 +8,9 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
+import cv2
+from threadpoolctl import threadpool_limits
+
 from edgewatch.config import CameraSettings
 from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.daemon.embedding import EmbeddingQueue
@@ -52,8 +55,11 @@ class Runner:
                 repeat("Reading from the store", link.receive, POLL_SECONDS),
             ]
         )
+        # Cameras already run side by side. Pools inside NumPy and OpenCV would only spin and compete with the models'.
+        cv2.setNumThreads(1)
         try:
-            yield
+            with threadpool_limits(1, "blas"):
+                yield
         finally:
             await self._stop()
 

@@ -1,10 +1,11 @@
 """A runner's traffic with the store. While that is locked or away, writes wait in the journal."""
 
 import asyncio
+import threading
 from collections.abc import Mapping
 from time import monotonic
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
 from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.pipeline.delivery import deliver
@@ -16,6 +17,9 @@ from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import CameraRow, CommandRow
 
 _STATUS_SECONDS = 2.0
+_IS_PENDING = CommandRow.done_at.is_(None)
+_LAST_COMMAND = select(func.max(CommandRow.id)).where(_IS_PENDING, CommandRow.camera == CameraRow.name)
+_NEWS = select(CameraRow.name, CameraRow.revision, _LAST_COMMAND.scalar_subquery().label("last_command"))
 
 
 class StoreLink:
@@ -26,6 +30,8 @@ class StoreLink:
         self._thinners: dict[str, Thinner] = {}
         self._status_time = 0.0
         self._caught_up = False
+        # A round that was cancelled on stopping may still be running in its thread.
+        self._delivering = threading.Lock()
         self.is_up = False
         self.open_items: dict[str, int] = {}
 
@@ -42,7 +48,8 @@ class StoreLink:
         site = self._site
         site.journal.has_news[WRITES].clear()
         try:
-            deliver(site.journal, site.store)
+            with self._delivering:
+                deliver(site.journal, site.store)
             self._caught_up = True
             self._write_statuses()
         except Exception:
@@ -51,10 +58,9 @@ class StoreLink:
         self.is_up, self._status_time = True, monotonic()
 
     async def receive(self) -> None:
-        # Before that, a command that looks pending may have its result waiting in the journal.
-        revisions, commands = await asyncio.to_thread(self._read_orders, with_commands=self._caught_up)
-        for name, camera in self._cameras.items():
-            camera.orders.receive(revisions.get(name, 0), [command for command in commands if command.camera == name])
+        revisions, commands = await asyncio.to_thread(self._read_orders)
+        for name, revision in revisions.items():
+            self._cameras[name].orders.receive(revision, [command for command in commands if command.camera == name])
 
     def thin(self) -> bool:
         """Returns whether there is more to do."""
@@ -72,11 +78,15 @@ class StoreLink:
         with self._site.store.reading() as session:
             self.open_items = dict.fromkeys(list(self._cameras), 0) | open_items_by_camera(session)
 
-    def _read_orders(self, *, with_commands: bool) -> tuple[dict[str, int], list[CommandRow]]:
-        pending = select(CommandRow).where(CommandRow.done_at.is_(None)).order_by(CommandRow.id)
-        with self._site.store.reading() as session:
-            # Commands first: the revision that goes with one is then never older than it.
-            commands = list(session.scalars(pending)) if with_commands else []
-            return {
-                row.name: row.revision for row in session.execute(select(CameraRow.name, CameraRow.revision))
-            }, commands
+    def _read_orders(self) -> tuple[dict[str, int], list[CommandRow]]:
+        # Asked several times a second, so the usual answer of "nothing new" takes one plain query.
+        with self._site.store.engine.connect() as connection:
+            cameras = [row for row in connection.execute(_NEWS) if row.name in self._cameras]
+        revisions, commands = {row.name: row.revision for row in cameras}, []
+        # Until the journal has been emptied once, a command that looks pending may have its result there.
+        if self._caught_up and (last := max((row.last_command or 0 for row in cameras), default=0)):
+            # No later ones, since each must go with a revision that is at least as new.
+            query = select(CommandRow).where(_IS_PENDING, CommandRow.id <= last).order_by(CommandRow.id)
+            with self._site.store.reading() as session:
+                commands = list(session.scalars(query))
+        return revisions, commands

@@ -64,7 +64,7 @@ CAMERA_METRICS: list[Metric[CameraReport]] = [
     Metric("open_items", "Items waiting for review.", lambda c: c.open_items),
     Metric("queued_total", "Items queued, counted once for each of their reasons.",
            lambda c: {reason.value: c.tally.items[reason] for reason in Reason}, ("reason",)),
-    Metric("alerts_total", "Alerts raised.", lambda c: {kind: c.tally.alerts[kind] for kind in ALERT_KINDS}, ("kind",)),
+    Metric("alerts_total", "Alerts raised for MQTT.", lambda c: {kind: c.tally.alerts[kind] for kind in ALERT_KINDS}, ("kind",)),
     Metric("detector_runs_total", "Samples that the detector looked at.", lambda c: c.tally.detected),
     Metric("detector_dropped_total", "Changed samples that it had no time for.", lambda c: c.tally.undetected),
     Metric("objects", "Confident boxes. An empty zone is the whole frame.", _objects, ("zone", "class")),

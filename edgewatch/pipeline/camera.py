@@ -24,7 +24,7 @@ from edgewatch.watch.budget import daily_shares
 from edgewatch.watch.cells import describe
 from edgewatch.watch.rules import Rule
 
-CONNECTING, ENDED = "Connecting.", "The recording has ended."
+CONNECTING, ENDED, STOPPED = "Connecting.", "The recording has ended.", "Not being watched."
 _TIDY_EVERY = timedelta(minutes=10)
 
 
@@ -83,6 +83,8 @@ class CameraPipeline:
     def observe(self, sample: Sample, shared: SharedPass | None) -> None:
         """`shared` is the embedder's pass over what `prepare` gave."""
         with self.turn():
+            if self.problem == STOPPED:
+                return
             seen = self.novelty.observe(sample, shared.maps if shared else None)
             self.problem = None
             self._outage.picture_came(sample.time)
@@ -132,7 +134,7 @@ class CameraPipeline:
     def check_silence(self, now: datetime) -> None:
         """Raise what only the passing of time can show: an offline camera, and a blind rule."""
         with self.turn():
-            if self.problem and self.problem not in (CONNECTING, ENDED):
+            if self.problem and self.problem not in (CONNECTING, ENDED, STOPPED):
                 self._outage.no_picture(now, self.briefing.settings, self.problem)
             self.rules.check_blindness(now, self._explain_blindness)
 
@@ -154,7 +156,7 @@ class CameraPipeline:
 
     def stop(self) -> None:
         with self.turn():
-            self.problem = "Not being watched."
+            self.problem = STOPPED
             self.rules.save()
             self._doubt.save()
             self.recorder.commit()

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from sqlalchemy.exc import DataError, IntegrityError
 
+from edgewatch.errors import EdgewatchError
 from edgewatch.learn.verdicts import give_verdict
 from edgewatch.store import writes
 from edgewatch.store.database import Store
@@ -16,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 _ABSORBED = "absorbed"
 _RECORDS_AT_ONCE = 64
-_NEVER_ACCEPTED = (IntegrityError, DataError, KeyError, TypeError, ValueError)
+_NEVER_ACCEPTED = (IntegrityError, DataError, EdgewatchError, KeyError, TypeError, ValueError)
 
 
 def absorbed_record(item_id: str) -> Record:

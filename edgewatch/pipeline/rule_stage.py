@@ -1,5 +1,6 @@
 """A camera's rules: their items and alerts, and the alert of a rule that cannot see."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -14,6 +15,8 @@ from edgewatch.store.cameras import RuleStatus
 from edgewatch.types import WHOLE_FRAME, Box, Detections, Floats, Frame, Reason
 from edgewatch.watch.appearance import MATCH
 from edgewatch.watch.rules import Occurrence, Rule, RuleState, Step
+
+logger = logging.getLogger(__name__)
 
 _FRAMES_AN_OCCURRENCE = 3
 
@@ -79,6 +82,7 @@ class RuleStage:
                 self._memory.blind.add(rule.key)
                 cause = self._briefing.unusable.get(rule.key) or why(rule)
                 message = f"The rule {rule.settings.name} on {self._recorder.camera} cannot fire: {cause.rstrip('.')}."
+                logger.warning("%s", message)
                 self._recorder.announce(("alert", "blind"), now, message, rule=rule.settings.name)
                 self.save()
 

@@ -151,3 +151,9 @@ def test_the_reference_page_is_current_and_complete():
     page = (ROOT / "docs" / "configuration.md").read_text("utf-8")
     assert page == with_current_tables(page), "run: python -m edgewatch.config.reference docs/configuration.md"
     assert [keys for keys, field in all_keys() if not field.description] == []
+
+
+def test_a_name_may_hold_any_text_on_one_line(load):
+    assert list(load("cameras: {'Tür\u00a0👩\u200d🔧 /+#': {source: x}}").cameras) == ["Tür\u00a0👩\u200d🔧 /+#"]
+    with pytest.raises(EdgewatchError, match="line breaks"):
+        load('cameras: {"a\\nb": {source: x}}')

@@ -23,7 +23,7 @@ _INPUT_FILES = ("labels", "predictions", "coordinates")
 SetSource = Annotated[
     str | None,
     typer.Argument(
-        metavar="[SOURCE]",
+        metavar="SOURCE",
         help="A folder of images (plain, class sub-folders, COCO or YOLO) or videos, a video, or a .npy of embeddings.",
     ),
 ]

@@ -50,7 +50,7 @@ def write_contact_sheet(corpus: Corpus, rows: Sequence[int], title: str, path: P
     for place, (tile, name) in enumerate(zip(tiles, corpus.names_of(np.array(rows)), strict=True)):
         x, y = 6 + place % _COLUMNS * across, 2 * _LINE + place // _COLUMNS * down
         sheet.paste(Image.fromarray(tile[..., ::-1]), (x, y))
-        draw.text((x, y + len(tile) + 3), name[-27:], "black", font)
+        draw.text((x, y + len(tile) + 3), Path(name).name[-27:], "black", font)
     _save(sheet, path)
 
 

@@ -44,7 +44,7 @@ class Network:
         return Encoder(
             f"whole 1 {self._key}",
             lambda picture: self._scaled(picture, _WHOLE_IMAGE_PIXELS),
-            lambda images: self.embedder.vectors(images),
+            lambda images: np.concatenate([self.embedder.vectors(batch) for batch in self._batches(images)]),
         )
 
     def windows(self) -> Encoder:
@@ -59,6 +59,10 @@ class Network:
     def region(self, picture: Picture, box: Box) -> Floats:
         return self._pooled([self._scaled(picture, self._card.pixels)], [box])[0, 0]
 
+    def _batches(self, images: Sequence[Pixels]) -> list[Sequence[Pixels]]:
+        """On a CPU a batch saves nothing, and its larger buffers cost page faults."""
+        return [[image] for image in images] if self.embedder.device == "cpu" else [images]
+
     def _scaled(self, picture: Picture, pixels: int) -> Pixels:
         width, height = picture.size_wh
         shape = min(width, _MOST_OBLONG * height), min(height, _MOST_OBLONG * width)
@@ -67,7 +71,7 @@ class Network:
     def _pooled(self, images: Sequence[Pixels], boxes: Sequence[Box]) -> Floats:
         """(images, boxes, dims): the mean of the last map's cells in each box."""
         name = self._card.maps[-1]
-        maps = [found[name] for found in self.embedder.embed(images, [name])]
+        maps = [found[name] for batch in self._batches(images) for found in self.embedder.embed(batch, [name])]
         rows, columns, dims = maps[0].shape
         cells = [(x / columns, y / rows, (x + 1) / columns, (y + 1) / rows) for y, x in np.ndindex(rows, columns)]
         shares = intersections(boxes, cells)

@@ -1,6 +1,7 @@
 """Adding labels, predictions and coordinates from files to the rows of a corpus."""
 
 import json
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ _PREDICTED = ("prediction", "predicted", "predictedlabel", "predictedclass", "pr
 _CONFIDENCE = ("confidence", "score", "conf", "probability")
 _CORNERS = (("x1", "xmin", "left"), ("y1", "ymin", "top"), ("x2", "xmax", "right"), ("y2", "ymax", "bottom"))
 _KNOWN = frozenset((*FILE_HEADINGS, *ROW_HEADINGS, *_PREDICTED, "split", "x", "mapx"))
+_SCORE_PREFIX = re.compile(r"^(p|prob|probability|logit|score|class)[ _](?=.)", re.IGNORECASE)
 _SHEETS = (".csv", ".tsv")
 
 
@@ -48,7 +50,7 @@ def add_labels(entries: Entries, path: Path) -> None:
             if heading not in (*used, *named.values(), *entries.columns):
                 entries.columns[heading] = _by_row(sheet, rows, sheet.field(heading), len(entries))
     for name, heading in named.items():
-        entries.columns[name] = _by_row(sheet, rows, text_column(sheet.columns[heading]), len(entries))
+        entries.columns[name] = _by_row(sheet, rows, sheet.names(heading), len(entries))
 
 
 def add_label_set(entries: Entries, labels: LabelSet) -> None:
@@ -107,11 +109,10 @@ def _by_row(sheet: Sheet, rows: Rows, values: Column, count: int) -> Column:
 def _read_class_scores(sheet: Sheet, rows: Rows, used: list[str], entries: Entries) -> ClassScores:
     """One column a class, or else the winning class and its confidence."""
     known = set(entries.columns.get("label", ())) - {""}
-    words = {*_KNOWN - {"x"}, *_CONFIDENCE}
-    headings = [h for h in sheet.columns if h not in used and (h in known or plain_name(h) not in words)]
+    headings = _class_headings(sheet, used, known)
     winner, confidence = sheet.find(_PREDICTED), sheet.find(_CONFIDENCE)
-    if winner and confidence and len(known.intersection(headings)) < 2:
-        names = _by_row(sheet, rows, text_column(sheet.columns[winner]), len(entries))
+    if winner and confidence and len(known.intersection(headings.values())) < 2:
+        names = _by_row(sheet, rows, sheet.names(winner), len(entries))
         sure = _by_row(sheet, rows, _confidences(sheet, confidence), len(entries))
         classes = sorted(known.union(names) - {""})
         numbers = np.searchsorted(text_column(classes), names)
@@ -128,7 +129,18 @@ def _read_class_scores(sheet: Sheet, rows: Rows, used: list[str], entries: Entri
     if len(gaps := np.flatnonzero(np.isnan(scores).any(axis=1) & ~np.isnan(scores).all(axis=1))):
         raise sheet.problem(gaps[0], "some classes have a score and others have none")
     table = np.column_stack([_by_row(sheet, rows, column, len(entries)) for column in as_probabilities(scores).T])
-    return ClassScores(tuple(headings), table)
+    return ClassScores(tuple(headings.values()), table)
+
+
+def _class_headings(sheet: Sheet, used: list[str], known: set[str]) -> dict[str, str]:
+    """The class that each column of scores is for: `cat`, `Cat` and `prob_cat` are all the label `cat`."""
+    spelt, words, found = {plain_name(name): name for name in known}, {*_KNOWN - {"x"}, *_CONFIDENCE}, {}
+    for heading in (heading for heading in sheet.columns if heading not in used):
+        bare = _SCORE_PREFIX.sub("", heading)
+        name = heading if heading in known else spelt.get(plain_name(heading)) or spelt.get(plain_name(bare))
+        if name or (plain_name(heading) not in words and any(re.match(r"-?[\d.,]", c) for c in sheet.columns[heading])):
+            found[heading] = name or bare
+    return found
 
 
 def _confidences(sheet: Sheet, heading: str) -> Floats:
@@ -152,7 +164,7 @@ def _read_boxes(sheet: Sheet, rows: Rows, entries: Entries, label: str | None) -
     if 0 < np.nan_to_num(xyxy).max() <= 1:
         raise EdgewatchError(f"{sheet.path}: every box is smaller than a pixel. Give pixels, not fractions.")
     by_row: dict[int, list[Any]] = defaultdict(list)
-    for line, (row, name) in enumerate(zip(rows.tolist(), sheet.columns[label], strict=True)):
+    for line, (row, name) in enumerate(zip(rows.tolist(), sheet.names(label), strict=True)):
         boxes = by_row[row]
         if name and not np.isnan(xyxy[line]).any():
             boxes.append((to_fractions(xyxy[line], entries.sizes_wh[row])[0], name, confidence[line]))

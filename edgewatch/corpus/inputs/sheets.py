@@ -21,11 +21,12 @@ from edgewatch.types import Floats
 
 _BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "-"})
 _THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"-?\d{1,3}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
 _TITLE_ROWS = 20
 
 
 def plain_name(heading: str) -> str:
-    return re.sub(r"[\s_-]+", "", heading).casefold()
+    return re.sub(r"[\s_-]+|\.$", "", unicodedata.normalize("NFKC", heading)).casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,16 @@ class Sheet:
                 except ValueError:
                     raise self.problem(row, f"{heading} should be a number, and is {cell[:60]!r}") from None
         return values
+
+    def names(self, heading: str) -> Column:
+        """Text in which a slip of the keyboard would make a new class. Single letters may differ by case."""
+        spellings: dict[str, str] = {}
+        for name in dict.fromkeys(cells := self.columns[heading]):
+            if sum(map(str.isalpha, name)) > 1 and (first := spellings.setdefault(plain_name(name), name)) != name:
+                raise self.problem(
+                    cells.index(name), f"{name!r} and {first!r} look like one {heading}. Spell them alike"
+                )
+        return text_column(cells)
 
     def field(self, heading: str) -> Column:
         """Numbers if every cell is one, and else text. Codes such as 007 stay text."""
@@ -132,7 +143,9 @@ def _value(cell: str) -> str:
 
 
 def _number(cell: str) -> float:
-    text = cell.replace("\N{MINUS SIGN}", "-").replace(",", ".")
-    if "_" in text or not math.isfinite(value := float(text.removesuffix("%"))):
+    text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped["mark"], "")
+    if "_" in text or not math.isfinite(value := float(text.replace(",", ".").removesuffix("%"))):
         raise ValueError(cell)
     return value / 100 if text.endswith("%") else value

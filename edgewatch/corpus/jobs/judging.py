@@ -16,6 +16,7 @@ from edgewatch.types import Detections, Floats
 
 BOX_MISTAKES = ("missed", "spurious", "badly_placed", "wrong_class")
 _MOST_CLASSES = 5000
+_FEWEST_TO_LEARN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +56,17 @@ def judgement_fields(corpus: Corpus, job: str) -> dict[str, Column]:
         return _box_fields(corpus, job)
     labels, probabilities = _class_probabilities(corpus, job)
     proposals, predicted = propose_labels(probabilities, labels.numbers), probabilities.argmax(axis=1)
+    relabelled = proposals.classes != labels.numbers
+    if entries.class_scores is None:
+        # Out of fold, a class this rare is never recognised, which is no reason to dissolve it.
+        relabelled &= np.bincount(labels.numbers)[labels.numbers] >= _FEWEST_TO_LEARN
     fields = {
         "mistakenness": uncertainty.mistakenness(probabilities, labels.numbers),
         "prediction": labels.names[predicted],
         "confidence": probabilities.max(axis=1),
         "loss": uncertainty.log_loss(probabilities, labels.numbers),
         "correct": predicted == labels.numbers,
-        "proposed_label": np.where(proposals.classes != labels.numbers, labels.names[proposals.classes], ""),
+        "proposed_label": np.where(relabelled, labels.names[proposals.classes], ""),
         "ambiguous": proposals.ambiguous,
     }
     return {name: spread(corpus, labels.rows, values) for name, values in fields.items()}

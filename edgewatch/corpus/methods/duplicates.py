@@ -84,9 +84,12 @@ def _settle(keeper: Rows, unit: Floats, distance: float) -> None:
 
 def find_leaks(unit: Floats, splits: Rows, distance: float) -> Rows:
     """For each row, its nearest near duplicate in another split, or -1. None is missed. Split -1 takes no part."""
-    leak = np.full(len(unit), -1)
-    for split in np.unique(splits[splits >= 0]):
-        inside, outside = np.flatnonzero(splits == split), np.flatnonzero((splits != split) & (splits >= 0))
+    leak, possible = np.full(len(unit), -1), splits >= 0
+    numbers, sizes = np.unique(splits[possible], return_counts=True)
+    for split in numbers[np.argsort(sizes)]:
+        inside, outside = np.flatnonzero(splits == split), np.flatnonzero(possible & (splits != split))
         found = nearest_within(unit[inside], unit[outside], distance)
         leak[inside[found >= 0]] = outside[found[found >= 0]]
+        # A row that is near nothing in the other splits is nobody's leak either.
+        possible[inside[found < 0]] = False
     return leak

@@ -47,14 +47,15 @@ def test_labels_as_people_save_them(text, entries_with):
         ("labels", "file,label\né.png,cat\né.png,dog\n", "line 2: this sample is listed again"),
         ("labels", "file,label\né.png,cat,black\n", "line 2: more cells"),
         ("labels", 'file,label\né.png,"cat\na/1.png,dog\n', "not a valid CSV"),
+        ("labels", "row,label\n0,cat\n1,Cat\n", "line 3: 'Cat' and 'cat' look like one label"),
         ("labels", "row,label\n3,cat\n", "from 0 to 2"),
         ("labels", "file,label,x1,y1,x2,y2\né.png,car,0.1,0.1,0.5,0.5\n", "not fractions"),
         ("labels", 'file,label,x1,y1,x2,y2\né.png,car,1,1,"1,024",5\n', "reads two ways"),
         ("labels", "file,label,x1,y1,x2,y2\né.png,car,1,1,,5\n", "all four"),
         ("predictions", "file,label\né.png,cat\n", "`confidence`"),
         ("predictions", "file,label,confidence\né.png,cat,93\n", "from 0 to 1"),
-        ("predictions", "file,cat,dog\né.png,1,high\n", "line 2: dog should be a number"),
-        ("predictions", "file,cat,dog\né.png,1,\n", "others have none"),
+        ("predictions", "file,a,b\né.png,1,high\n", "line 2: b should be a number"),
+        ("predictions", "file,a,b\né.png,1,\n", "others have none"),
     ],
 )
 def test_a_file_that_cannot_be_read_one_way_says_why(kind, text, words, entries_with):
@@ -64,7 +65,12 @@ def test_a_file_that_cannot_be_read_one_way_says_why(kind, text, words, entries_
 
 @pytest.mark.parametrize(
     "text",
-    ["file,a,b\né.png,0.2,0.8\n", f"file,a,b\né.png,-1,{np.log(4) - 1}\n", "file;prediction;score\né.png;b;80%\n"],
+    [
+        "file,a,b\né.png,0.2,0.8\n",
+        "file,prob_A,remarks,prob_B\né.png,0.2,seen,0.8\n",
+        f"file,a,b\né.png,-1,{np.log(4) - 1}\n",
+        "file;prediction;score\né.png;b;80%\n",
+    ],
 )
 def test_probabilities_logits_and_confidences_agree(text, entries_with):
     scores = entries_with(predictions=text).class_scores
@@ -93,3 +99,10 @@ def test_unnamed_columns_are_the_classes_in_order(labels, classes):
     assert corpus_of(np.eye(3), labels=labels, predictions=np.eye(3)).entries.class_scores.classes == tuple(
         classes.split()
     )
+
+
+@pytest.mark.parametrize(
+    "cell", ["1,200.25", "1.200,25", "1\N{NO-BREAK SPACE}200,25", "1'200.25", "1200,25", "1.20025E+03"]
+)
+def test_numbers_as_spreadsheets_show_them(cell, entries_with):
+    assert entries_with(labels=f"row;size\n0;{cell}\n").columns["size"][0] == 1200.25

@@ -33,6 +33,10 @@ def test_given_predictions_are_used_and_unlabelled_rows_get_no_score():
     ]
 
 
+def test_a_rare_class_is_not_relabelled_away():
+    assert len(suspects(corpus_of(np.vstack([VECTORS, VECTORS[0] + np.eye(16)[9]]), labels=[*CLASSES, 9]))) == 0
+
+
 def test_leaks_name_both_sides():
     corpus = corpus_of(np.vstack([VECTORS, VECTORS[7] + 0.01]), splits=["train"] * 90 + ["test"])
     assert [tuple(row.values()) for row in leaks(corpus).records()] == [(7, "train", 90), (90, "test", 7)]

@@ -15,8 +15,9 @@ from edgewatch.vision.joined import JoinedDetector, join, narrowed
 class Contest:
     """Runs each detector at most once a frame, since the stock one costs more than all the rest of training."""
 
-    def __init__(self, live: Detector, stock: Detector, wanted: Collection[str], guarded: Collection[str]) -> None:
-        self._stock, self._wanted, self._guarded = stock, wanted, guarded
+    def __init__(self, live: Detector, stock: Detector, checked: Collection[str], guarded: Collection[str]) -> None:
+        self._stock, self._checked, self._guarded = stock, checked, guarded
+        self._wanted = live.wanted if isinstance(live, JoinedDetector) else live.classes
         own = live.own if isinstance(live, JoinedDetector) else live
         self._own = None if own.name == stock.name else own
         teaching = own.card.teaching if isinstance(own, CardDetector) else None
@@ -27,7 +28,7 @@ class Contest:
         self._live_cut = own.cut
 
     def runs_stock(self, roles: Roles) -> bool:
-        return any(one.from_stock(self._wanted, self._stock.classes) for one in (roles, self.live_roles))
+        return any(one.from_stock(self._checked, self._stock.classes) for one in (roles, self.live_roles))
 
     def lost_classes(self, roles: Roles) -> list[str]:
         """What a model trained elsewhere finds and neither the labels nor the stock detector know."""
@@ -56,7 +57,7 @@ class Contest:
         return trials
 
     def _joined(self, example: Example, own: Detections, cut: float, roles: Roles) -> Detections:
-        classes = roles.from_stock(self._wanted, self._stock.classes)
+        classes = roles.from_stock(self._checked, self._stock.classes)
         if example.classes.isdisjoint(classes):
             return own
         if example not in self._stock_answers:

@@ -57,4 +57,4 @@ def centres(xyxy: Floats) -> Floats:
 
 def _within(points_xy: Floats, areas: tuple[Box, ...]) -> NDArray[np.bool_]:
     boxes, points = as_boxes(areas), points_xy[:, None]
-    return np.asarray(((points >= boxes[:, :2]) & (points <= boxes[:, 2:])).all(axis=2).any(axis=1))
+    return np.asarray(((points >= boxes[:, :2]) & (points <= boxes[:, 2:])).all(axis=2)).sum(axis=1) > 0

@@ -58,11 +58,11 @@ class Trial:
 def gate(
     examples: Sequence[Example], candidate: Detector, live: Detector, on_progress: OnProgress = lambda *_: None
 ) -> GateReport:
-    """Judges a ready detector on frames that it was not trained on. The live version's own can only count against it."""
+    """Judges a ready detector on frames that it was not trained on: if it can, ones new to the live version too."""
     chosen = choose_frames(
         [example for example in examples if not example.seen_by_live] or examples, MOST_JUDGED_FRAMES
     )
-    trials = []
+    trials: list[Trial] = []
     for example in chosen:
         on_progress(len(trials) / len(chosen), "Comparing with the live version")
         marks = (mark(example, detector.detect(example.picture), detector.cut) for detector in (live, candidate))
@@ -155,6 +155,7 @@ def _advise(part: Slice) -> str:
         return f"Check the newest labels of {part.name}: they may contradict the earlier ones."
     if part.kind == "light":
         return f"Label more frames in this light: {part.name}."
-    if (part.candidate.recall or 0) < (part.candidate.precision or 0):
+    missed = part.boxes * (1 - (part.candidate.recall or 0))
+    if missed > part.candidate.mistakes / 2:
         return f"Label more frames that show {part.name}: it is often missed."
     return f"Check the boxes of {part.name}, and label frames with things that are mistaken for it."

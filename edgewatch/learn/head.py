@@ -5,26 +5,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from edgewatch.corpus.methods.weights import thin_group_weights
 from edgewatch.learn.lessons import CENTRAL, NEAR, Indices, LessonStack
 from edgewatch.types import Floats
 
-P = dict(hidden=(128, 64), drop=0.2, lr=3e-3, wd=0.2, box=0.5, mine=1, quality=0.0)
+_HIDDEN_WIDTHS = (128, 64)
+_DROPPED_CHANNELS, _RATE, _WEIGHT_DECAY = 0.3, 3e-3, 0.2
 _CENTRAL_CELLS, _NEAR_CELLS, _OTHER_CELLS, _HARD_CELLS = 96, 64, 64, 32
 _WARM_UP_STEPS = 30
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """A cell's outputs are its box (offset to the centre, then log size, in units) and a logit for each class."""
+    """A cell's outputs are its box (offset to the centre, then log size, in its `unit`) and a logit for each class."""
 
     weights: list[Floats]
     biases: list[Floats]
     dilation: int
-    unit: float
-    """A typical object's size in pixels."""
 
     def activations(self, neighbourhoods: Floats) -> list[Floats]:
         layers = [neighbourhoods.reshape(len(neighbourhoods), -1)]
@@ -34,29 +34,32 @@ class Head:
         return layers
 
 
-def fit_head(stack: LessonStack, dilation: int, unit: float, steps: int, on_step: Callable[[float], None]) -> Head:
-    rng = np.random.default_rng(P.get("seed", 0))
-    widths = list(itertools.pairwise([9 * stack.channels, *P["hidden"], 4 + len(stack.classes)]))
+def fit_head(stack: LessonStack, dilation: int, steps: int, on_step: Callable[[float], None]) -> Head:
+    rng = np.random.default_rng(0)
+    widths = list(itertools.pairwise([9 * stack.channels, *_HIDDEN_WIDTHS, 4 + len(stack.classes)]))
     weights = [rng.standard_normal(shape, np.float32) / shape[0] ** 0.5 for shape in widths]
-    head = Head(weights, [np.zeros(width, np.float32) for _, width in widths], dilation, unit)
+    head = Head(weights, [np.zeros(width, np.float32) for _, width in widths], dilation)
     head.weights[-1] *= 0.1
     head.biases[-1][4:] = -2
 
     optimiser = _Adam([*head.weights, *head.biases])
     batches = _draw_batches(stack, steps, rng)
+    if not batches.size:
+        return head
     background = np.flatnonzero(stack.checked & (stack.closeness < 0.02))
     hard = np.empty(0, np.intp)
     for step, cells in enumerate(batches):
-        if P["mine"] and len(background) and step in (steps // 4, steps // 2):
+        if len(background) and step in (steps // 4, steps // 2):
             hard = np.r_[hard, _hardest(head, stack, rng.choice(background, steps * _HARD_CELLS))]
         cells = np.r_[cells, rng.choice(hard, _HARD_CELLS if len(hard) else 0)]
         inputs = stack.neighbourhoods(cells, dilation)
-        inputs *= (rng.random((len(cells), 1, stack.channels), np.float32) > P["drop"]) / np.float32(1 - P["drop"])
+        kept = rng.random((len(cells), 1, stack.channels), np.float32) > _DROPPED_CHANNELS
+        inputs *= kept / np.float32(1 - _DROPPED_CHANNELS)
         layers = head.activations(inputs)
-        rate = P["lr"] * min(1, (step + 1) / _WARM_UP_STEPS) * (1 - step / steps)
-        optimiser.step(_backpropagate(head, layers, _loss_gradient(layers[-1], stack, cells, unit)), rate)
+        rate = _RATE * min(1, (step + 1) / _WARM_UP_STEPS) * (1 - step / steps)
+        optimiser.step(_backpropagate(head, layers, _loss_gradient(layers[-1], stack, cells)), rate)
         for weight in head.weights:
-            weight *= 1 - rate * P["wd"]
+            weight *= 1 - rate * _WEIGHT_DECAY
         if step % 100 == 0:
             on_step(step / steps)
     return head
@@ -66,7 +69,7 @@ def _draw_batches(stack: LessonStack, steps: int, rng: np.random.Generator) -> I
     """(steps, cells). A small object counts as much as a large one, and thin classes and lights count for more."""
     by_light = thin_group_weights(stack.lights)
 
-    def draw(mask: np.ndarray, count: int, weigh: Callable[[Indices], Floats]) -> Indices:
+    def draw(mask: NDArray[np.bool_], count: int, weigh: Callable[[Indices], Floats]) -> Indices:
         cells = np.flatnonzero(mask)
         if not len(cells):
             return np.empty((steps, 0), np.intp)
@@ -104,15 +107,13 @@ def _hardest(head: Head, stack: LessonStack, cells: Indices) -> Indices:
     return cells[np.argsort(-np.concatenate(worst))[: len(cells) // 30 + 1]]
 
 
-def _loss_gradient(outputs: Floats, stack: LessonStack, cells: Indices, unit: float) -> Floats:
+def _loss_gradient(outputs: Floats, stack: LessonStack, cells: Indices) -> Floats:
     """Of cross-entropy on the known scores, plus a Huber loss on the box, relative to its size, near centres."""
     scores, known = stack.scores(cells)
-    box, closeness = stack.box[cells].astype(np.float32) / unit, stack.closeness[cells, None]
+    box, closeness = stack.box[cells].astype(np.float32) / stack.unit[cells, None], stack.closeness[cells, None]
     per_size = np.hstack([2 / box[:, 2:], np.ones_like(box[:, 2:])])
     error = (outputs[:, :4] - np.hstack([box[:, :2], np.log(box[:, 2:])])) * per_size
-    of_box = (error / 0.1).clip(-1, 1) * per_size * np.sqrt(closeness) * (closeness > 0.08) * P["box"]
-    if P["quality"]:
-        scores = scores * (1 - P["quality"] * (np.abs(error).sum(axis=1, keepdims=True) - 0.5)).clip(0.2, 1)
+    of_box = (error / 0.1).clip(-1, 1) * per_size * np.sqrt(closeness) * (closeness > 0.08)
     return np.hstack([of_box, (expit(outputs[:, 4:]) - scores) * known], dtype=np.float32) / len(cells)
 
 

@@ -8,8 +8,8 @@ import onnx
 from edgewatch.learn.calibration import Calibration
 from edgewatch.learn.head import Head
 from edgewatch.learn.lessons import cell_centres
+from edgewatch.learn.plan import Plan
 from edgewatch.learn.projection import Projection
-from edgewatch.types import Size
 from edgewatch.vision.graphs.builder import BOXES, SCORES, Graph, cut
 from edgewatch.vision.layouts import CENTRE_TO_CORNERS
 
@@ -20,7 +20,7 @@ def append_head(
     head: Head,
     calibration: Calibration,
     class_ids: Sequence[int],
-    size_wh: Size,
+    plan: Plan,
     grid_hw: tuple[int, int],
 ) -> onnx.ModelProto:
     """The graph gives each cell's box, as fractions of the picture, and its scores for `class_ids`."""
@@ -41,8 +41,9 @@ def append_head(
     def columns(numbers: Sequence[int]) -> str:
         return graph.op("Gather", x, numbers, axis=2)
 
-    unit = head.unit / np.array(size_wh)
-    middle = graph.op("Add", graph.op("Mul", columns([0, 1]), unit), cell_centres(grid_hw, size_wh) / size_wh)
+    places = cell_centres(grid_hw, (1, 1))
+    unit = plan.unit_at(places)[:, None] / plan.input_size
+    middle = graph.op("Add", graph.op("Mul", columns([0, 1]), unit), places)
     size = graph.op("Mul", graph.op("Exp", graph.op("Clip", columns([2, 3]), -6.0, 6.0)), unit)
     graph.output(BOXES, graph.op("MatMul", graph.op("Concat", middle, size, axis=2), CENTRE_TO_CORNERS))
     logits = graph.op("Mul", columns([4 + number for number in class_ids]), calibration.slope)

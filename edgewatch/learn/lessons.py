@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from edgewatch.geometry import as_boxes, box_areas
 from edgewatch.learn.examples import Example, centres
+from edgewatch.learn.plan import Plan
 from edgewatch.learn.projection import STEP
 from edgewatch.learn.views import View
 from edgewatch.types import Floats, Size
@@ -27,6 +28,8 @@ class Targets:
     class_id: NDArray[np.int16]
     box: Floats
     """(cells, 4) in pixels: the offset to that centre, and the object's width and height."""
+    unit: Floats
+    """In pixels, the size of a typical object centred here."""
     checked: NDArray[np.bool_]
 
 
@@ -45,10 +48,11 @@ def cell_centres(grid_hw: tuple[int, int], size_wh: Size) -> Floats:
     return ((places + 0.5) * size_wh / (columns, rows)).astype(np.float32)
 
 
-def targets_of(view: View, grid_hw: tuple[int, int], classes: Sequence[str]) -> Targets:
+def targets_of(view: View, grid_hw: tuple[int, int], classes: Sequence[str], plan: Plan) -> Targets:
     height, width = view.scene.image.shape[:2]
     points = cell_centres(grid_hw, (width, height))
-    checked = view.example.covers((points - view.offset) / view.scale)
+    in_frame = (points - view.offset) / view.scale
+    checked = view.example.covers(in_frame)
 
     xyxy = view.scene.xyxy.clip(0, as_boxes([width, height] * 2))
     visible = box_areas(xyxy) >= 0.5 * box_areas(view.scene.xyxy)
@@ -67,7 +71,7 @@ def targets_of(view: View, grid_hw: tuple[int, int], classes: Sequence[str]) -> 
         nearer = to_this > np.maximum(closeness, NEAR)
         closeness[nearer], class_id[nearer] = to_this[nearer], classes.index(name)
         box[nearer, :2], box[nearer, 2:] = middle - points[nearer], size
-    return Targets(closeness, class_id, box, checked)
+    return Targets(closeness, class_id, box, plan.unit_at(in_frame).astype(np.float16), checked)
 
 
 class LessonStack:
@@ -82,6 +86,7 @@ class LessonStack:
         self.closeness = np.concatenate([lesson.targets.closeness for lesson in lessons])
         self.class_id = np.concatenate([lesson.targets.class_id for lesson in lessons])
         self.box = np.concatenate([lesson.targets.box for lesson in lessons])
+        self.unit = np.concatenate([lesson.targets.unit for lesson in lessons])
         self.checked = np.concatenate([lesson.targets.checked for lesson in lessons])
         self._checked_classes = np.array([[name in one.example.classes for name in classes] for one in lessons])
 

@@ -8,10 +8,13 @@ import numpy as np
 
 from edgewatch.geometry import box_areas
 from edgewatch.learn.examples import Example
-from edgewatch.types import Size
+from edgewatch.learn.perspective import Perspective, fit_perspective
+from edgewatch.types import Floats, Size
 from edgewatch.vision.embedder import Embedder, size_for
 
-P = dict(views=12, steps=10, small=22, aim=30)
+_VIEWS_A_FRAME, _STEPS_A_VIEW, _MOST_STEPS = 12, 10, 6000
+_SMALL_OBJECT, _GOOD_OBJECT = 22, 30
+"""In pixels. Under the first, neighbours come to share their cells."""
 _LARGE_OBJECT = 160
 """In pixels. Past it, a cell at the centre no longer sees the edges."""
 _MOST_INPUT_PIXELS = 1280 * 720
@@ -28,6 +31,10 @@ class Plan:
     steps: int
     unit: float
     """A typical object's size in pixels."""
+    perspective: Perspective
+
+    def unit_at(self, points_xy: Floats) -> Floats:
+        return self.unit * self.perspective(points_xy)
 
 
 def make_plan(examples: Sequence[Example], classes: Collection[str], embedder: Embedder) -> Plan:
@@ -39,16 +46,19 @@ def make_plan(examples: Sequence[Example], classes: Collection[str], embedder: E
     input_size = _input_size(newest.picture.size_wh, by_class, embedder)
 
     pixels, frames = math.prod(input_size), len(examples)
-    budget = np.clip(min(P["views"] * frames * pixels, 50e6 + 40e3 * frames), _LEAST_VIEW_PIXELS, _MOST_VIEW_PIXELS)
+    budget = np.clip(min(_VIEWS_A_FRAME * frames * pixels, 60e6 + 35e3 * frames), _LEAST_VIEW_PIXELS, _MOST_VIEW_PIXELS)
     window_pixels = np.clip(budget / (2 * frames), *_WINDOW_PIXELS)
     whole = embedder.card.input_size or pixels <= window_pixels
     window = input_size if whole else size_for(input_size, window_pixels, embedder.card.size_multiple)
-    views = min(round(budget / math.prod(window)), 20 * P["views"] + 2 * frames)
+    # Tiny pictures would otherwise get thousands of views each.
+    views = min(round(budget / math.prod(window)), _VIEWS_A_FRAME * 4 * (frames + 1))
     unit = float(np.median(np.concatenate(by_class))) * math.sqrt(pixels)
-    return Plan(input_size, window, views, steps=min(P["steps"] * views, 6000), unit=max(unit, 4.0))
+    return Plan(
+        input_size, window, views, min(_STEPS_A_VIEW * views, _MOST_STEPS), max(unit, 4.0), fit_perspective(examples)
+    )
 
 
-def _input_size(source_wh: Size, sides_by_class: Sequence[np.ndarray], embedder: Embedder) -> Size:
+def _input_size(source_wh: Size, sides_by_class: Sequence[Floats], embedder: Embedder) -> Size:
     """Novelty's size, so that the two share one pass, unless objects would be too small or too large at it."""
     shared = embedder.input_size(source_wh)
     pixels = math.prod(shared)
@@ -56,11 +66,11 @@ def _input_size(source_wh: Size, sides_by_class: Sequence[np.ndarray], embedder:
     large = max(np.quantile(sides, 0.8) for sides in sides_by_class) * math.sqrt(pixels)
     if embedder.card.input_size:
         return shared
-    if small < P["small"]:
+    if small < _SMALL_OBJECT:
         limit = min(_MOST_INPUT_PIXELS, 4 * math.prod(source_wh))
         return size_for(
-            source_wh, min(pixels * (P["aim"] / small) ** 2, max(limit, pixels)), embedder.card.size_multiple
+            source_wh, min(pixels * float(_GOOD_OBJECT / small) ** 2, max(limit, pixels)), embedder.card.size_multiple
         )
-    if (shrink := max(0.75 * _LARGE_OBJECT / large, P["aim"] / small)) < 0.75:
+    if (shrink := max(0.75 * _LARGE_OBJECT / large, _GOOD_OBJECT / small)) < 0.75:
         return size_for(source_wh, pixels * shrink**2, embedder.card.size_multiple)
     return shared

@@ -1,10 +1,9 @@
 """Which checked frames are held out together, so that near-duplicates never lie on both sides of a split."""
 
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, timedelta, tzinfo
+from datetime import UTC, date, timedelta, tzinfo
 
 from edgewatch.learn.examples import Example
 from edgewatch.learn.matching import match
@@ -23,11 +22,17 @@ class Split:
     rest: Group
     """Never held out."""
 
+    def can_verify(self, name: str) -> bool:
+        """Whether a head that knows the class can be tried on other boxes of it, now or at an earlier gate."""
+        parts = sum(name in _classes(part) for part in self.parts)
+        earlier = sum(name in _classes(moment) for moment in group_moments(self.rest))
+        return parts + earlier > 1
+
 
 def split_examples(examples: Sequence[Example], timezone: tzinfo = UTC) -> Split:
     """By the coarsest unit that still leaves each part something to be trained on."""
     moments = group_moments(examples)
-    days = defaultdict(list)
+    days: dict[date, Group] = defaultdict(list)
     for moment in moments:
         days[moment[0].time.astimezone(timezone).date()] += moment
     options = [("day", list(days.values())), ("item", _episodes(moments)), ("block of time", _blocks(moments))]
@@ -59,14 +64,15 @@ def group_moments(examples: Sequence[Example]) -> list[Group]:
 
 def _unchanged(before: Example, after: Example) -> bool:
     same_count = 0 < len(before.truth) == len(after.truth)
-    return same_count and after.time - before.time <= _PAUSE and (match(after.truth, before.truth, 0.9) >= 0).all()
+    soon = after.time - before.time <= _PAUSE
+    return same_count and soon and bool((match(after.truth, before.truth, 0.9) >= 0).all())
 
 
 def _episodes(moments: list[Group]) -> list[Group]:
     """Moments with no pause between them."""
-    episodes = [list(moments[0])]
-    for before, moment in itertools.pairwise(moments):
-        if moment[0].time - before[0].time > _PAUSE:
+    episodes: list[Group] = []
+    for index, moment in enumerate(moments):
+        if not index or moment[0].time - moments[index - 1][0].time > _PAUSE:
             episodes.append([])
         episodes[-1] += moment
     return episodes
@@ -74,7 +80,8 @@ def _episodes(moments: list[Group]) -> list[Group]:
 
 def _blocks(moments: list[Group]) -> list[Group]:
     """Consecutive moments, with as many new ones in each block."""
-    new, blocks, passed = _with_new(moments), defaultdict(list), 0
+    blocks: dict[int, Group] = defaultdict(list)
+    new, passed = _with_new(moments), 0
     for moment in moments:
         blocks[passed * PARTS // len(new) if _new(moment) else -1] += moment
         passed += bool(_new(moment))

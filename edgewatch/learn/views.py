@@ -1,6 +1,6 @@
 """Altered copies of checked frames, so that a few labels teach what the same things look like on another day."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,10 +9,16 @@ import numpy as np
 from edgewatch.corpus.methods.augment import random_light
 from edgewatch.geometry import as_boxes, box_areas, intersections, to_pixels
 from edgewatch.learn.examples import Example, centres
+from edgewatch.learn.perspective import Perspective
 from edgewatch.pictures import resize
 from edgewatch.types import Floats, Pixels, Size
 
-P = dict(zoom=0.22, flip=0.15, paste=0.6, overlap=0.35, lo=-0.4, hi=0.8, reach=1.5, same=0.3)
+_ZOOM = 0.22
+"""Either way, as a logarithm."""
+_MIRRORED, _CROWDED = 0.15, 0.6
+"""Shares of the views. Few are mirrored, because a fixed camera's boxes and shadows lean one way."""
+_PASTED_AT_HOME, _PASTED_ANYWHERE = 0.3, 0.3
+_MOST_HIDDEN = 0.5
 _MOST_PASTED = 30
 
 
@@ -63,22 +69,27 @@ def cut_out(example: Example, size_wh: Size) -> list[Cutout]:
 
 
 def make_view(
-    example: Example, scene: Scene, cutouts: Sequence[Cutout], window_wh: Size, rng: np.random.Generator
+    example: Example,
+    scene: Scene,
+    cutouts: Sequence[Cutout],
+    window_wh: Size,
+    perspective: Perspective,
+    rng: np.random.Generator,
 ) -> View:
     """A window on the frame, crowded with some of `cutouts`, zoomed, shifted, perhaps mirrored, and relit."""
     size, window = np.array(scene.image.shape[1::-1]), np.array(window_wh)
     focus = _choose_focus(example, scene, rng)
     pasted = []
-    if cutouts and rng.random() < P["paste"]:
+    if cutouts and rng.random() < _CROWDED:
         count = rng.integers(1, 1 + min(_MOST_PASTED, 3 * len(cutouts)))
         pasted = [cutouts[index] for index in rng.integers(len(cutouts), size=count)]
-        scene = _crowd(scene, pasted, rng)
+        scene = _crowd(scene, pasted, perspective, rng)
 
-    zoom = np.exp(rng.uniform(-P["zoom"], P["zoom"]) + rng.uniform(-0.06, 0.06, 2))
+    zoom = np.exp(rng.uniform(-_ZOOM, _ZOOM) + rng.uniform(-0.06, 0.06, 2))
     slack = window - size * zoom
     offset = (window * rng.uniform(0.3, 0.7, 2) - focus * zoom).clip(np.minimum(slack, 0), np.maximum(slack, 0))
     offset += rng.uniform(-8, 8, 2)
-    if rng.random() < P["flip"]:
+    if rng.random() < _MIRRORED:
         zoom[0], offset[0] = -zoom[0], window[0] - offset[0]
     # OpenCV counts from the middle of the first pixel, boxes from its corner.
     move = np.c_[np.diag(zoom), offset + (zoom - 1) / 2]
@@ -97,25 +108,31 @@ def _choose_focus(example: Example, scene: Scene, rng: np.random.Generator) -> F
     return area[:2] + rng.random(2) * (area[2:] - area[:2])
 
 
-def _crowd(scene: Scene, cutouts: Sequence[Cutout], rng: np.random.Generator) -> Scene:
+def _crowd(scene: Scene, cutouts: Sequence[Cutout], perspective: Perspective, rng: np.random.Generator) -> Scene:
     """Frames are often labelled while a place is quiet, and then the model must count it full."""
     image, xyxy, names = scene.image.copy(), scene.xyxy, list(scene.names)
+    frame = np.array(image.shape[1::-1])
     for cutout in cutouts:
-        own_size = cutout.xyxy[2:] - cutout.xyxy[:2]
-        for attempt in range(3):
-            moved = attempt > 0 or rng.random() > P["same"]
-            size = (own_size * np.exp(rng.uniform(P["lo"], P["hi"]) * moved)).round()
-            corner = (
-                cutout.xyxy[:2] + (own_size - size) / 2 + moved * P["reach"] * rng.uniform(-1, 1, 2) * size
-            ).round()
-            box = as_boxes([corner, corner + size])
-            hidden = intersections(box, xyxy)[0] / np.minimum(box_areas(xyxy), size.prod())
-            if corner.min() >= 0 and (box[0, 2:] <= image.shape[1::-1]).all() and hidden.max(initial=0) <= P["overlap"]:
-                _paste(image, cutout.pixels, box[0])
-                xyxy = np.vstack([xyxy, box])
+        for box in _places(cutout, frame, perspective, rng):
+            hidden = intersections(box, xyxy)[0] / np.minimum(box_areas(xyxy), box_areas(box))
+            if box.min() >= 0 and (box[2:] <= frame).all() and hidden.max(initial=0) <= _MOST_HIDDEN:
+                _paste(image, cutout.pixels, box)
+                xyxy = np.vstack([xyxy, as_boxes(box)])
                 names.append(cutout.name)
                 break
     return Scene(image, xyxy, names)
+
+
+def _places(cutout: Cutout, frame: Floats, perspective: Perspective, rng: np.random.Generator) -> Iterator[Floats]:
+    """Boxes to try: perhaps its own, then mostly ones near it, at about the size that it would have there."""
+    if rng.random() < _PASTED_AT_HOME:
+        yield cutout.xyxy
+    home, own_size = centres(cutout.xyxy[None])[0], cutout.xyxy[2:] - cutout.xyxy[:2]
+    anywhere = rng.random() < _PASTED_ANYWHERE
+    for _ in range(4):
+        middle = frame * rng.random(2) if anywhere else home + own_size * rng.uniform(-1.5, 1.5, 2)
+        size = own_size * perspective(middle / frame) / perspective(home / frame) * np.exp(rng.uniform(-0.2, 0.25))
+        yield np.r_[middle - size.clip(2) / 2, middle + size.clip(2) / 2].round()
 
 
 def _paste(image: Pixels, pixels: Pixels, box: Floats) -> None:
@@ -129,7 +146,7 @@ def _paste(image: Pixels, pixels: Pixels, box: Floats) -> None:
 
 def _weather(image: Pixels, rng: np.random.Generator) -> Pixels:
     """Another exposure, haze or glare, another white balance, and at times a softer focus."""
-    haze = rng.uniform(-0.15, 0.4) * (rng.random() < 0.6)
+    haze = rng.uniform(-0.15, 0.6) * (rng.random() < 0.6)
     saturation = rng.uniform(0.6, 1.3)
     colours = np.exp(rng.normal(0, 0.04, (3, 1))) * (saturation * np.eye(3) + (1 - saturation) / 3) * (1 - haze)
     lit = cv2.transform(random_light(image, rng), np.c_[colours, np.full(3, haze * rng.uniform(100, 220))])

@@ -26,7 +26,7 @@ class JoinedDetector:
         guarded: Collection[str] = (),
     ) -> None:
         self.own, self.name, self.cut = own, own.name, own.cut
-        self.guarded = guarded
+        self.wanted, self.guarded = wanted, guarded
         also_stock = own.card.teaching.also_stock if own.card.teaching else ()
         lacking = [
             name for name in dict.fromkeys((*wanted, *also_stock)) if name not in own.classes or name in also_stock

@@ -17,7 +17,8 @@ def suppress_duplicates(answers: Detections, floor: float, same_object_iou: floa
     """
     answers = _ranked(answers, floor)
     winners = answers.scores.argmax(axis=1) if len(answers) else np.empty(0, np.intp)
-    waiting, kept, scores = np.arange(len(answers)), [], []
+    kept: list[int] = []
+    waiting, scores = np.arange(len(answers)), []
     while len(waiting) and len(kept) < MAX_BOXES:
         best = waiting[0]
         bar = np.where(winners[waiting] == winners[best], same_object_iou, 0.9)
@@ -32,7 +33,8 @@ def vote(answers: Detections, floor: float) -> Detections:
     """For a taught model, where each cell near an object's centre answers: their weighted mean is tighter than any."""
     answers = _ranked(answers, floor / 2)
     confidence = answers.confidence
-    waiting, kept, boxes = np.arange(len(answers)), [], []
+    kept: list[int] = []
+    waiting, boxes = np.arange(len(answers)), []
     while len(waiting) and confidence[waiting[0]] >= floor and len(kept) < MAX_BOXES:
         overlap = iou(answers.xyxy[waiting[0]], answers.xyxy[waiting])[0]
         voters = waiting[overlap >= 0.6]

@@ -22,7 +22,7 @@ def test_pull_writes_a_folder_and_mends_it(tmp_path):
 
 def test_pull_names_what_is_wrong(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(EdgewatchError, match="yolo is not a built-in model. They are: resnet18"):
+    with pytest.raises(EdgewatchError, match=r"yolo is not a built-in model. They are: resnet18"):
         models("pull", "yolo")
     with pytest.raises(EdgewatchError, match="Cannot write"):
         models("pull", "--out", tmp_path / "file")

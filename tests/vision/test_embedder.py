@@ -36,7 +36,7 @@ def test_any_size_is_taken_and_only_the_needed_stages_run(resnet):
 
 
 def test_an_unknown_map_is_named(resnet):
-    with pytest.raises(EdgewatchError, match="no map stage5. It has: stage1"):
+    with pytest.raises(EdgewatchError, match=r"no map stage5. It has: stage1"):
         resnet.embed([pattern()], ["stage5"])
 
 

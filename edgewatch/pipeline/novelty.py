@@ -111,7 +111,9 @@ class NoveltyStage:
 
     def diverse_samples(self, count: int) -> list[Sample]:
         kept = list({sample.frame_id: sample for sample in self._state.embedded_samples()}.values())
-        chosen = choose_diverse(np.stack([s.signature for s in kept]), min(count, len(kept))) if kept else []
+        if not kept:
+            return []
+        chosen = choose_diverse(np.stack([sample.signature for sample in kept]), min(count, len(kept)))
         pictures = ((kept[row].time, self._files.picture(kept[row].frame_id)) for row in chosen)
         return [Sample(time, picture, self._name) for time, picture in pictures if picture]
 

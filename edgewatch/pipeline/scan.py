@@ -27,7 +27,8 @@ class FixedReference:
         self._embedder = CameraEmbedder.suited_to(first.picture, embedder, camera.crop)
         embedded = (self._embedder.embed(sample.time, sample.picture)[0] for sample in chain([first], samples))
         example = next(embedded)
-        grid = Grid(*example.cells.shape[:2], camera.crop)
+        rows, columns, _ = example.cells.shape
+        grid = Grid(rows, columns, camera.crop)
         self._watched = watched_cells(grid, camera.ignore)
         if not self._watched.any():
             raise EdgewatchError("The ignored areas cover the whole picture.")

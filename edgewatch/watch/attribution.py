@@ -8,7 +8,7 @@ import numpy as np
 from edgewatch.geometry import box_areas, intersections, iou
 from edgewatch.types import Box, Floats, Region, VerdictKind
 from edgewatch.watch.cells import EmbeddedSample, nearest_looking
-from edgewatch.watch.conditions import COMPARABLE, Calendar
+from edgewatch.watch.conditions import Calendar
 from edgewatch.watch.distance import (
     MEASURES,
     SCENE,
@@ -81,7 +81,8 @@ def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribut
     backdrop, gap = _changed_scene(sight, [thing for thing in things if thing.whole_scene], calendar)
     claims: dict[Thing | None, Claim] = {}
     if backdrop or scene_far:
-        new_look = backdrop is None or gap > 0.5 * gauge.thresholds[SCENE]
+        known_hour = backdrop and backdrop.seen_in(sight.sample.time, calendar)
+        new_look = not known_hour or gap > 0.5 * gauge.thresholds[SCENE]
         owner = backdrop or next((thing for thing in things if _may_grow_into_scene(thing)), None)
         claims[owner] = Claim([whole] if scene_far else [], [whole.xyxy], new_look, whole_scene=True)
     if backdrop:
@@ -113,10 +114,8 @@ def _changed_scene(sight: Sight, things: list[Thing], calendar: Calendar) -> tup
     sample, plain, threshold = sight.sample, sight.distances.scene, sight.gauge.thresholds[SCENE]
     best: tuple[Thing | None, float] = None, np.inf
     for thing in things:
-        memories = [memory.sample for memory in thing.memories]
-        gaps = calendar.gaps(sample.time, [memory.time for memory in memories])
-        comparable = [memory for memory, gap in zip(memories, gaps, strict=True) if gap <= COMPARABLE]
-        nearest = nearest_looking(sample, comparable or memories, 2)
+        comparable = thing.seen_in(sample.time, calendar)
+        nearest = nearest_looking(sample, comparable or [memory.sample for memory in thing.memories], 2)
         gap = scene_distance(sample, sight.vectors, nearest, sight.distances.watched)
         if thing.verdict is VerdictKind.NORMAL:
             explained = gap <= 1.05 * plain and gap < threshold
@@ -138,7 +137,7 @@ def _against_memories(sight: Sight, thing: Thing, gap: float) -> Distances:
     memories = nearest_looking(sight.sample, [m.sample for m in thing.before(sight.since)], _SCENE_MEMORIES_SEARCHED)
     anywhere, here = cell_distances(sight.vectors, memories, plain.watched)
     anywhere, here = np.minimum(anywhere, plain.anywhere), np.minimum(here, plain.here)
-    missing = np.minimum(missing_distances(sight.vectors, memories), plain.missing)
+    missing = np.minimum(missing_distances(sight.sample, sight.vectors, memories), plain.missing)
     return replace(plain, anywhere=anywhere, here=here, missing=missing, scene=min(gap, plain.scene))
 
 

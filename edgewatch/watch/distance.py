@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 
 from edgewatch.types import Floats
-from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Mask, unit
+from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Mask, look_distances, unit
 
 MEASURES = 4
 ANYWHERE, LASTING, IN_PLACE, SCENE = range(MEASURES)
@@ -27,7 +27,8 @@ _SEARCHED_CELLS = (384, 256, 128, 96, 64, 64, 48, 48, 32)
 _FEWEST_SEARCHED = 4
 _PLAINLY_ORDINARY = 0.04
 _PEAK_CELLS = 2
-_USUAL_FRAMES = 12
+_USUAL_FRAMES, _ENOUGH_FOR_USUAL = 12, 6
+_ALIKE, _LOOK_NOISE = 1.5, 0.02
 _COLOUR_WEIGHT = 0.5 / 255
 
 
@@ -78,16 +79,20 @@ def scene_distance(sample: EmbeddedSample, vectors: Floats, others: Sequence[Emb
     )
 
 
-def missing_distances(vectors: Floats, frames: Sequence[EmbeddedSample]) -> Floats:
+def missing_distances(sample: EmbeddedSample, vectors: Floats, frames: Sequence[EmbeddedSample]) -> Floats:
     """What the nearest-looking frames agree on outweighs, in their sum, whatever came and went."""
     usual = np.zeros(vectors.shape, np.int16)
-    for frame in frames[:_USUAL_FRAMES]:
-        usual += frame.cells
+    looks = look_distances(sample.signature[None], np.stack([frame.signature for frame in frames[:_USUAL_FRAMES]]))[0]
+    # Summed with snowless frames, a few snowy ones would agree on nothing.
+    alike = np.flatnonzero(looks <= _ALIKE * looks[:3].max() + _LOOK_NOISE).tolist()
+    for position in alike:
+        usual += frames[position].cells
     queries, cells = (grid.reshape(-1, vectors.shape[2]) for grid in (unit(usual.astype(np.float32)), vectors))
     missing = 1 - np.vecdot(queries, cells)
     changed = missing > _PLAINLY_ORDINARY
     missing[changed] = 1 - (queries[changed] @ cells.T).max(axis=1)
-    return missing.clip(0).reshape(vectors.shape[:2])
+    # A car that stands in two or three frames is not yet a fixture.
+    return missing.clip(0).reshape(vectors.shape[:2]) * min(1.0, len(alike) / _ENOUGH_FOR_USUAL)
 
 
 def cell_distances(vectors: Floats, frames: Sequence[EmbeddedSample], watched: Mask) -> tuple[Floats, Floats]:

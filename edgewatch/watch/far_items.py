@@ -80,7 +80,7 @@ class FarItems:
             # The plough must not become part of how snow looks.
             donors = nearest_looking(sample, [memory.sample for memory in thing.memories], 1)
             sample = sample.patched(grid.mask(others), donors[0] if donors else None)
-        thing.remember(Memory(sample, claim.boxes, core, others))
+        thing.remember(Memory(sample, claim.boxes, core, others), self._calendar)
         return True
 
     def _keep_frame(self, thing: Thing, frame: Frame, new_look: bool) -> None:
@@ -121,15 +121,14 @@ class FarItems:
 
     def _would_show(self, thing: Thing, time: datetime, sight: Sight) -> bool:
         if thing.whole_scene:
-            gaps = self._calendar.gaps(time, [memory.sample.time for memory in thing.memories])
-            return bool(gaps.min() <= COMPARABLE / 2)
+            return bool(thing.seen_in(time, self._calendar, COMPARABLE / 2))
         return not thing.settled or sight.same_light(thing)
 
     def _stay_within_capacity(self) -> None:
         while len(self.things) > _MOST_THINGS or sum(len(t.memories) for t in self.things) > MEMORY_CAPACITY:
             fullest = max(self.things, key=lambda t: (len(t.memories) - 1) / (1 + t.ongoing) / (1 + 2 * t.whole_scene))
             if len(self.things) <= _MOST_THINGS:
-                fullest.forget_one()
+                fullest.forget_one(self._calendar)
                 continue
             stalest = min(self.things, key=lambda t: (t in self.present, t.verdict is VerdictKind.NOTHING, t.last_seen))
             self.things.remove(stalest)

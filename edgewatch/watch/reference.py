@@ -23,7 +23,7 @@ _ACCEPTED_SHARES = 3
 _SAME_SEASON_DAYS = 30
 # After months with no samples the trees and the light differ, and by the clock dusk comes hours earlier or later.
 _LEEWAY, _OTHER_SEASON_GAP = 2.0, 3.0
-_SPREAD_IN_TIME = 0.02
+_SPREAD_IN_TIME = 0.06
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class Neighbours:
     def distances(self, sample: EmbeddedSample, vectors: Floats, watched: Mask) -> Distances:
         scene = scene_distance(sample, vectors, self.for_scene, watched) / (_LEEWAY if self.out_of_season else 1)
         anywhere, here = cell_distances(vectors, self.for_cells, watched)
-        return Distances(anywhere, here, missing_distances(vectors, self.for_cells), scene, watched)
+        return Distances(anywhere, here, missing_distances(sample, vectors, self.for_cells), scene, watched)
 
 
 class Reference:
@@ -79,7 +79,8 @@ class Reference:
         self.entries.append(entry)
         self.keep_out(entry, kept_out)
         if len(self.entries) > CAPACITY:
-            self.entries.remove(self._most_redundant(self._most_crowded(entry.sample.time)))
+            crowd = self._most_crowded(entry.sample.time)
+            self.entries.remove(crowd[most_redundant([member.sample for member in crowd], self._calendar)])
 
     def keep_out(self, entry: Entry, boxes: Sequence[Box]) -> None:
         mask = self._grid.mask([*entry.kept_out, *boxes])
@@ -127,15 +128,11 @@ class Reference:
 
         return groups[max(groups, key=crowding)]
 
-    def _most_redundant(self, entries: list[Entry]) -> Entry:
-        times = [entry.sample.time for entry in entries]
-        gaps = np.stack([self._calendar.gaps(time, times) for time in times])
-        return entries[most_redundant([entry.sample for entry in entries], _SPREAD_IN_TIME * gaps)]
 
-
-def most_redundant(samples: Sequence[EmbeddedSample], extra_distances: Floats | float = 0.0) -> int:
-    """The position of the earlier of the two that look most alike."""
-    signatures = np.stack([sample.signature for sample in samples])
-    distances = look_distances(signatures, signatures) + extra_distances
+def most_redundant(samples: Sequence[EmbeddedSample], calendar: Calendar) -> int:
+    """The position of the earlier of the two that are most alike, in look and in conditions."""
+    signatures, times = np.stack([sample.signature for sample in samples]), [sample.time for sample in samples]
+    gaps = np.stack([calendar.gaps(time, times) for time in times])
+    distances = look_distances(signatures, signatures) + _SPREAD_IN_TIME * gaps.clip(max=2 * COMPARABLE)
     np.fill_diagonal(distances, np.inf)
     return int(min(np.unravel_index(distances.argmin(), distances.shape)))

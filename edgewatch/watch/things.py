@@ -7,6 +7,7 @@ import numpy as np
 
 from edgewatch.types import Box, Floats, VerdictKind, new_id
 from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Grid, Mask
+from edgewatch.watch.conditions import COMPARABLE, Calendar
 from edgewatch.watch.distance import same_place
 from edgewatch.watch.reference import most_redundant
 
@@ -50,17 +51,23 @@ class Thing:
     def settled(self) -> bool:
         return self.last_seen - self.in_place_since >= _SETTLED_AFTER
 
-    def remember(self, memory: Memory) -> None:
+    def remember(self, memory: Memory, calendar: Calendar) -> None:
         self.memories.append(memory)
         if len(self.memories) > (_SCENE_MEMORIES if self.whole_scene else _LOCAL_MEMORIES):
-            self.forget_one()
+            self.forget_one(calendar)
+
+    def seen_in(self, time: datetime, calendar: Calendar, within: float = COMPARABLE) -> list[EmbeddedSample]:
+        """Its memories from conditions like those of `time`."""
+        samples = [memory.sample for memory in self.memories]
+        gaps = calendar.gaps(time, [sample.time for sample in samples])
+        return [sample for sample, gap in zip(samples, gaps, strict=True) if gap <= within]
 
     def before(self, time: datetime) -> list[Memory]:
         """Its memories from before `time`, or all of them if it has no others."""
         return [memory for memory in self.memories if memory.sample.time < time] or self.memories
 
-    def forget_one(self) -> None:
-        del self.memories[most_redundant([memory.sample for memory in self.memories])]
+    def forget_one(self, calendar: Calendar) -> None:
+        del self.memories[most_redundant([memory.sample for memory in self.memories], calendar)]
 
     def distances(self, vectors: Floats, grid: Grid, asked: Mask) -> tuple[Floats, Floats]:
         """(rows, columns) to its own patches: anywhere, for the `asked` cells, and at the same position."""

@@ -1,0 +1,61 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from edgewatch.types import WHOLE_FRAME
+from edgewatch.watch.cells import EmbeddedSample, Grid, unit
+from edgewatch.watch.distance import ANYWHERE, IN_PLACE, SCENE, cell_distances
+from edgewatch.watch.gauge import Gauge
+from edgewatch.watch.reference import Neighbours
+from tests.support.novelty import utc
+
+GRID = Grid(12, 16, WHOLE_FRAME)
+EVERY_CELL = np.ones((12, 16), bool)
+GROUND, CABIN, STRANGER = np.eye(3, 8, dtype=np.float32)
+
+
+def view(*things, grey=100):
+    """Bare ground with things of 3x3 cells, each at a row and column."""
+    cells = np.tile(GROUND, (12, 16, 1))
+    for look, row, column in things:
+        cells[row : row + 3, column : column + 3] = look
+    return EmbeddedSample.of(utc(2026, 1, 1), cells, np.full((12, 16, 3), grey, np.uint8))
+
+
+def measures_above_zero(sample, ordinary):
+    levels = Neighbours([ordinary] * 6, [ordinary], False).distances(sample, sample.vectors(), EVERY_CELL).levels
+    return {measure for measure in (ANYWHERE, IN_PLACE, SCENE) if levels[measure] > 0.05}
+
+
+def test_each_measure_sees_its_own_kind_of_change():
+    ordinary = view((CABIN, 2, 2))
+    assert measures_above_zero(ordinary, ordinary) == set()
+    assert measures_above_zero(view((CABIN, 2, 2), (CABIN, 8, 8)), ordinary) == set()
+    assert measures_above_zero(view((CABIN, 2, 2), (STRANGER, 8, 8)), ordinary) == {ANYWHERE}
+    assert measures_above_zero(view(), ordinary) == {IN_PLACE}
+    assert measures_above_zero(view((CABIN, 2, 2), grey=230), ordinary) == {SCENE}
+
+
+@given(st.integers(0, 1000), st.integers(1, 12))
+def test_the_pruned_search_never_reports_less_than_the_full_one_and_finds_the_same_peak(seed, count):
+    rng = np.random.default_rng(seed)
+    vectors, *others = unit(rng.random((count + 1, 12, 16, 8), np.float32))
+    vectors[5, 5] = -vectors[5, 5] * 0.1 + np.eye(8)[0]
+    frames = [EmbeddedSample.of(utc(2026, 1, 1), cells, np.zeros((12, 16, 3), np.uint8)) for cells in others]
+    vectors = unit(vectors)
+    full = 1 - (vectors @ np.concatenate([frame.vectors().reshape(-1, 8) for frame in frames]).T).max(axis=2)
+    anywhere, here = cell_distances(vectors, frames, EVERY_CELL)
+    assert (anywhere >= full - 1e-4).all()
+    assert (here >= anywhere).all()
+    assert abs(anywhere.max() - full.max()) < 1e-4
+
+
+@given(arrays(np.float32, (12, 16), elements=st.sampled_from([0, 0.875, 1.25, 4]), fill=st.just(0)))
+def test_regions_cover_the_far_cells_and_only_exist_with_them(heat):
+    regions = Gauge(np.ones(4), GRID).regions(heat)
+    assert bool(regions) == (heat > 1).any()
+    assert all(region.novelty > 1 for region in regions)
+    if 0 < len(regions) < 12:
+        assert regions[0].novelty == heat.max()
+        assert GRID.mask(region.xyxy for region in regions)[heat > 1].all()

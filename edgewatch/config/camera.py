@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from edgewatch.config.base import CommaSeparated, Name, Polygon, Rectangle, Seconds, Section
+from edgewatch.config.base import CommaSeparated, Fraction, Name, Polygon, Rectangle, Seconds, Section
 from edgewatch.config.rules import RuleSettings
 
 
@@ -29,6 +29,8 @@ class CameraSettings(Section):
     """The stock detector: a built-in name, or the path of a model card."""
     rules: list[RuleSettings] = Field([], max_length=100)
     """Alerts for a class in a zone. A rule's class is looked for too."""
+    correction_threshold: Fraction | None = None
+    """In place of `learning.correction_threshold`, such as for a crowded scene."""
     offline_after: Seconds = 120
     """How long the camera may give no picture before that is an item and an alert."""
     blind_after: Seconds = 30

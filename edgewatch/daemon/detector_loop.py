@@ -67,7 +67,8 @@ class DetectorLoop:
         await self._may_have_kept.wait()
         self._may_have_kept.clear()
         while self._detecting.kept and self._detecting.model:
-            async with self._lanes.slow():
+            # These are few, and a person may be waiting to correct them.
+            async with self._lanes.slow(rest=False):
                 await asyncio.to_thread(self._detect_kept)
 
     def catch_up(self) -> None:

@@ -31,7 +31,7 @@ class Lanes:
                 self._fast_is_empty.set()
 
     @asynccontextmanager
-    async def slow(self) -> AsyncIterator[None]:
+    async def slow(self, *, rest: bool = True) -> AsyncIterator[None]:
         """Gives way to rules, and rests as long as it has worked, which leaves the processor to novelty."""
         async with self._slow:
             await asyncio.sleep(self._rest_until - monotonic())
@@ -42,4 +42,4 @@ class Lanes:
             try:
                 yield
             finally:
-                self._rest_until = 2 * monotonic() - started
+                self._rest_until = 2 * monotonic() - started if rest else 0.0

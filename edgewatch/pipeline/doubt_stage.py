@@ -28,6 +28,8 @@ class DoubtStage:
         """`fresh` detections are new, not reused for an unchanged sample. Returns the boxes in doubt."""
         time, raised = frame.sample.time, False
         if fresh and frame.detections is not None and frame.cut is not None:
+            if frame.model != self._watch.model:
+                self._watch = DoubtWatch(model=frame.model)
             xyxy = frame.detections.xyxy
             ignored = np.zeros(len(xyxy), bool)
             for outline in camera.ignore:

@@ -4,11 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from edgewatch.types import Box, Frame, Item, Reason, Region, new_id
+from edgewatch.types import Box, Frame, Item, Reason, Region, Score, new_id
+from edgewatch.watch.cells import Grid
 
 
 def finding_of(camera: str, reason: Reason, frame: Frame, boxes: Sequence[Box] = (), **details: Any) -> Item:
     """It is about `boxes`, and goes on while they do. With none it is about the frame, and is over at once."""
-    novelty = frame.score.novelty if frame.score and not frame.score.learning else 0.0
-    kept = replace(frame, id=new_id(), regions=tuple(Region(box, novelty) for box in boxes))
+    regions = tuple(Region(box, _novelty_in(box, frame.score)) for box in boxes)
+    novelty = max((region.novelty for region in regions), default=_novelty_in(None, frame.score))
+    kept = replace(frame, id=new_id(), regions=regions)
     return Item(camera, frame.sample.time, frame.sample.time, {reason}, novelty, [kept], bool(boxes), details)
+
+
+def _novelty_in(box: Box | None, score: Score | None) -> float:
+    """A box's own, so that a doubt does not take the rank of a far thing elsewhere in its frame."""
+    if score is None or score.learning:
+        return 0.0
+    if box is None:
+        return score.novelty
+    rows, columns = score.heat.shape
+    return float(score.heat[Grid(rows, columns, score.area).mask([box])].max(initial=0))

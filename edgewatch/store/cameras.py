@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from edgewatch.config import CameraSettings
-from edgewatch.errors import EdgewatchError
+from edgewatch.store.errors import NotFoundError
 from edgewatch.store.tables.watching import CameraRow
 
 RuleStatus = Literal["active", "clear", "blind"]
@@ -41,7 +41,7 @@ def get_camera(session: Session, name: str) -> CameraRow:
     if camera := session.get(CameraRow, name):
         return camera
     known = ", ".join(session.scalars(select(CameraRow.name).order_by(CameraRow.name))) or "none yet"
-    raise EdgewatchError(f"There is no camera named {name!r}. Cameras: {known}.")
+    raise NotFoundError(f"There is no camera named {name!r}. Cameras: {known}.")
 
 
 def ensure_camera(session: Session, name: str) -> CameraRow:

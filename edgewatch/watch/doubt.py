@@ -20,6 +20,8 @@ _LOOKS_KEPT = 8
 _FLIPS = 4
 _SAME_PLACE = 0.5
 _MEMORY = timedelta(minutes=10)
+_SETTLED_AFTER = timedelta(hours=26)
+"""Over a day, because a parked thing may be doubtful only at night."""
 _MOST_TRACKS = 500
 
 
@@ -33,6 +35,7 @@ class Track:
     """Over the last few looks."""
     missed: int = 0
     item_id: str | None = None
+    last_doubted: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Doubt:
 @dataclass
 class DoubtWatch:
     tracks: list[Track] = field(default_factory=list)
+    model: str | None = None
+    """Whose doubts these are."""
 
     def look(self, time: datetime, detections: Detections, cut: float) -> list[Doubt]:
         """The doubtful boxes of a new look, strongest first. Set `item_id` on the tracks that were raised."""
@@ -58,6 +63,12 @@ class DoubtWatch:
             for track, row in zip(tracks, strengths, strict=True)
             if row.max() > 0
         ]
+        for doubt in doubts:
+            doubt.track.last_doubted = time
+        for track in self.tracks:
+            # One car after another keeps a bay's track alive, and an old doubt must not hide a new one there.
+            if track.last_doubted and abs(time - track.last_doubted) > _SETTLED_AFTER:
+                track.item_id = None
         return sorted(doubts, key=lambda doubt: -doubt.strength)
 
     def hold(self, time: datetime) -> None:

@@ -47,6 +47,15 @@ def test_a_parked_doubtful_thing_is_remembered_while_hidden_and_forgotten_once_g
     assert watch.raised() == {}
 
 
+@pytest.mark.parametrize(("sure_hours", "item_id"), [(16, "item"), (30, None)])
+def test_a_place_that_has_been_sure_for_over_a_day_can_be_doubted_afresh(sure_hours, item_id):
+    watch = DoubtWatch()
+    look(watch, 0, {"car": 0.5})[0].track.item_id = "item"
+    for hour in range(1, sure_hours):
+        look(watch, 3600 * hour, {"car": 0.95})
+    assert look(watch, 3600 * sure_hours, {"car": 0.5})[0].track.item_id == item_id
+
+
 @pytest.mark.parametrize("gap", [60, 1800])
 def test_audits_are_as_likely_at_any_hour_and_any_sample_rate(gap):
     days, share = 100, 2

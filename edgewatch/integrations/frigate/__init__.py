@@ -1,0 +1,1 @@
+"""The Frigate recorder: its config file, its events and its timeline."""

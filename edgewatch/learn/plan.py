@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.geometry import box_areas
+from edgewatch.geometry import box_areas, iou
 from edgewatch.learn.examples import Example
 from edgewatch.learn.perspective import Perspective, fit_perspective
 from edgewatch.types import Floats, Size
@@ -32,6 +32,7 @@ class Plan:
     unit: float
     """A typical object's size in pixels."""
     perspective: Perspective
+    same_object_iou: float
 
     def unit_at(self, points_xy: Floats) -> Floats:
         return self.unit * self.perspective(points_xy)
@@ -54,8 +55,21 @@ def make_plan(examples: Sequence[Example], classes: Collection[str], embedder: E
     views = min(round(budget / math.prod(window)), _VIEWS_A_FRAME * 4 * (frames + 1))
     unit = float(np.median(np.concatenate(by_class))) * math.sqrt(pixels)
     return Plan(
-        input_size, window, views, min(_STEPS_A_VIEW * views, _MOST_STEPS), max(unit, 4.0), fit_perspective(examples)
+        input_size,
+        window,
+        views,
+        min(_STEPS_A_VIEW * views, _MOST_STEPS),
+        max(unit, 4.0),
+        fit_perspective(examples),
+        _same_object_iou(examples),
     )
+
+
+def _same_object_iou(examples: Sequence[Example]) -> float:
+    """A little more than labelled neighbours usually overlap: any looser, and one object is counted twice."""
+    overlaps = (iou(example.truth.xyxy, example.truth.xyxy) for example in examples)
+    nearest = np.concatenate([(pairs - np.eye(len(pairs))).max(axis=1, initial=0) for pairs in overlaps])
+    return float(np.clip(np.quantile(nearest, 0.9) + 0.1, 0.38, 0.6))
 
 
 def _input_size(source_wh: Size, sides_by_class: Sequence[Floats], embedder: Embedder) -> Size:

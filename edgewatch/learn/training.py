@@ -58,7 +58,12 @@ class Trainer:
         class_ids = [self.classes.index(name) for name in classes]
         backbone = self._embedder.graph(maps)
         model = append_head(backbone, self._projection, head, calibration, class_ids, self.plan, self._input_grid)
-        teaching = Teaching(embedder_checksum=self._embedder.checksum, maps=maps, also_stock=tuple(also_stock))
+        teaching = Teaching(
+            embedder_checksum=self._embedder.checksum,
+            maps=maps,
+            same_object_iou=self.plan.same_object_iou,
+            also_stock=tuple(also_stock),
+        )
         card = DetectorCard(
             layout="edgewatch", classes=tuple(classes), input_size=size, cut=TAUGHT_CUT, teaching=teaching
         )

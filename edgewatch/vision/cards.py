@@ -69,6 +69,8 @@ class Teaching(Section):
 
     embedder_checksum: str
     maps: tuple[str, ...]
+    same_object_iou: float = Field(0.4, gt=0, lt=1)
+    """Boxes that overlap more are one object."""
     also_stock: tuple[str, ...] = ()
     """Classes with too few examples to be taken from the stock detector."""
 

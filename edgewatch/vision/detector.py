@@ -168,7 +168,7 @@ class TaughtDetector(CardDetector):
             outputs = self._head.run({name: shared.maps[name][None] for name in self._teaching.maps})
         else:
             outputs = self._session.run({IMAGE: picture.bgr(size_wh)[None]})
-        return vote(self._decode(outputs, size_wh), self.cut * FLOOR_OF_CUT)
+        return vote(self._decode(outputs, size_wh), self.cut * FLOOR_OF_CUT, self._teaching.same_object_iou)
 
 
 def open_detector(name: str, graph: bytes, card: DetectorCard, settings: InferenceSettings) -> CardDetector:

@@ -7,7 +7,6 @@ from edgewatch.types import Detections
 
 MAX_BOXES = 1000
 _MAX_ANSWERS = 10_000
-_TAUGHT_SAME_OBJECT_IOU = 0.45
 
 
 def suppress_duplicates(answers: Detections, floor: float, same_object_iou: float) -> Detections:
@@ -29,7 +28,7 @@ def suppress_duplicates(answers: Detections, floor: float, same_object_iou: floa
     return Detections(answers.xyxy[kept], np.array(scores, np.float32), answers.classes) if kept else answers
 
 
-def vote(answers: Detections, floor: float) -> Detections:
+def vote(answers: Detections, floor: float, same_object_iou: float) -> Detections:
     """For a taught model, where each cell near an object's centre answers: their weighted mean is tighter than any."""
     answers = _ranked(answers, floor / 2)
     confidence = answers.confidence
@@ -40,7 +39,7 @@ def vote(answers: Detections, floor: float) -> Detections:
         voters = waiting[overlap >= 0.6]
         kept.append(waiting[0])
         boxes.append(np.average(answers.xyxy[voters], axis=0, weights=confidence[voters] ** 2))
-        waiting = waiting[overlap < _TAUGHT_SAME_OBJECT_IOU]
+        waiting = waiting[overlap < same_object_iou]
     return Detections(np.array(boxes, np.float32).reshape(-1, 4), answers.scores[kept], answers.classes)
 
 

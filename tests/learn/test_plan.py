@@ -29,3 +29,9 @@ def test_work_grows_with_the_labels_and_is_bounded(embedder):
     plans = [plan(embedder, 150, frames) for frames in (1, 30, 3000, 6000)]
     few, some, thousands, more = ((one.views * math.prod(one.window), one.steps) for one in plans)
     assert few < some < thousands == more
+
+
+def test_boxes_may_overlap_as_much_as_the_labels_do(embedder):
+    apart, close = (example(("car", (0, 0, 0.2, 0.2)), ("car", (x, 0, x + 0.2, 0.2))) for x in (0.5, 0.08))
+    bars = [make_plan([frame], ["car"], embedder).same_object_iou for frame in (apart, close)]
+    assert bars[0] < 0.12 / 0.28 < bars[1]

@@ -41,7 +41,7 @@ def test_boxes_follow_their_pixels_through_every_change(seed):
 def test_cells_at_the_centre_point_to_the_box_and_unchecked_cells_and_classes_teach_nothing():
     frame = white_car(areas=((0, 0, 0.75, 1),))
     view = View(frame, scene_of(frame, SIZE), np.array(SIZE), np.zeros(2), frozenset())
-    plan = Plan(SIZE, SIZE, 1, 1, 50, fit_perspective([frame]))
+    plan = Plan(SIZE, SIZE, 1, 1, 50, fit_perspective([frame]), 0.4)
     targets, points = targets_of(view, GRID, ["car", "van"], plan), cell_centres(GRID, SIZE)
     central = targets.closeness > CENTRAL
     assert {tuple(box) for box in np.c_[points + targets.box[:, :2], targets.box[:, 2:]][central]} == {

@@ -32,7 +32,7 @@ def test_one_box_under_two_names_keeps_both_scores():
 
 
 def test_voters_move_the_box_but_not_its_confidence():
-    found = vote(Detections.from_labels([BOX, NUDGED, ELSEWHERE], ["car"] * 3, [0.8, 0.8, 0.15]), 0.2)
+    found = vote(Detections.from_labels([BOX, NUDGED, ELSEWHERE], ["car"] * 3, [0.8, 0.8, 0.15]), 0.2, 0.4)
     np.testing.assert_allclose(found.xyxy, [np.mean([BOX, NUDGED], axis=0)], atol=1e-6)
     assert found.confidence == pytest.approx([0.8])
 
@@ -45,4 +45,4 @@ def test_kept_boxes_do_not_overlap_and_account_for_all_the_others(count, seed):
     kept = suppress_duplicates(answers, 0.2, 0.5)
     assert (np.triu(iou(kept.xyxy, kept.xyxy), 1) < 0.5).all()
     assert (iou(answers.xyxy, kept.xyxy) >= 0.5).any(axis=1).all()
-    assert (np.diff(vote(answers, 0.2).confidence) <= 0).all()
+    assert (np.diff(vote(answers, 0.2, 0.4).confidence) <= 0).all()

@@ -5,12 +5,15 @@ from typing import Annotated, Self
 from pydantic import Field, SecretStr, model_validator
 
 from edgewatch.config.base import CommaSeparated, Fraction, Name, Polygon, Rectangle, Seconds, Section
+from edgewatch.config.frigate import FrigateEvents
 from edgewatch.config.rules import RuleSettings
 
 
 class CameraSettings(Section):
     source: SecretStr
     """A stream or snapshot URL, a video file, or a folder of images or videos."""
+    follow: bool = False
+    """The source is a folder that a recorder is writing to: begin with its newest files, and wait for more."""
     interval: Seconds = Field(2.0, ge=0.04)
     """Time between samples."""
     items_per_day: int = Field(10, ge=1, le=1000)
@@ -20,13 +23,17 @@ class CameraSettings(Section):
     crop: Rectangle = (0.0, 0.0, 1.0, 1.0)
     """Watch only this part of the frame, so that small things keep their pixels."""
     ignore: list[Polygon] = Field([], max_length=100)
-    """Areas that never make a sample far, such as a burnt-in clock or a neighbour's road."""
+    """Areas that never make a sample far, such as a neighbour's road."""
+    ignore_clock: bool = True
+    """Find a burnt-in clock at the top or bottom edge, and ignore it too."""
     zones: dict[Name, Polygon] = Field({}, max_length=100)
     """Named areas for rules and counts."""
     look_for: Annotated[list[Name], CommaSeparated] = Field([], max_length=200)
     """Classes to detect. With none, no detector runs."""
     detector: str = "detr-resnet-50"
     """The stock detector: a built-in name, or the path of a model card."""
+    frigate_events: FrigateEvents | None = None
+    """Take what Frigate tracks on its camera of this name in place of the stock detector's boxes."""
     rules: list[RuleSettings] = Field([], max_length=100)
     """Alerts for a class in a zone. A rule's class is looked for too."""
     correction_threshold: Fraction | None = None

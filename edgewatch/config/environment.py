@@ -1,8 +1,9 @@
-"""Settings from EDGEWATCH_ variables."""
+"""Settings from EDGEWATCH_ variables, and from credential files that are named like them."""
 
 import os
 import re
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from pydantic_settings import EnvSettingsSource, SettingsError
@@ -19,7 +20,8 @@ _CONFIG_FILE = "EDGEWATCH_CONFIG"
 def read_environment(camera_names: list[str]) -> dict[str, Any]:
     """A variable cannot spell `Front door`, so FRONT_DOOR stands for it where it is among `camera_names`."""
     patterns = [pattern for pattern, _ in all_keys()]
-    for name in os.environ:
+    credentials = read_credentials(_PREFIX)
+    for name in (*os.environ, *credentials):
         if name.upper().startswith(_PREFIX) and name != _CONFIG_FILE:
             keys = tuple(name[len(_PREFIX) :].lower().split("__"))
             if not any(fits(keys, pattern) for pattern in patterns):
@@ -27,7 +29,9 @@ def read_environment(camera_names: list[str]) -> dict[str, Any]:
                 likely = get_close_matches(name.upper(), [*known, _CONFIG_FILE], 1, 0)[0]
                 raise EdgewatchError(f"The environment variable {name} is not a setting; did you mean {likely}?")
     try:
-        values = EnvSettingsSource(Settings)()
+        source = EnvSettingsSource(Settings)
+        source.env_vars = {**{name.lower(): text for name, text in credentials.items()}, **source.env_vars}
+        values = source()
     except SettingsError as error:
         raise EdgewatchError(
             f'The environment variable for a list or section must hold JSON, such as ["mon"]: {error}.'
@@ -36,6 +40,18 @@ def read_environment(camera_names: list[str]) -> dict[str, Any]:
         spelt = {_in_variable(name): name for name in camera_names}
         values["cameras"] = {spelt.get(_in_variable(name), name): camera for name, camera in cameras.items()}
     return values
+
+
+def read_credentials(prefix: str) -> dict[str, str]:
+    """The files with this prefix among those that systemd or Docker hands to a service."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    try:
+        files = [file for file in Path(folder).glob("*") if file.name.upper().startswith(prefix)] if folder else []
+        return {file.name: file.read_text("utf-8-sig").rstrip("\r\n") for file in files}
+    except OSError as error:
+        raise EdgewatchError(f"Cannot read the credential {error.filename}: {error.strerror}.") from None
+    except UnicodeError:
+        raise EdgewatchError(f"A credential in {folder} is not plain text. Save it as UTF-8.") from None
 
 
 def variable_for(keys: KeyPath) -> str:

@@ -31,7 +31,7 @@ def load_settings(config_file: Path | None = None, **flags: Any) -> Settings:
     cameras = from_file.get("cameras")
     from_environment = read_environment(list(cameras) if isinstance(cameras, dict) else [])
     from_flags = _given(flags)
-    values = _merged(_merged(from_file, from_environment), from_flags)
+    values = merged(merged(from_file, from_environment), from_flags)
 
     def origin(keys: KeyPath) -> str:
         if _holds(from_flags, keys):
@@ -72,9 +72,9 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None and value != {}}
 
 
-def _merged(under: Any, over: Any) -> Any:
+def merged(under: Any, over: Any) -> Any:
     if isinstance(under, dict) and isinstance(over, dict):
-        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+        return under | {key: merged(under.get(key), value) for key, value in over.items()}
     return over
 
 

@@ -2,11 +2,20 @@
 
 import re
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from edgewatch.config.base import Section
+
+
+def _plain_prefix(prefix: str) -> str:
+    if not re.fullmatch(r"[^+#$]{1,200}", prefix.strip("/")) or not prefix.isprintable():
+        raise ValueError("a topic cannot be empty or hold + # or $")
+    return prefix.strip("/")
+
+
+TopicPrefix = Annotated[str, AfterValidator(_plain_prefix)]
 
 
 class MqttSettings(Section):
@@ -26,8 +35,12 @@ class MqttSettings(Section):
     """A client certificate, for a broker that asks for one."""
     key_file: Path | None = None
     """That certificate's key, if it is a file of its own."""
-    topic_prefix: str = "edgewatch"
+    topic_prefix: TopicPrefix = "edgewatch"
     """The first level of every topic."""
+    home_assistant: bool = False
+    """Announce each camera to Home Assistant as a device."""
+    discovery_prefix: TopicPrefix = "homeassistant"
+    """Home Assistant's own discovery prefix."""
 
     @field_validator("host")
     @classmethod
@@ -35,13 +48,6 @@ class MqttSettings(Section):
         if not re.fullmatch(r"[\w.:%-]+", host) or host.count(":") == 1:
             raise ValueError("give only the name or address; `port`, `username`, `password` and `tls` have own keys")
         return host
-
-    @field_validator("topic_prefix")
-    @classmethod
-    def _plain_prefix(cls, prefix: str) -> str:
-        if not re.fullmatch(r"[^+#$]{1,200}", prefix.strip("/")) or not prefix.isprintable():
-            raise ValueError("a topic cannot be empty or hold + # or $")
-        return prefix.strip("/")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -1,19 +1,22 @@
 """The whole of the settings."""
 
 from pathlib import Path
+from typing import Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 from tzlocal import get_localzone
 
 from edgewatch.config.base import Name, Section
 from edgewatch.config.camera import CameraSettings
+from edgewatch.config.frigate import FrigateSettings
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.config.learning import LearningSettings
 from edgewatch.config.mqtt import MqttSettings
 from edgewatch.config.rules import Weekdays
 from edgewatch.config.web import WebSettings
+from edgewatch.errors import EdgewatchError
 
 
 class Location(Section):
@@ -52,8 +55,16 @@ class Settings(BaseSettings):
     """When a camera's model is retrained and replaced."""
     mqtt: MqttSettings | None = None
     """The broker for alerts. Default: none."""
+    frigate: FrigateSettings = FrigateSettings()
+    """The Frigate recorder: its topics and its timeline."""
     web: WebSettings = WebSettings()
     """The pages, the API and the metrics."""
+
+    @model_validator(mode="after")
+    def _events_have_a_broker(self) -> Self:
+        if not self.mqtt and any(camera.frigate_events for camera in self.cameras.values()):
+            raise EdgewatchError("`frigate_events` needs an `mqtt` section, with the broker that Frigate publishes to.")
+        return self
 
     @classmethod
     def settings_customise_sources(

@@ -7,19 +7,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from time import monotonic
+from time import monotonic, sleep
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from edgewatch.config import CameraSettings, MqttSettings, Settings
+from edgewatch.config.frigate import FrigateSettings
 from edgewatch.daemon.supervision import in_words
 from edgewatch.errors import EdgewatchError
 from edgewatch.integrations.broker import address, connect, hang_up
-from edgewatch.sources import SourceEnded, open_source
+from edgewatch.integrations.frigate.feed import FrigateFeed, open_feed
+from edgewatch.integrations.frigate.timeline import FrigateApi
+from edgewatch.sources import SourceEnded, open_camera
 from edgewatch.store.database import DATABASE_FILE, Store
-from edgewatch.types import Sample, new_id
+from edgewatch.types import Sample, Size, new_id
 from edgewatch.vision.detector import load_detector
 from edgewatch.vision.embedder import load_embedder
+
+_HEARD_WITHIN_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -32,13 +38,19 @@ class Result:
 def check(settings: Settings) -> Iterator[Result]:
     """The cameras and the broker are tried at once. The models come after, so that their timing is fair."""
     trials = {"store": partial(_check_store, settings)}
-    trials |= {f"camera {name}": partial(_check_camera, settings, camera) for name, camera in settings.cameras.items()}
+    trials |= {f"camera {name}": partial(_check_camera, camera) for name, camera in settings.cameras.items()}
     if settings.mqtt:
-        trials["broker"] = partial(_check_broker, settings.mqtt)
+        trials["broker"] = partial(check_broker, settings.mqtt)
+    from_frigate = [name for name, camera in settings.cameras.items() if camera.frigate_events]
+    if feed := open_feed(settings):
+        trials["Frigate's events"] = partial(_check_events, feed, from_frigate)
+    if settings.frigate.timeline_url:
+        trials["Frigate's timeline"] = partial(check_frigate, settings.frigate)
     with ThreadPoolExecutor(32) as pool:
         yield from pool.map(_attempt, trials, trials.values())
     yield _attempt("inference", partial(_check_embedder, settings))
-    for detector in sorted({camera.detector for camera in settings.cameras.values() if camera.look_for}):
+    detecting = [camera for camera in settings.cameras.values() if camera.look_for and not camera.frigate_events]
+    for detector in sorted({camera.detector for camera in detecting}):
         yield _attempt("detector", partial(_check_detector, settings, detector))
 
 
@@ -60,9 +72,10 @@ def _check_store(settings: Settings) -> str:
         return f"{folder}, with {'PostgreSQL' if store.engine.name == 'postgresql' else 'SQLite'}."
 
 
-def _check_camera(settings: Settings, camera: CameraSettings) -> str:
+def picture_size(camera: CameraSettings) -> Size:
     async def first_sample() -> Sample:
-        source = open_source(camera.source.get_secret_value(), interval=camera.interval, timezone=settings.timezone)
+        # Nobody waits minutes for a followed folder's first file.
+        source = open_camera(camera.model_copy(update={"offline_after": 0}), ZoneInfo("UTC"))
         try:
             return await source.next_sample()
         except SourceEnded:
@@ -70,11 +83,32 @@ def _check_camera(settings: Settings, camera: CameraSettings) -> str:
         finally:
             await source.close()
 
-    width, height = asyncio.run(first_sample()).picture.size_wh
+    return asyncio.run(first_sample()).picture.size_wh
+
+
+def _check_camera(camera: CameraSettings) -> str:
+    width, height = picture_size(camera)
     return f"Gives pictures of {width}x{height}."
 
 
-def _check_broker(mqtt: MqttSettings) -> str:
+def check_frigate(frigate: FrigateSettings) -> str:
+    with closing(FrigateApi(frigate)) as api:
+        return f"Version {api.version()} answers at {frigate.timeline_url}."
+
+
+def _check_events(feed: FrigateFeed, cameras: list[str]) -> str:
+    feed.start()
+    deadline = monotonic() + _HEARD_WITHIN_SECONDS
+    while (unheard := [name for name in cameras if feed.problem(name)]) and monotonic() < deadline:
+        sleep(0.1)
+    problem = unheard and feed.problem(unheard[0])
+    feed.stop()
+    if problem:
+        raise EdgewatchError(f"{', '.join(unheard)}: {problem}")
+    return "Frigate is online on the broker."
+
+
+def check_broker(mqtt: MqttSettings) -> str:
     hang_up(connect(mqtt, f"edgewatch-{new_id()[:12]}"))
     host, port = address(mqtt)
     return f"Connected to {host}:{port}{' over TLS' if mqtt.tls else ''}."

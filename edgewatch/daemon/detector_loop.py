@@ -5,13 +5,16 @@ import logging
 from collections.abc import Callable
 from time import monotonic
 
+from edgewatch.config import CameraSettings
 from edgewatch.daemon.lanes import Lanes
 from edgewatch.daemon.supervision import in_words
 from edgewatch.errors import EdgewatchError
+from edgewatch.integrations.frigate.feed import FrigateAwayError
 from edgewatch.learn.versions import load_live_detector, report_failure
 from edgewatch.pipeline.briefing import Briefing
 from edgewatch.pipeline.camera import CameraPipeline
 from edgewatch.pipeline.detecting import CameraDetector, Job
+from edgewatch.pipeline.frigate_detector import FrigateDetector, FrigateModel
 
 logger = logging.getLogger(__name__)
 
@@ -78,14 +81,13 @@ class DetectorLoop:
             self._detect_kept()
 
     def _load(self, briefing: Briefing) -> None:
-        pipeline, camera, site = self._pipeline, briefing.settings, self._pipeline.site
+        pipeline, camera = self._pipeline, briefing.settings
         wanted = (briefing.live_version, camera.look_for, {rule.settings.label for rule in briefing.rules})
         if wanted == self._loaded_for:
             self._detecting.problem = None
             return
-        model, earlier = None, self._detecting.model
-        if camera.look_for:
-            model = CameraDetector(load_live_detector(site.store, site.settings, pipeline.name, camera), camera)
+        model, earlier = self._open(camera) if camera.look_for else None, self._detecting.model
+        if model:
             if earlier and pipeline.latest and earlier.detector.name != model.detector.name:
                 self._warm(model)
             which = "its own model" if model.detector.name == briefing.live_version else model.detector.name
@@ -94,6 +96,16 @@ class DetectorLoop:
                 logger.info("%s: no model knows %s yet. Teach it through review.", pipeline.name, ", ".join(unknown))
         pipeline.use_detector(model)
         self._loaded_for, self._failures = wanted, 0
+
+    def _open(self, camera: CameraSettings) -> CameraDetector | None:
+        site, name = self._pipeline.site, self._pipeline.name
+        if camera.frigate_events is None:
+            return CameraDetector(load_live_detector(site.store, site.settings, name, camera), camera)
+        if site.frigate_feed is None:  # A replay has no events.
+            return None
+        stock = FrigateModel(tuple(camera.frigate_events.thresholds))
+        detector = load_live_detector(site.store, site.settings, name, camera, stock=stock)
+        return FrigateDetector(detector, camera, site.frigate_feed, name)
 
     def _warm(self, model: CameraDetector) -> None:
         """The first run at a size is slow, and the old detector goes on meanwhile."""
@@ -119,9 +131,9 @@ class DetectorLoop:
     def _detect(self, model: CameraDetector, job: Job) -> None:
         pipeline, started = self._pipeline, monotonic()
         try:
-            detections = model.detect(job.frame.sample.picture, job.shared)
+            detections = model.detect_sample(job.frame.sample, job.shared)
         except Exception as error:
-            why, self._failures = in_words(error), self._failures + 1
+            why, self._failures = in_words(error), 0 if isinstance(error, FrigateAwayError) else self._failures + 1
             with pipeline.turn():
                 self._detecting.fail(why)
             if self._failures >= _FAILURES_BEFORE_ROLLBACK:

@@ -12,11 +12,7 @@ def with_sources(settings: Settings, sources: list[str]) -> Settings:
     """A name follows from the source alone, so that the next start finds the same reference."""
     cameras = dict(settings.cameras)
     for source in sources:
-        given = re.fullmatch(r"([\w -]{1,100})=(.+)", source) if not Path(source[:250]).exists() else None
-        name, source = (given[1].strip(), given[2]) if given else (_name_of(source), source)
-        if not is_url(source) and not Path(source).expanduser().exists():
-            what = "A source" if "@" in source else source
-            raise EdgewatchError(f"{what} is not a file, a folder or a URL such as rtsp://user:password@host/path.")
+        name, source = name_and_source(source)
         if name in cameras:
             raise EdgewatchError(f"Two cameras would be named {name}. Name each, as in: edgewatch run gate=SOURCE")
         cameras[name] = CameraSettings.model_validate({"source": source})
@@ -26,6 +22,16 @@ def with_sources(settings: Settings, sources: list[str]) -> Settings:
             "or name a --config file. `edgewatch demo` needs none."
         )
     return settings.model_copy(update={"cameras": cameras})
+
+
+def name_and_source(typed: str) -> tuple[str, str]:
+    """From SOURCE or NAME=SOURCE."""
+    given = re.fullmatch(r"([\w -]{1,100})=(.+)", typed) if not Path(typed[:250]).exists() else None
+    name, source = (given[1].strip(), given[2]) if given else (_name_of(typed), typed)
+    if not is_url(source) and not Path(source.partition("/*")[0]).expanduser().exists():
+        what = "A source" if "@" in source else source
+        raise EdgewatchError(f"{what} is not a file, a folder or a URL such as rtsp://user:password@host/path.")
+    return name, source
 
 
 def _name_of(source: str) -> str:

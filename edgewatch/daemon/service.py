@@ -17,12 +17,15 @@ from edgewatch.daemon.http import Server, add_monitoring
 from edgewatch.daemon.learning_link import LearningLink
 from edgewatch.daemon.runner import POLL_SECONDS, Runner
 from edgewatch.daemon.supervision import repeat, until_done
+from edgewatch.daemon.systemd import keep_systemd_informed, notify
+from edgewatch.integrations.frigate.feed import open_feed
+from edgewatch.integrations.frigate.timeline import Timeline
 from edgewatch.integrations.metrics import DaemonReport, Metrics
 from edgewatch.integrations.mqtt import Publisher
 from edgewatch.integrations.report import CameraReport
 from edgewatch.integrations.topics import retained_state
 from edgewatch.pipeline.site import Site
-from edgewatch.sources import Source, open_source
+from edgewatch.sources import Source, open_camera
 from edgewatch.store.cameras import CameraStatus
 from edgewatch.store.database import Store
 from edgewatch.store.journal import OUTBOX, WRITES, Journal
@@ -32,7 +35,7 @@ from edgewatch.web.serving import listen
 
 logger = logging.getLogger(__name__)
 
-_STOP_WITHIN_SECONDS = 4.5
+_STOP_WITHIN_SECONDS = 4.0
 _LEARNING_SECONDS = 3.0
 
 Welcome = Callable[[Store, str], None]
@@ -64,6 +67,8 @@ class _Daemon:
         self._settings, self._store, self._journal, self._sources = settings, store, journal, sources
         self._base_url = settings.web.base_url(listener.getsockname()[1])
         self._publisher = Publisher(settings.mqtt, journal, self._base_url) if settings.mqtt else None
+        self._feed = open_feed(settings)
+        self._timeline = Timeline(settings.frigate) if settings.frigate.timeline_url else None
         self._metrics = Metrics(self._report)
         self._live: dict[str, CameraLoop] = {}
         self._runner: Runner | None = None
@@ -75,15 +80,18 @@ class _Daemon:
     async def run(self, welcome: Welcome) -> None:
         serving = asyncio.create_task(self._server.serve_until_told())
         watching = asyncio.create_task(self._watch(welcome))
+        informing = asyncio.create_task(keep_systemd_informed(self._why_not_ready))
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._begin_to_stop, watching))
-        if self._publisher:
-            self._publisher.start()
+        for thread in filter(None, (self._publisher, self._feed, self._timeline)):
+            thread.start()
         try:
             with suppress(asyncio.CancelledError):
                 await watching
         finally:
+            informing.cancel()
+            notify("STOPPING=1")
             self._server.should_exit = True
             await asyncio.gather(
                 serving, self._say_goodbye(), *([self._runner.send_the_rest()] if self._runner else [])
@@ -104,7 +112,9 @@ class _Daemon:
         settings = self._settings
         embedder = await asyncio.to_thread(load_embedder, settings.inference)
         logger.info("Watching %s with %s on %s.", ", ".join(settings.cameras), embedder.name, embedder.device)
-        site = Site(settings, self._store, self._journal, embedder, live=True)
+        site = Site(
+            settings, self._store, self._journal, embedder, live=True, frigate_feed=self._feed, timeline=self._timeline
+        )
         runner = self._runner = Runner(site, self._metrics.time_stage)
         learning = self._learning = LearningLink(site)
         async with runner.running():
@@ -121,9 +131,7 @@ class _Daemon:
 
     async def _start_camera(self, runner: Runner, name: str) -> None:
         configured = self._settings.cameras[name]
-        source = self._sources.get(name) or open_source(
-            configured.source.get_secret_value(), interval=configured.interval, timezone=self._settings.timezone
-        )
+        source = self._sources.get(name) or open_camera(configured, self._settings.timezone)
         camera = await runner.add_camera(name, configured)
         runner.spawn(camera.watching_tasks(source))
         self._live[name] = camera
@@ -134,7 +142,9 @@ class _Daemon:
 
     async def _publish_state(self) -> None:
         if self._publisher:
-            states = [retained_state(camera) for camera in self._camera_reports()]
+            reports = self._camera_reports()
+            self._publisher.discovery.describe({one.name: one if one.name in self._live else None for one in reports})
+            states = [retained_state(camera) for camera in reports]
             self._publisher.retain({key: payload for state in states for key, payload in state.items()})
 
     async def _say_goodbye(self) -> None:

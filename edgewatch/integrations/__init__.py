@@ -1,1 +1,1 @@
-"""MQTT and Prometheus."""
+"""MQTT, Prometheus, Home Assistant and Frigate."""

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from edgewatch.integrations.report import CameraReport
 from edgewatch.learn.rate import Share
-from edgewatch.types import Reason
+from edgewatch.types import FAULTS, Reason
 
 T = TypeVar("T")
 
@@ -52,6 +52,9 @@ def _objects(camera: CameraReport) -> dict[tuple[str, str], int]:
 
 CAMERA_METRICS: list[Metric[CameraReport]] = [
     Metric("camera_up", "1 while the camera gives pictures.", lambda c: c.status.up),
+    Metric("camera_fault", "1 while the camera has this fault.",
+           lambda c: {f.value: f in c.status.faults for f in sorted(FAULTS) if c.status.faults is not None},
+           ("fault",)),
     Metric("camera_learning", "1 while the reference does not know these conditions.", lambda c: c.status.learning),
     Metric("sample_age_seconds", "Time since the last sample.", lambda c: c.sample_age),
     Metric("samples_total", "Samples taken.", lambda c: c.tally.taken),

@@ -5,11 +5,13 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 from paho.mqtt.client import Client, MQTTMessageInfo
 
 from edgewatch.config import MqttSettings
 from edgewatch.integrations.broker import BrokerError, address, connect, hang_up, tls_context
+from edgewatch.integrations.home_assistant.discovery import Discovery
 from edgewatch.integrations.topics import OFFLINE, ONLINE, STATUS, topic
 from edgewatch.store.journal import OUTBOX, Journal, Record
 
@@ -31,6 +33,7 @@ class Publisher(threading.Thread):
         self._retained: dict[str, str] = {}
         self._away_until = time.time()
         self.connected = False
+        self.discovery = Discovery(settings, journal, base_url, self._news.set)
 
     def retain(self, payloads: dict[str, str]) -> None:
         """The whole retained state by topic. Only changes are sent, and a topic that is left out is cleared."""
@@ -67,6 +70,7 @@ class Publisher(threading.Thread):
 
     def _serve(self, client: Client) -> None:
         client.on_disconnect = lambda *_: self._news.set()
+        self.discovery.connected(client)
         sent: dict[str, str] = {}
         while True:
             stopping = self._stopping.is_set()
@@ -80,6 +84,7 @@ class Publisher(threading.Thread):
             }
             self._await(client, [self._publish(client, key, value, retain=True) for key, value in changes.items()])
             sent = wanted
+            self.discovery.announce(partial(self._retain_whole_topics, client))
             if stopping:
                 return
             self._news.wait(5)
@@ -96,6 +101,9 @@ class Publisher(threading.Thread):
 
     def _publish(self, client: Client, key: str, payload: str | bytes, *, retain: bool) -> MQTTMessageInfo:
         return client.publish(f"{self._settings.topic_prefix}/{key}", payload, qos=1, retain=retain)
+
+    def _retain_whole_topics(self, client: Client, messages: list[tuple[str, str]]) -> None:
+        self._await(client, [client.publish(key, payload, qos=1, retain=True) for key, payload in messages])
 
     def _await(self, client: Client, infos: list[MQTTMessageInfo]) -> None:
         deadline = time.monotonic() + _ACKNOWLEDGE_SECONDS

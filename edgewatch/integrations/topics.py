@@ -9,11 +9,16 @@ from edgewatch.watch.counts import WHOLE_VIEW
 
 STATUS = "status"
 ONLINE, OFFLINE, UNAVAILABLE = "online", "offline", "unavailable"
+HEALTHY = "ok"
 
 
 def topic(*levels: str) -> str:
     """Each name stays one level, whatever it holds."""
     return "/".join(re.sub(r"[/+#%$]", lambda match: quote(match[0], safe=""), level) for level in levels)
+
+
+def count_topic(camera: str, zone: str, label: str) -> str:
+    return topic(camera, *(("zone", zone) if zone else ()), "count", label)
 
 
 def retained_state(camera: CameraReport) -> dict[str, str]:
@@ -22,6 +27,7 @@ def retained_state(camera: CameraReport) -> dict[str, str]:
     state = {
         "novelty": None if camera.novelty is None else round(camera.novelty, 2),
         "learning": status.learning,
+        "health": None if status.faults is None else next(iter(status.faults), HEALTHY),
         "problem": status.problem or status.detector_problem,
         "open_items": camera.open_items,
         "model": status.model,
@@ -32,6 +38,6 @@ def retained_state(camera: CameraReport) -> dict[str, str]:
     }
     payloads = {topic(name, "availability"): ONLINE if status.up else OFFLINE, topic(name, "state"): json.dumps(state)}
     for zone in (WHOLE_VIEW, *camera.zones):
-        place, counts = (name, "zone", zone) if zone else (name,), (status.counts or {}).get(zone, {})
-        payloads |= {topic(*place, "count", label): str(counts.get(label, UNAVAILABLE)) for label in camera.look_for}
+        counts = (status.counts or {}).get(zone, {})
+        payloads |= {count_topic(name, zone, label): str(counts.get(label, UNAVAILABLE)) for label in camera.look_for}
     return payloads | {topic(name, "rule", rule): value for rule, value in status.rules.items()}

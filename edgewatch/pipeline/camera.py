@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from edgewatch.pipeline.briefing import Briefing
+from edgewatch.pipeline.clock_stage import ClockStage
 from edgewatch.pipeline.delivery import absorbed_record
 from edgewatch.pipeline.detecting import CameraDetector, Detecting, Job
 from edgewatch.pipeline.doubt_stage import DoubtStage
@@ -34,8 +35,10 @@ class CameraPipeline:
         self.latest: Frame | None = None
         self.problem: str | None = CONNECTING
         settings = site.settings
-        self.novelty = NoveltyStage(name, briefing.settings, settings, site.embedder, site.folder_of(name))
         self.recorder = Recorder(site, name)
+        self._clock = ClockStage(self.recorder)
+        watched = self._clock.ignoring(briefing.settings)
+        self.novelty = NoveltyStage(name, watched, settings, site.embedder, site.folder_of(name))
         self.recorder.on_new_frame = self._complete
         self.detecting = Detecting(self.tally)
         self.rules = RuleStage(self.recorder, briefing, settings.timezone)
@@ -64,7 +67,7 @@ class CameraPipeline:
         with self.turn():
             camera = briefing.settings
             if camera != self.briefing.settings:
-                self.novelty.reconfigure(camera)
+                self.novelty.reconfigure(self._clock.ignoring(camera))
             self.briefing = briefing
             self.recorder.ledger.shares = daily_shares(camera.items_per_day, detecting=bool(camera.look_for))
             self.rules.brief(briefing)
@@ -78,6 +81,8 @@ class CameraPipeline:
     def prepare(self, sample: Sample) -> Pixels | None:
         """The embedder's input, or None while the picture is unchanged."""
         with self.turn():
+            if self._clock.finds_clock(sample, self.briefing.settings):
+                self.novelty.reconfigure(self._clock.ignoring(self.briefing.settings))
             return self.novelty.prepare(sample)
 
     def observe(self, sample: Sample, shared: SharedPass | None) -> None:
@@ -94,7 +99,8 @@ class CameraPipeline:
             self.tally.taken += 1
             self.tally.skipped += shared is None
             self.recorder.log(sample, seen.score, model.detector.name if model else None)
-            reused = shared is None and self.detecting.is_current and answer
+            has_news = model and answer and model.has_news(answer.sample, sample)
+            reused = shared is None and self.detecting.is_current and not has_news and answer
             if reused:
                 frame.detections, frame.model, frame.cut = reused.detections, reused.model, reused.cut
                 self.detecting.answer = frame
@@ -124,7 +130,7 @@ class CameraPipeline:
             model.stamp(job.frame, detections)
             self.detecting.answer, self.detecting.problem = job.frame, None
             self.tally.detected += 1
-            self._check_detections(job.frame, model, fresh=True)
+            self._check_detections(job.frame, model, fresh=model.is_placed(job.frame.sample))
 
     def lose_picture(self, why: str) -> None:
         with self.turn():

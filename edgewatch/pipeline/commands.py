@@ -20,7 +20,7 @@ from edgewatch.store.rules import get_rule
 from edgewatch.store.tables.review import VerdictRow
 from edgewatch.store.tables.watching import CommandRow, ItemRow
 from edgewatch.store.writes import result_record
-from edgewatch.types import FAULTS, Box, Frame, Picture, Reason, Sample, VerdictKind
+from edgewatch.types import FAULTS, Box, Detections, Frame, Picture, Reason, Sample, VerdictKind
 from edgewatch.vision.embedder import Embedder, size_for
 from edgewatch.watch.appearance import MATCH, look_alikes
 
@@ -124,6 +124,8 @@ def _try_rule(pipeline: CameraPipeline, rule_id: str) -> Result:
         raise EdgewatchError(f"The rule could not be tried. {pipeline.detecting.problem or 'No detector is running.'}")
     elif not model.knows(label):
         return _missed(f"no model knows {label} yet. Label it and retrain, or match by appearance instead")
+    elif camera.frigate_events:  # Frigate cannot be shown the frame again.
+        found, cut = Detections.from_rows(frame.detections or []), frame.cut or model.detector.cut
     else:
         found, cut = model.detect(picture), model.detector.cut
 

@@ -7,7 +7,7 @@ from edgewatch.config import CameraSettings
 from edgewatch.geometry import from_crop
 from edgewatch.integrations.report import Tally
 from edgewatch.pictures import cropped
-from edgewatch.types import Detections, Frame, Picture
+from edgewatch.types import Detections, Frame, Picture, Sample
 from edgewatch.vision.detector import Detector, SharedPass
 from edgewatch.vision.joined import narrowed
 
@@ -25,6 +25,17 @@ class CameraDetector:
         found = self.detector.detect(cropped(picture, self.camera.crop), shared)
         found = narrowed(found, self.camera.look_for, self.detector.cut)
         return Detections(from_crop(found.xyxy, self.camera.crop), found.scores, found.classes)
+
+    def detect_sample(self, sample: Sample, shared: SharedPass | None = None) -> Detections:
+        return self.detect(sample.picture, shared)
+
+    def has_news(self, answered: Sample, newer: Sample) -> bool:
+        """Whether it might answer differently, although the picture is unchanged."""
+        return False
+
+    def is_placed(self, sample: Sample) -> bool:
+        """Whether its boxes lie on this very picture, so that a person could judge them."""
+        return True
 
     def stamp(self, frame: Frame, detections: Detections) -> None:
         frame.detections, frame.model, frame.cut = detections, self.detector.name, self.detector.cut

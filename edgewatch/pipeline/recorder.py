@@ -33,6 +33,7 @@ class Recorder:
         """May add to a frame just before it is written."""
         self._journal, self._tally = site.journal, site.tallies[camera]
         self._alerting, self._live = site.alerting, site.live
+        self._has_broker, self._timeline = site.settings.mqtt is not None, site.timeline
         self._saved = site.journal.state(camera)
         self._changes = Changes()
         self._distances: list[writes.LoggedDistance] = []
@@ -95,7 +96,11 @@ class Recorder:
         self, levels: tuple[str, str], at: datetime, message: str, frame: Frame | None = None, **fields: Any
     ) -> None:
         if self._alerting:
-            self._changes.outbox.append(event_record(self.camera, levels, at, message, frame, **fields))
+            event = event_record(self.camera, levels, at, message, frame, **fields)
+            if self._has_broker:
+                self._changes.outbox.append(event)
+            if self._timeline and levels[0] == "alert":
+                self._timeline.post(event.body["payload"])
             self._tally.alerts[levels[1]] += levels[0] == "alert"
 
     def remember(self, key: str, kind: type[T], value: T) -> None:

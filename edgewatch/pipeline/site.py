@@ -6,6 +6,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from edgewatch.config import Settings
+from edgewatch.integrations.frigate.feed import FrigateFeed
+from edgewatch.integrations.frigate.timeline import Timeline
 from edgewatch.integrations.report import Tally
 from edgewatch.store.database import Store
 from edgewatch.store.journal import Journal
@@ -20,11 +22,13 @@ class Site:
     embedder: Embedder
     live: bool
     """False in a replay."""
+    frigate_feed: FrigateFeed | None = None
+    timeline: Timeline | None = None
     tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
 
     @property
     def alerting(self) -> bool:
-        return self.live and self.settings.mqtt is not None
+        return self.live and bool(self.settings.mqtt or self.timeline)
 
     def folder_of(self, camera: str) -> Path:
         return self.journal.folder / "cameras" / sha256(camera.encode()).hexdigest()[:16]

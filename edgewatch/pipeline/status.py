@@ -5,7 +5,7 @@ from time import monotonic
 
 from edgewatch.pipeline.camera import CameraPipeline
 from edgewatch.store.cameras import CameraStatus
-from edgewatch.types import Frame
+from edgewatch.types import FAULTS, Frame, Reason
 from edgewatch.vision.coco import COCO_CLASSES
 from edgewatch.vision.detector import STOCK_DETECTOR
 from edgewatch.watch.counts import Counts, count_by_zone
@@ -15,10 +15,12 @@ def status_of(pipeline: CameraPipeline, *, simulated: bool = False) -> CameraSta
     """Call it during the pipeline's turn."""
     latest, model = pipeline.latest, pipeline.detecting.model
     score = latest.score if latest and not pipeline.problem else None
-    is_built_in = pipeline.briefing.settings.detector == STOCK_DETECTOR
+    camera = pipeline.briefing.settings
+    is_built_in = camera.detector == STOCK_DETECTOR and not camera.frigate_events
     return CameraStatus(
         up=pipeline.problem is None,
         problem=pipeline.problem,
+        faults=[fault for fault in Reason if fault in FAULTS and pipeline.recorder.ongoing(fault)][::-1],
         simulated=simulated,
         learning=latest is None or latest.score is None or latest.score.learning,
         sample_time=latest.sample.time if latest else None,

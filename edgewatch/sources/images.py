@@ -30,12 +30,16 @@ _SYSTEM_FOLDERS = frozenset({"@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX", "
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
 def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """Files at any depth, without hidden and system ones, in the order of their names: 9.jpg before 10.jpg."""
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in _SYSTEM_FOLDERS]
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        folders[:] = [name for name in folders if not is_hidden(name)]
+        paths = (Path(parent, name) for name in names if not is_hidden(name))
         found += [path for path in paths if path.suffix.lower() in suffixes]
     return sorted(found, key=lambda path: (re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), path))
 

@@ -8,7 +8,9 @@ from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from edgewatch.config import CameraSettings
 from edgewatch.errors import EdgewatchError
+from edgewatch.sources.following import Follower
 from edgewatch.sources.link import TIMEOUT_SECONDS, Link, LoginRefusedError
 from edgewatch.sources.recordings import OnSkip, count_recordings, read_recordings
 from edgewatch.sources.snapshots import read_http
@@ -29,6 +31,15 @@ def open_source(source: str, *, interval: float, timezone: ZoneInfo, timeout: fl
         url = CameraUrl.parse(source)
         return ThreadedSource(str(url), partial(_read_camera, url), interval, live=True, timeout=timeout)
     return ThreadedSource(source, partial(_play_recordings, source, timezone), interval, live=False)
+
+
+def open_camera(camera: CameraSettings, timezone: ZoneInfo) -> Source:
+    """As `open_source`. A followed folder counts as silent once nothing is written for `offline_after`."""
+    source = camera.source.get_secret_value()
+    if not camera.follow or is_url(source):
+        return open_source(source, interval=camera.interval, timezone=timezone)
+    follower, patience = Follower(_path(source), timezone), max(camera.offline_after, TIMEOUT_SECONDS)
+    return ThreadedSource(source, follower.samples, camera.interval, live=False, timeout=patience)
 
 
 def read_samples(

@@ -49,7 +49,7 @@ def read_recordings(source: Path, interval: float, timezone: ZoneInfo, on_skip: 
 def count_recordings(source: Path, interval: float) -> int | None:
     """Exact for images and about right for videos. None where opening every video would keep the user waiting."""
     files = _files(source)
-    videos = [path for path in files if not _is_image(path)]
+    videos = [path for path in files if not is_image(path)]
     if len(videos) > 50:
         return None
     try:
@@ -58,7 +58,7 @@ def count_recordings(source: Path, interval: float) -> int | None:
         return None
 
 
-def _is_image(path: Path) -> bool:
+def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES
 
 
@@ -98,7 +98,7 @@ def _dated(files: list[Path], timezone: ZoneInfo, skip: Callable[[Path, Edgewatc
 def _date(path: Path, timezone: ZoneInfo, previous: datetime | None) -> _Recording:
     modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     time = time_in_name(path)
-    if time is None and _is_image(path):
+    if time is None and is_image(path):
         time = time_in_exif(path) or modified
     if time is None:
         time, seconds = probe_video(path)
@@ -118,7 +118,7 @@ def _merged(
         nonlocal last_video
         path, start = recording.path, recording.start
         try:
-            if _is_image(path):
+            if is_image(path):
                 yield Sample(start, read_image(path), str(path))
                 return
             cadence = Cadence(interval, 0.0)

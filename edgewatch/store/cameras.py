@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from edgewatch.config import CameraSettings
 from edgewatch.store.errors import NotFoundError
 from edgewatch.store.tables.watching import CameraRow
+from edgewatch.types import Reason
 
 RuleStatus = Literal["active", "clear", "blind"]
 
@@ -19,6 +20,8 @@ class CameraStatus(BaseModel):
 
     up: bool = False
     problem: str | None = None
+    faults: list[Reason] | None = None
+    """Those that are ongoing, `offline` first."""
     simulated: bool = False
     learning: bool = True
     sample_time: datetime | None = None

@@ -10,7 +10,7 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage
 from pydantic import ValidationError
 
-from edgewatch.config import MqttSettings
+from edgewatch.config import MqttSettings, Settings
 from edgewatch.errors import EdgewatchError
 from edgewatch.integrations.broker import BrokerError, connect, hang_up
 from edgewatch.integrations.frigate.objects import Event, Sighting, TrackedObjects
@@ -99,3 +99,9 @@ class FrigateFeed(threading.Thread):
         with self._lock:
             self._problem = None
             self._cameras[event.after.camera].hear(event, time.time())
+
+
+def open_feed(settings: Settings) -> FrigateFeed | None:
+    """Not yet started. None if no camera takes Frigate's events."""
+    is_wanted = any(camera.frigate_events for camera in settings.cameras.values())
+    return FrigateFeed(settings.mqtt, settings.frigate.topic_prefix) if settings.mqtt and is_wanted else None

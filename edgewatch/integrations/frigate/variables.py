@@ -21,7 +21,7 @@ class Variables:
 
     def __init__(self, in_config: Mapping[str, str], env_file: Path | None, ask: Callable[[str], str]) -> None:
         # Later ones win, as in Frigate.
-        self._values = {**os.environ, **_read_env_file(env_file), **read_credentials(), **in_config}
+        self._values = {**os.environ, **_read_env_file(env_file), **read_credentials("FRIGATE_"), **in_config}
         self._ask = ask
 
     def fill(self, text: str) -> str:

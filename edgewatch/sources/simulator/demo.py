@@ -44,7 +44,7 @@ class SimulatedSource:
 
 
 def demo_source(first_day: datetime | None = None, resume: datetime | None = None) -> SimulatedSource:
-    """Two ordinary days, a balloon, then snow and a plough. After that, a day lasts eight minutes.
+    """Two ordinary days, a balloon, then snow and a plough. After that, a day lasts under five minutes.
 
     By default the story reaches today just as it slows down. `resume` carries an earlier run of `first_day` on.
     """
@@ -58,9 +58,11 @@ def demo_source(first_day: datetime | None = None, resume: datetime | None = Non
     park.add("balloon", at(2, 10), at(5, 10))
     park.add("snow", at(4, 3), at(6, 13))
     park.add("plough", at(4, 9), at(4, 11.5))
-    park.add("plough", at(5, 10), at(5, 12), every=timedelta(days=2))
+    park.add("plough", at(5, 9), at(5, 15), every=timedelta(days=2))
 
     def pace(time: datetime) -> tuple[timedelta, float]:
-        return (timedelta(minutes=12), 0.125) if time < at(4, 11) else (timedelta(minutes=3), 1.0)
+        if time < at(4, 11):
+            return timedelta(minutes=12), 0.125
+        return timedelta(minutes=3 if 8 <= time.hour < 18 else 12), 1.0
 
     return SimulatedSource(park, resume + pace(resume)[0] if resume else at(0, 6), pace)

@@ -15,7 +15,7 @@ def _as_words(command: Any) -> Any:
 
 
 class LearningSettings(Section):
-    correction_threshold: Fraction = 0.3
+    correction_threshold: Fraction = 0.5
     """A correction rate that is clearly above this raises a drift alert and starts retraining. 1 turns both off."""
     min_verdicts: int = Field(12, ge=1, le=100)
     """How many new verdicts it takes before the correction rate may start a retraining or a rollback."""

@@ -15,9 +15,9 @@ from edgewatch.learn.labels import as_example
 from edgewatch.learn.matching import match
 from edgewatch.learn.rate import STRATA, Share, overall_share, shares_by_reason
 from edgewatch.learn.verdict_labels import confident_boxes
-from edgewatch.learn.versions import camera_settings, live_version, title
+from edgewatch.learn.versions import camera_settings, guarded_classes, is_drifting, live_version, title
 from edgewatch.store.files import Files
-from edgewatch.store.tables.learning import EventKind, ModelEventRow, VersionRow
+from edgewatch.store.tables.learning import VersionRow
 from edgewatch.store.tables.review import LabelRow, VerdictRow
 from edgewatch.store.tables.watching import FrameRow, ItemRow
 from edgewatch.types import FAULTS, Detections, Reason, Size, VerdictKind
@@ -114,7 +114,8 @@ def window_outcomes(session: Session, files: Files, settings: Settings, camera: 
 
 def correction_rate(session: Session, settings: Settings, camera: str, outcomes: Sequence[Outcome]) -> CorrectionRate:
     """Of the `window_outcomes`."""
-    detecting = bool(camera_settings(session, settings, camera).look_for)
+    watching = camera_settings(session, settings, camera)
+    detecting = bool(watching.look_for or guarded_classes(session, camera, watching))
     by_reason = shares_of(outcomes if detecting else [])
     why_unknown = None
     if (overall := overall_share(by_reason)) is None:
@@ -123,18 +124,10 @@ def correction_rate(session: Session, settings: Settings, camera: str, outcomes:
             why_unknown = "No detector runs, because the camera has no classes to look for."
         elif by_reason:
             why_unknown = "Only frames that a person picked have been checked, and those do not count."
-    latest = latest_event(session, camera, (*CHANGES_OF_VERSION, EventKind.DRIFT, EventKind.RECOVERED))
-    drifting = latest is not None and latest.kind == EventKind.DRIFT
-    threshold = settings.learning.correction_threshold
+    drifting = is_drifting(session, camera)
+    if (threshold := watching.correction_threshold) is None:
+        threshold = settings.learning.correction_threshold
     return CorrectionRate(overall, why_unknown, by_reason.get(Reason.AUDIT), by_reason, threshold, drifting)
-
-
-CHANGES_OF_VERSION = (EventKind.PROMOTED, EventKind.ROLLED_BACK)
-
-
-def latest_event(session: Session, camera: str, kinds: Collection[EventKind]) -> ModelEventRow | None:
-    query = select(ModelEventRow).where(ModelEventRow.camera == camera, ModelEventRow.kind.in_(kinds))
-    return session.scalar(query.order_by(ModelEventRow.time.desc()).limit(1))
 
 
 def rate_history(session: Session, files: Files, settings: Settings, camera: str, since: datetime) -> list[RatePoint]:

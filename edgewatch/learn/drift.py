@@ -8,19 +8,25 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import Settings
 from edgewatch.learn.corrections import (
-    CHANGES_OF_VERSION,
     STOCK,
     CorrectionRate,
     Outcome,
     correction_rate,
-    latest_event,
     read_outcomes,
     shares_of,
     window_outcomes,
 )
 from edgewatch.learn.rate import STRATA, clearly_above, clearly_worse
 from edgewatch.learn.trainings import request_training
-from edgewatch.learn.versions import fallback_of, live_version, locked_camera, record_event, roll_back, title
+from edgewatch.learn.versions import (
+    fallback_of,
+    latest_event,
+    live_version,
+    locked_camera,
+    record_event,
+    roll_back,
+    title,
+)
 from edgewatch.store.database import Store
 from edgewatch.store.files import Files
 from edgewatch.store.tables.learning import EventKind, TrainingRow, Trigger, VersionRow
@@ -34,7 +40,7 @@ def follow_rate(store: Store, settings: Settings, camera: str, now: datetime) ->
         outcomes = window_outcomes(session, store.files, settings, camera, now)
         rate = correction_rate(session, settings, camera, outcomes)
         # After a rollback, the verdicts that once replaced this version must not replace it again.
-        change = latest_event(session, camera, CHANGES_OF_VERSION)
+        change = latest_event(session, camera, EventKind.PROMOTED, EventKind.ROLLED_BACK)
         fresh = [o for o in outcomes if o.reason in STRATA and (change is None or o.time > change.time)]
         crossed = len(fresh) >= learning.min_verdicts and clearly_above(
             rate.overall, rate.threshold, learning.min_verdicts

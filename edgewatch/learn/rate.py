@@ -27,10 +27,10 @@ class _Stratum(NamedTuple):
 # An item with several reasons counts under the first. Frames that a person picked are missing on purpose: people pick
 # the ones that they can see are wrong.
 STRATA = {
-    Reason.AUDIT: _Stratum(0.45, 0.05),
-    Reason.DOUBT: _Stratum(0.3, 0.45),
-    Reason.RULE: _Stratum(0.1, 0.05),
-    Reason.FAR: _Stratum(0.15, 0.15),
+    Reason.AUDIT: _Stratum(0.45, 0.15),
+    Reason.DOUBT: _Stratum(0.3, 0.55),
+    Reason.RULE: _Stratum(0.1, 0.15),
+    Reason.FAR: _Stratum(0.15, 0.35),
 }
 
 
@@ -59,19 +59,18 @@ def shares_by_reason(corrected: Mapping[Reason, Sequence[bool]]) -> dict[Reason,
 def overall_share(by_reason: Mapping[Reason, Share]) -> Share | None:
     """The mean of the reasons' shares at fixed weights, with their Wilson intervals combined (Zou and Donner's MOVER).
 
-    A reason with too few verdicts is taken to have lost as much of its usually right answers as the others have.
+    What a reason lacks in verdicts is filled in as having lost as many of its usually right answers as the rest.
     """
-    seen = {reason: share for reason, share in by_reason.items() if reason in STRATA}
-    used = {reason: share for reason, share in seen.items() if share.count >= ENOUGH_OF_A_REASON} or seen
-    if not used:
+    if not (seen := [(STRATA[reason], share) for reason, share in by_reason.items() if reason in STRATA]):
         return None
     usual = sum(stratum.weight * stratum.usual for stratum in STRATA.values())
-    stretch = (1 - usual) / sum(STRATA[reason].weight * (1 - STRATA[reason].usual) for reason in used)
-    terms = [(STRATA[reason].weight * stretch, STRATA[reason].usual, share) for reason, share in used.items()]
+    terms = [(of.weight * min(1, share.count / ENOUGH_OF_A_REASON), of.usual, share) for of, share in seen]
+    stretch = (1 - usual) / sum(weight * (1 - expected) for weight, expected, _ in terms)
+    terms = [(weight * stretch, expected, share) for weight, expected, share in terms]
     value = usual + sum(weight * (share.value - expected) for weight, expected, share in terms)
     below = hypot(*(weight * (share.value - share.low) for weight, _, share in terms))
     above = hypot(*(weight * (share.high - share.value) for weight, _, share in terms))
-    count = sum(share.count for share in used.values())
+    count = sum(share.count for _, share in seen)
     return Share(_clip(value), _clip(value - below), _clip(_clip(value) + above), count)
 
 

@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy.orm import Session
@@ -139,7 +140,8 @@ def _gated(
     settings: Settings, ground: _Ground, card: DetectorCard, examples: Sequence[Example], on_progress: OnProgress
 ) -> Candidate:
     own = open_detector(card.model.name, graph := read_graph(card), card, settings.inference)
-    joined = with_stock(own, settings, ground.camera, ground.guarded)
+    load_stock = partial(load_detector, ground.camera.detector, settings.inference)
+    joined = with_stock(own, load_stock, ground.camera, ground.guarded)
     card = card.model_copy(update={"classes": own.classes, "model": Path("model.onnx")})
     report = gate(examples, joined, ground.live, on_progress=on_progress)
     # The frames that it was judged on may not show every class.

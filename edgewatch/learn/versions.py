@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -78,7 +78,19 @@ def fallback_of(session: Session, version: VersionRow) -> VersionRow | None:
 def record_event(
     session: Session, camera: str, kind: EventKind, version: VersionRow | None, message: str, user: str | None = None
 ) -> None:
-    session.add(ModelEventRow(camera=camera, kind=kind, version_id=version and version.id, message=message, user=user))
+    event = ModelEventRow(camera=camera, time=utc_now(), kind=kind, message=message, user=user)
+    event.version_id = version.id if version else None
+    session.add(event)
+
+
+def latest_event(session: Session, camera: str, *kinds: EventKind) -> ModelEventRow | None:
+    query = select(ModelEventRow).where(ModelEventRow.camera == camera, ModelEventRow.kind.in_(kinds))
+    return session.scalar(query.order_by(ModelEventRow.time.desc()).limit(1))
+
+
+def is_drifting(session: Session, camera: str) -> bool:
+    latest = latest_event(session, camera, EventKind.DRIFT, EventKind.RECOVERED)
+    return latest is not None and latest.kind == EventKind.DRIFT
 
 
 def promote(session: Session, version: VersionRow, user: str | None = None, *, force: bool = False) -> None:
@@ -131,14 +143,26 @@ def report_failure(store: Store, camera_name: str, version_id: str, why: str) ->
 
 
 def _make_live(session: Session, camera: CameraRow, version: VersionRow | None) -> None:
+    if is_drifting(session, camera.name):
+        drifted = version_by_id(session, camera.live_version)
+        record_event(session, camera.name, EventKind.RECOVERED, drifted, f"The drift alert for {title(drifted)} ends.")
     camera.live_version = version.id if version else None
     if version:
         version.state = VersionState.LIVE
     tell_runner(session, camera.name)
 
 
-def load_live_detector(store: Store, settings: Settings, camera_name: str, camera: CameraSettings) -> Detector:
-    """The live version joined with the stock detector, or that alone. A version that will not load is rolled back."""
+def load_live_detector(
+    store: Store, settings: Settings, camera_name: str, camera: CameraSettings, *, stock: Detector | None = None
+) -> Detector:
+    """The live version joined with the stock detector, or that alone. A version that will not load is rolled back.
+
+    `stock` stands in for the camera's own `detector`.
+    """
+
+    def load_stock() -> Detector:
+        return stock or load_detector(camera.detector, settings.inference)
+
     with store.reading() as session:
         guarded = guarded_classes(session, camera_name, camera)
         row = session.get(CameraRow, camera_name)
@@ -152,16 +176,17 @@ def load_live_detector(store: Store, settings: Settings, camera_name: str, camer
             break
         except Exception as error:  # ONNX Runtime's errors share no narrower class.
             failures.append((version.id, str(error)))
-    detector = with_stock(own, settings, camera, guarded) if own else load_detector(camera.detector, settings.inference)
+    detector = with_stock(own, load_stock, camera, guarded) if own else load_stock()
     # Only now is it certain that the versions were at fault, and not the device.
     for version_id, why in failures:
         report_failure(store, camera_name, version_id, why)
     return detector
 
 
-def with_stock(own: CardDetector, settings: Settings, camera: CameraSettings, guarded: Collection[str]) -> Detector:
-    wanted = [*camera.look_for, *guarded]
-    return JoinedDetector(own, lambda: load_detector(camera.detector, settings.inference), wanted, guarded)
+def with_stock(
+    own: CardDetector, load_stock: Callable[[], Detector], camera: CameraSettings, guarded: Collection[str]
+) -> Detector:
+    return JoinedDetector(own, load_stock, [*camera.look_for, *guarded], guarded)
 
 
 def guarded_classes(session: Session, camera_name: str, camera: CameraSettings) -> list[str]:

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from edgewatch.learn.drift import follow_rate
 from edgewatch.learn.trainings import cancel_training
 from edgewatch.learn.versions import live_version, roll_back
+from edgewatch.store.cameras import get_camera
 from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import ModelEventRow, TrainingRow
 from edgewatch.types import Reason
@@ -38,6 +39,13 @@ def test_often_corrected_doubts_are_no_drift(store, follow):
     assert follow() == ([], 0)
 
 
+def test_a_camera_can_have_a_threshold_of_its_own(store, follow):
+    review(store, 12, truth={})
+    with store.writing() as session:
+        get_camera(session, "yard").configured = {"correction_threshold": 0.9}
+    assert follow() == ([], 0)
+
+
 def test_a_crossing_alerts_once_and_retrains_again_only_after_the_cool_down_and_new_verdicts(store, follow):
     review(store, 11, truth={})
     assert follow() == ([], 0)
@@ -55,7 +63,7 @@ def test_a_rate_that_falls_and_rises_alerts_again(store, follow):
     follow()
     review(store, 36)
     assert follow()[0] == ["drift", "recovered"]
-    review(store, 20, truth={})
+    review(store, 26, truth={})
     assert follow()[0] == ["drift", "recovered", "drift"]
 
 

@@ -35,9 +35,9 @@ def test_one_reason_alone_tells_a_sound_model_from_a_broken_one(reason):
     usual = {str(r): (round(stratum.usual * 40), 40) for r, stratum in STRATA.items()}
     sound = overall_share(shares(**{reason: usual[reason]}))
     assert sound.value == pytest.approx(overall_share(shares(**usual)).value)
-    assert not clearly_above(sound, 0.3, 12)
-    assert clearly_above(overall_share(shares(**{reason: (12, 12)})), 0.3, 12)
-    assert not clearly_above(overall_share(shares(**{reason: (11, 11)})), 0.3, 12)
+    assert not clearly_above(sound, 0.5, 12)
+    assert clearly_above(overall_share(shares(**{reason: (12, 12)})), 0.5, 12)
+    assert not clearly_above(overall_share(shares(**{reason: (11, 11)})), 0.5, 12)
 
 
 def test_only_the_latest_verdicts_of_a_reason_count():

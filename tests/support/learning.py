@@ -8,6 +8,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from edgewatch.geometry import to_pixels
+from edgewatch.learn.gate import GateReport
 from edgewatch.learn.verdicts import Check, give_verdict
 from edgewatch.learn.versions import list_versions, promote
 from edgewatch.store.cameras import add_classes, ensure_camera
@@ -54,7 +55,7 @@ def add_version(store, camera="yard", state=VersionState.LIVE, **boxes):
             label_ids=[],
             frames=0,
             settings={},
-            report={},
+            report=GateReport(promote=True, reason="It is better.", split="by day", frames=0, slices=[]).model_dump(),
             state=state,
             model=store.files.put(f"models/{new_id()}.onnx", graph),
         )

@@ -95,7 +95,7 @@ class TrainingRow(Base):
 class EventKind(StrEnum):
     DRIFT = "drift"
     RECOVERED = "recovered"
-    """The correction rate is back under the threshold, so the next crossing alerts again."""
+    """The rate is back under the threshold or another version is live, so the next crossing alerts again."""
     WAITING = "waiting"
     REFUSED = "refused"
     PROMOTED = "promoted"

@@ -1,0 +1,142 @@
+"""How rarely a steady model trips the default threshold, and how soon a degraded one does.
+
+A model is trained and its doubt and audit items are checked against the truth. Years of review are then simulated at
+those shares, with the default budget.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from itertools import islice
+from random import Random
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from benchmarks.campus_rule import FPS, read_truth
+from edgewatch.config import CameraSettings, Settings
+from edgewatch.learn.candidate import build_candidate
+from edgewatch.learn.corrections import fixed_classes
+from edgewatch.learn.examples import Example
+from edgewatch.learn.rate import LATEST_OF_A_REASON, Share, clearly_above, overall_share, wilson_share
+from edgewatch.pictures import ArrayPicture
+from edgewatch.sources import read_samples
+from edgewatch.sources.simulator import CarPark
+from edgewatch.types import Reason
+from edgewatch.vision.detector import STOCK_DETECTOR, Detector, load_detector, open_detector
+from edgewatch.watch.budget import daily_shares
+from edgewatch.watch.doubt import DoubtWatch, merit_of
+from tests.support import needs
+
+SETTINGS = Settings(timezone=ZoneInfo("UTC"), inference={"detector_size": 320})
+BUDGET = daily_shares(CameraSettings(source="").items_per_day, detecting=True)
+A_DAY = {Reason.AUDIT: BUDGET[Reason.AUDIT], Reason.DOUBT: BUDGET[Reason.DOUBT], Reason.FAR: 1}
+"""Far items seldom fill their share, and only some of them get their boxes checked."""
+TRAINING_FRAMES, YEARS, DEGRADED_RUNS = 30, 100, 200
+FAULT_SHARES = (0.5, 0.75, 1.0)
+Chances = dict[Reason, float]
+
+
+def campus() -> tuple[list[Example], Iterator[Example], int]:
+    """Frames to train on, later frames to watch, and how many of those stand for a day."""
+    truth = read_truth(needs.footage("campus/boxes.xml"))
+    samples = read_samples(str(needs.footage("campus/campus.mp4")), interval=1 / FPS, timezone=SETTINGS.timezone)
+    frames = (
+        Example(
+            str(sample.time), ArrayPicture(sample.picture.bgr()), sample.time, "day", None, boxes, frozenset({"person"})
+        )
+        for sample, boxes in zip(samples, truth, strict=False)
+    )
+    half = len(truth) // 2
+    return list(islice(frames, 0, half, half // TRAINING_FRAMES))[:TRAINING_FRAMES], frames, 40
+
+
+def car_park() -> tuple[list[Example], Iterator[Example], int]:
+    scene, start = CarPark(), datetime(2026, 3, 2, tzinfo=UTC)
+
+    def frame(time: datetime) -> Example:
+        picture, boxes = scene.render(time)
+        return Example(str(time), picture, time, None, None, boxes, frozenset({"car"}))
+
+    later = (frame(start + timedelta(days=7, minutes=31 * n)) for n in range(46 * 10))
+    return [frame(start + timedelta(hours=3.7 * n)) for n in range(TRAINING_FRAMES)], later, 46
+
+
+def trained_on(examples: Sequence[Example]) -> Detector:
+    stock = load_detector(STOCK_DETECTOR, SETTINGS.inference)
+    candidate = build_candidate(examples, stock, SETTINGS, stock=stock)
+    return open_detector("taught", candidate.onnx, candidate.card, SETTINGS.inference)
+
+
+def review(detector: Detector, frames: Iterable[Example], a_day: int) -> dict[Reason, list[bool]]:
+    """Whether each item needs fixing: each day's best doubts, and every frame that an audit could draw."""
+    watch, corrected, doubted = DoubtWatch(), {Reason.AUDIT: [], Reason.DOUBT: []}, []
+    for number, frame in enumerate(frames, start=1):
+        found = detector.detect(frame.picture)
+        answer = frame.checked(found[found.confidence >= detector.cut])
+        wrong = bool(fixed_classes(answer, frame.truth, frame.picture.size_wh))
+        if doubts := [doubt for doubt in watch.look(frame.time, found, detector.cut) if doubt.track.item_id is None]:
+            for doubt in doubts:
+                doubt.track.item_id = frame.id
+            doubted.append((merit_of(doubts), wrong))
+        else:
+            corrected[Reason.AUDIT].append(wrong)
+        if number % a_day == 0:
+            corrected[Reason.DOUBT] += [wrong for _, wrong in sorted(doubted, reverse=True)[: BUDGET[Reason.DOUBT]]]
+            doubted = []
+    return corrected
+
+
+@cache
+def share_of(corrected: int, count: int) -> Share:
+    return wilson_share([True] * corrected + [False] * (count - corrected))
+
+
+def days_to_trip(days: Iterable[Chances], threshold: float, random: Random) -> int | None:
+    """The day, from 1, on which a new version first trips. The rate is looked at after every correction."""
+    learning = SETTINGS.learning
+    kept = {reason: min(LATEST_OF_A_REASON, round(count * learning.window / 86400)) for reason, count in A_DAY.items()}
+    window = {reason: deque(maxlen=count) for reason, count in kept.items()}
+    verdicts = [reason for reason, count in A_DAY.items() for _ in range(count)]
+    for day, chances in enumerate(days, start=1):
+        for reason in verdicts:
+            window[reason].append(corrected := random.random() < chances[reason])
+            if corrected:
+                rate = overall_share(
+                    {reason: share_of(sum(seen), len(seen)) for reason, seen in window.items() if seen}
+                )
+                if clearly_above(rate, threshold, learning.min_verdicts):
+                    return day
+    return None
+
+
+def simulate(audit: float, doubt: float, threshold: float) -> list[str]:
+    random, steady = Random(0), {Reason.AUDIT: audit, Reason.DOUBT: doubt, Reason.FAR: (audit + doubt) / 2}
+    rate = overall_share({reason: share_of(round(1000 * chance), 1000) for reason, chance in steady.items()})
+    tripped = sum(days_to_trip([steady] * 365, threshold, random) is not None for _ in range(YEARS))
+    cells = [f"{rate.value:.0%}", f"{threshold:.0%}", f"{tripped} of {YEARS}"]
+    for fault in FAULT_SHARES:
+        degraded = {reason: chance + (1 - chance) * fault for reason, chance in steady.items()}
+        # The fault comes when the window is full of sound verdicts, which is the slowest case.
+        runs = (days_to_trip([steady] * 14 + [degraded] * 90, threshold, random) or 999 for _ in range(DEGRADED_RUNS))
+        quantiles = np.quantile([day - 14 for day in runs if day > 14], [0.5, 0.9], method="higher")
+        cells.append("{} ({})".format(*(day if day <= 90 else "over 90" for day in quantiles)))
+    return cells
+
+
+def main() -> None:
+    faults = " | ".join(f"Days, {share:.0%} spoilt" for share in FAULT_SHARES)
+    print(f"| Steady model | Audits corrected | Doubts corrected | Rate | Threshold | Years with a trip | {faults} |")
+    print("|---" * (6 + len(FAULT_SHARES)) + "|")
+    default = SETTINGS.learning.correction_threshold
+    for name, scene, other in (("Simulated car park", car_park, 0.3), ("campus.mp4", campus, 0.7)):
+        examples, later, a_day = scene()
+        audits, doubts = map(wilson_share, review(trained_on(examples), later, a_day).values())
+        measured = [f"{share.value:.0%} of {share.count}" for share in (audits, doubts)]
+        for threshold in (default, other):
+            print("|", " | ".join([name, *measured, *simulate(audits.value, doubts.value, threshold)]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable .
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
+TESTED_EXTRAS := parquet,postgres,text,umap
 
 .PHONY: demo install test lint constraints
 
@@ -29,9 +30,9 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL)
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --group dev
+	$(INSTALL) --editable '.[$(TESTED_EXTRAS)]' --group dev
 	touch $@

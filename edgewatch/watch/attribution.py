@@ -67,11 +67,15 @@ class Attribution:
     """What is left once the things' memories count as reference."""
     heat: Floats
 
-    def levels(self, thresholds: Floats) -> Floats:
+    def levels(self, sight: Sight) -> Floats:
         """For the history. Thresholds budget items, so a thing passes one once, however much its look changes."""
         levels, new = self.unexplained.levels, self.claims.get(None)
         counts = (np.arange(MEASURES) == SCENE) == new.whole_scene if new else np.zeros(MEASURES, bool)
-        return np.where(counts | (levels <= thresholds), levels, _JUST_ORDINARY * thresholds)
+        levels = np.where(counts | (levels <= sight.gauge.thresholds), levels, _JUST_ORDINARY * sight.gauge.thresholds)
+        if any(thing and thing.whole_scene and thing.gone_seconds for thing in self.claims):
+            # A scene that keeps going and coming back is this camera's ordinary variety, so each return counts.
+            levels[SCENE] = sight.distances.scene
+        return levels
 
 
 def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribution:
@@ -80,6 +84,7 @@ def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribut
     whole = Region(gauge.grid.area, gauge.scene_novelty(distances.scene))
     backdrop, gap = _changed_scene(sight, [thing for thing in things if thing.whole_scene], calendar)
     claims: dict[Thing | None, Claim] = {}
+    slack = 1.0
     if backdrop or scene_far:
         known_hour = backdrop and backdrop.seen_in(sight.sample.time, calendar)
         new_look = not known_hour or gap > 0.5 * gauge.thresholds[SCENE]
@@ -89,17 +94,15 @@ def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribut
         distances = _against_memories(sight, backdrop, gap)
         # A few memories know less of a scene than a whole reference does, so a thing must stand out from the rest.
         rest = float(np.quantile(gauge.heat(distances)[distances.watched], 0.9))
-        gauge = replace(gauge, thresholds=gauge.thresholds * max(_LEAST_SLACK, _STANDS_OUT * rest))
+        slack = max(_LEAST_SLACK, _STANDS_OUT * rest)
+        gauge = replace(gauge, thresholds=gauge.thresholds * slack)
         claims[backdrop].new_look |= bool(gauge.heat(distances).max() > _NEW_LOOK)
     elif scene_far:
         return Attribution(claims, distances, gauge.heat(distances))
     local = [thing for thing in things if not thing.whole_scene]
     own_claims, unexplained = _local_claims(replace(sight, distances=distances, gauge=gauge), local)
-    plain_heat = sight.gauge.heat(sight.distances) * max(whole.novelty, 1.0)
     for claim in own_claims.values():
-        claim.regions = [
-            Region(region.xyxy, float(plain_heat[gauge.grid.mask([region.xyxy])].max())) for region in claim.regions
-        ]
+        claim.regions = [Region(r.xyxy, r.novelty * slack * max(whole.novelty, 1.0)) for r in claim.regions]
     return Attribution(claims | own_claims, unexplained, gauge.heat(distances))
 
 

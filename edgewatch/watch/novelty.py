@@ -93,7 +93,7 @@ class NoveltyWatch:
             self._admit(sight, score.novelty)
         else:
             attribution = attribute(sight, state.things, self._calendar)
-            levels = attribution.levels(sight.gauge.thresholds)
+            levels = attribution.levels(sight)
             self._far.see(Frame(sample, score, light=light), sight, attribution)
             if (new := attribution.claims.get(None)) and not new.whole_scene:
                 self.keep_out(new.boxes, sight.since)

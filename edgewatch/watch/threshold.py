@@ -24,8 +24,8 @@ _SHARES_OF_CEILING = np.array([0.07, 0.07, 0.04, 0.03])
 _MOST_PASSING = 0.004
 _MARGINS = np.array([1.02, 1.02, 1.0, 1.15])
 _FIXED_QUANTILES = (0.97, 0.97, 1.0, 1.0)
-_FIXED_MARGINS = np.array([1.0, 1.0, 1.25, 1.25])
-_STILL_MARGIN = 2.5
+_FIXED_MARGINS = np.array([1.0, 1.0, 1.5, 1.25])
+_STILL_MARGIN, _ALL_OVER = 2.5, 0.3
 _LEAST_VARIETY = 0.3
 
 _BLOCK_SECONDS = 600
@@ -66,11 +66,15 @@ def fixed_gauge(reference: Reference, grid: Grid, watched: Mask) -> Gauge:
     ordinary = [distances for _, distances in leave_out(reference, watched)]
     levels = np.array([distances.levels for distances in ordinary] or [np.zeros(MEASURES)])
     high = [np.quantile(column, quantile) for column, quantile in zip(levels.T, _FIXED_QUANTILES, strict=True)]
-    # Traffic in one corner should not hide a bag left where nothing ever moves.
+    thresholds = np.maximum(high * _FIXED_MARGINS, _floors(levels, reference))
+    # Traffic in one corner should not hide a bag left where nothing ever moves. Traffic all over may go anywhere.
     liveliest = np.max([distances.anywhere for distances in ordinary] or [watched * 0.0], axis=0)
-    by_cell = _STILL_MARGIN * cv2.dilate(liveliest, np.ones((5, 5), np.uint8))
-    still = np.maximum(by_cell, _noise_floors(reference)[ANYWHERE])
-    return Gauge(np.maximum(high * _FIXED_MARGINS, _floors(levels, reference)), grid, still)
+    by_cell, noise = (
+        _STILL_MARGIN * cv2.dilate(liveliest, np.ones((5, 5), np.uint8)),
+        _noise_floors(reference)[ANYWHERE],
+    )
+    spread = (by_cell > noise)[watched].mean() / _ALL_OVER
+    return Gauge(thresholds, grid, by_cell.clip(max(noise, spread * thresholds[ANYWHERE])))
 
 
 def leave_out(reference: Reference, watched: Mask) -> Iterator[tuple[datetime, Distances]]:

@@ -84,6 +84,8 @@ class _Daemon:
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._begin_to_stop, watching))
+        # Before the models load, to replace whatever a crash left retained.
+        await self._publish_state()
         for thread in filter(None, (self._publisher, self._feed, self._timeline)):
             thread.start()
         try:
@@ -165,8 +167,10 @@ class _Daemon:
         learnt = self._learning and self._learning.report
         open_items = self._runner.store_link.open_items if self._runner else {}
         reports = []
-        for name in self._settings.cameras:
-            report = self._live[name].report() if name in self._live else CameraReport(name, CameraStatus())
+        for name, configured in self._settings.cameras.items():
+            report = CameraReport(name, CameraStatus(), look_for=configured.look_for, zones=list(configured.zones))
+            if name in self._live:
+                report = self._live[name].report()
             rate, version = (learnt.rates.get(name), learnt.versions.get(name)) if learnt else (None, None)
             reports.append(replace(report, open_items=open_items.get(name), rate=rate, version=version))
         return reports

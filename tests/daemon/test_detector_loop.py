@@ -59,7 +59,7 @@ def test_versions_are_swapped_between_samples_and_one_that_fails_is_rolled_back(
         settings = {"cameras": {"yard": camera}, "mqtt": broker.settings, "learning": {"command": ["false"]}}
         with daemon(tmp_path, settings, sources=f"{__name__}:sources") as running:
             inbox.wait_for_state("edgewatch/yard/count/car", "1")
-            assert inbox.payloads("edgewatch/yard/count/car")[0] == b"unavailable"
+            assert b"0" not in inbox.payloads("edgewatch/yard/count/car"), "unknown is never zero"
             assert running.metric("objects", zone="", **{"class": "car"}) == 1
             assert running.metric("correction_ratio") is None
 

@@ -15,8 +15,8 @@ _PICTURES = 10
 _APART = timedelta(seconds=1)
 _TRY_AGAIN_AFTER = timedelta(minutes=5)
 
-_STEP = 50
-"""The least difference in grey between a stroke and what is behind it."""
+_CONTRASTS = (60, 40, 25)
+"""Differences in grey between a stroke and what is behind it. A low one runs bold letters together."""
 _TEXT_ROWS = range(4, 36)
 _MOSTLY, _RARELY = 0.75, 0.3
 
@@ -39,14 +39,15 @@ class ClockFinder:
         top, bottom = (np.stack(strips) for strips in zip(*self._edges, strict=True))
         self._edges.clear()
         self._pause = _TRY_AGAIN_AFTER
-        return _find(top, 0) or _find(bottom, _SIZE[1] - _EDGE_ROWS)
+        edges = ((top, 0), (bottom, _SIZE[1] - _EDGE_ROWS))
+        return next(filter(None, (_find(*edge, contrast) for contrast in _CONTRASTS for edge in edges)), None)
 
 
-def _find(strips: Pixels, first_row: int) -> Box | None:
+def _find(strips: Pixels, first_row: int, contrast: int) -> Box | None:
     """`strips` is (pictures, rows, columns)."""
-    changes = np.stack([cv2.absdiff(before, after) > _STEP for before, after in pairwise(strips)])
+    changes = np.stack([cv2.absdiff(before, after) > contrast for before, after in pairwise(strips)])
     ticking = np.mean([cv2.dilate(change.astype(np.uint8), np.ones((5, 9))) for change in changes], axis=0)
-    strokes = np.mean(np.abs(strips[..., 2:].astype(np.int16) - strips[..., :-2]) > _STEP, axis=0) >= _MOSTLY
+    strokes = np.mean(np.abs(strips[..., 2:].astype(np.int16) - strips[..., :-2]) > contrast, axis=0) >= _MOSTLY
     _, _, blobs, _ = cv2.connectedComponentsWithStats((ticking >= _MOSTLY).astype(np.uint8))
     for left, top, width, height, _ in blobs[1:].tolist():
         rows = slice(top, top + height)

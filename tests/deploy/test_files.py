@@ -1,0 +1,60 @@
+"""What can be checked of systemd/ and deploy/ without running a service manager, a container or a cluster."""
+
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from edgewatch.config import load_settings
+from tests.support import needs
+
+DEPLOY = needs.ROOT / "deploy"
+
+
+def run(program, *words):
+    done = subprocess.run([needs.program(program), *words], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def read(name):
+    return yaml.safe_load((DEPLOY / name).read_text())
+
+
+@pytest.mark.parametrize("drop_in", ["", "gpu.conf"])
+def test_the_unit_verifies_and_is_hardened(tmp_path, drop_in):
+    text = "".join((needs.ROOT / "systemd" / name).read_text() for name in ("edgewatch.service", drop_in) if name)
+    unit = tmp_path / "edgewatch.service"
+    unit.write_text(text.replace("/opt/edgewatch/bin/edgewatch", needs.EDGEWATCH))
+    assert "edgewatch" not in run("systemd-analyze", "verify", unit)
+    run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+
+
+def test_every_alert_rule_passes_a_test_of_its_own():
+    run("promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    run("promtool", "test", "rules", DEPLOY / "prometheus/alerts.test.yml")
+    tested = {
+        case["alertname"] for test in read("prometheus/alerts.test.yml")["tests"] for case in test["alert_rule_test"]
+    }
+    assert tested == {rule["alert"] for rule in read("prometheus/alerts.yml")["groups"][0]["rules"]}
+
+
+@pytest.mark.parametrize("name", ["Dockerfile", "Dockerfile.cuda"])
+def test_an_image_listens_on_its_interfaces_and_keeps_data_in_its_volume(monkeypatch, name):
+    text = (DEPLOY / name).read_text()
+    for variable, value in re.findall(r"(EDGEWATCH_\w+)=(\S+)", text):
+        monkeypatch.setenv(variable, value)
+    settings = load_settings()
+    assert settings.web.host == "0.0.0.0"
+    assert f"EXPOSE {settings.web.port}\n" in text and f"VOLUME {settings.data_dir}\n" in text
+    copied = [path for line in re.findall(r"^COPY (?!--from)(.+)", text, re.MULTILINE) for path in line.split()[:-1]]
+    let_in = re.findall("^!(.+)", (needs.ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    assert sorted(copied) == sorted(let_in)
+
+
+def test_compose_starts_edgewatch_alone_and_mounts_only_files_that_exist():
+    services = read("compose.yaml")["services"]
+    assert [name for name, service in services.items() if "profiles" not in service] == ["edgewatch"]
+    mounted = [volume.split(":")[0] for service in services.values() for volume in service["volumes"]]
+    assert [path for path in mounted if path.startswith(".") and not (DEPLOY / path).exists()] == []

@@ -36,6 +36,8 @@ class Camera(Shape):
     """Whether a runner has reported on it in the last 30 seconds. If not, `status` is its last word."""
     live: bool
     """Whether this server can show it live."""
+    has_broker: bool | None
+    """Whether its alerts go to an MQTT broker. Null where another process watches it."""
     status: CameraStatus
     open_items: int
     size_wh: Size
@@ -113,6 +115,7 @@ def _describe(session: Session, site: Context, camera: CameraRow, open_items: in
         name=camera.name,
         watched=is_watched(camera),
         live=camera.name in site.live,
+        has_broker=site.settings.mqtt is not None if camera.name in site.live else None,
         status=CameraStatus(**camera.status),
         open_items=open_items,
         size_wh=size_wh,

@@ -4,6 +4,7 @@ import { toast } from "../components/toast.js";
 import { api, command, isAdmin, path, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
+import { spelled } from "./state.js";
 
 /** Returns { element, update(camera) }. */
 export function lookForCard(camera) {
@@ -12,8 +13,7 @@ export function lookForCard(camera) {
   const save = async (names) => update(await api.patch(path`cameras/${camera.name}/settings`, { look_for: names }));
 
   async function add({ typed }) {
-    const spelled = (name) => [...camera.look_for, ...camera.status.stock_classes].find((other) => other.toLowerCase() === name.toLowerCase()) ?? name;
-    const names = typed.split(",").map((name) => spelled(name.trim())).filter((name) => name && !camera.look_for.includes(name));
+    const names = typed.split(",").map((name) => spelled(name, camera)).filter((name) => name && !camera.look_for.includes(name));
     await save([...camera.edited.look_for, ...names]);
     input.value = "";
   }

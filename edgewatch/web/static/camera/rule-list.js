@@ -16,7 +16,7 @@ const STATES = {
 
 function inWords({ label, zone, weekdays, hours, count, dwell, snooze }) {
   return capital([
-    `${count > 1 ? `${count} or more: ` : ""}${label ?? "anything that looks like its example"} ${Array.isArray(zone) ? "in a drawn zone" : zone ? `in ${zone}` : "anywhere"}`,
+    `${count > 1 ? `${count} or more: ` : ""}${label ?? "a look-alike of its example,"} ${Array.isArray(zone) ? "in a drawn zone" : zone ? `in ${zone}` : "anywhere"}`,
     dwell > 0 && `for ${duration(dwell)}`,
     weekdays?.map(capital).join(", "),
     hours && `${hours.start.slice(0, 5)}–${hours.end.slice(0, 5)}`,

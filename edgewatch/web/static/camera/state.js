@@ -17,3 +17,7 @@ export function cameraNotices({ watched, status }) {
 }
 
 export const novelty = ({ distance, threshold }) => (distance != null && threshold ? `${(distance / threshold).toFixed(2)}×` : "Unknown");
+
+/** A typed class as the camera and its model spell it, so that "Person" does not become a new class. */
+export const spelled = (typed, { look_for: own, status }) =>
+  [...own, ...status.stock_classes].find((name) => name.toLowerCase() === typed.trim().toLowerCase()) ?? typed.trim();

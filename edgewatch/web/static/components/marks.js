@@ -3,7 +3,7 @@ import { bounds, clamp } from "../lib/boxes.js";
 import { h, svg } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 
-const COLOURS = ["#3ee0c5", "#7db3ff", "#ff8ad0", "#b8f05a", "#c9a2ff", "#ff9d7a", "#6fe3ff", "#ffe66b"];
+const COLOURS = ["#17d4b6", "#7db3ff", "#ff8ad0", "#b8f05a", "#c9a2ff", "#ff9d7a", "#6fe3ff", "#ffe66b"];
 const MOST_CAPTIONS = 12;
 
 /** `classes` are the camera's, so that a class keeps its colour from frame to frame. */
@@ -42,10 +42,10 @@ export function heatMap(heat, [frameWidth, frameHeight]) {
   const canvas = h("canvas.heat", { width: heat.cells[0].length, height: heat.cells.length, style });
   const image = new ImageData(canvas.width, canvas.height);
   const cells = heat.cells.flat();
-  // Where most of the scene is far, a strong wash would only hide it.
-  const opacity = cells.filter((novelty) => novelty > 1).length > cells.length / 4 ? 60 : 110;
+  // Where most of the scene is far, as in snow, a wash over all of it would hide what stands out.
+  const from = Math.max(0.85, cells.toSorted((a, b) => a - b)[Math.floor(0.75 * cells.length)]);
   cells.forEach((novelty, i) =>
-    image.data.set([255, 200 - 150 * clamp(novelty - 1, 0, 1), 30, opacity * clamp((novelty - 0.85) / 0.4, 0, 1)], 4 * i));
+    image.data.set([255, 190 - 170 * clamp(novelty - from, 0, 1), 30, 115 * clamp((novelty - from) / 0.4, 0, 1)], 4 * i));
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;
 }

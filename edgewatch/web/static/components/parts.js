@@ -36,7 +36,7 @@ export const card = ({ title, hint, actions }, ...content) =>
   h("section.card", h("header.card-head", h("div", h("h2", title), hint && h("p.hint", hint)), h(".row", actions)), content);
 
 export const table = (headings, rows) =>
-  h(".scrolls", h("table", h("thead", h("tr", headings.map((heading) => h("th", heading)))),
+  h(".scrolls", h("table", h("thead", h("tr", headings.map((heading) => h(heading ? "th" : "td", heading)))),
     h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", [cell])))))));
 
 /** `entries` are [name, value]; false ones are left out. */

@@ -1,4 +1,5 @@
 // The box editor, behind the verdict Corrected.
+import { spelled } from "../camera/state.js";
 import { dialog } from "../components/dialog.js";
 import { colourOf } from "../components/marks.js";
 import { button, notice } from "../components/parts.js";
@@ -86,7 +87,7 @@ export function editBoxes(item, firstFrame, camera, save) {
   function addClass() {
     const typed = newClass.value.trim();
     if (!typed) return;
-    const label = classes.find((known) => known.toLowerCase() === typed.toLowerCase()) ?? typed;
+    const label = spelled(typed, { ...camera, look_for: classes });
     if (!classes.includes(label)) classes.push(label);
     newClass.value = "";
     setLabel(label);

@@ -10,6 +10,9 @@ export const ruleWarning = (interval) => notice("warn",
   `A stay shorter than the sample interval${interval ? ` (${interval} s)` : ""} can be missed, and so can anything the model fails to see. `,
   h("strong", "edgewatch is not a safety device."));
 
+export const brokerWarning = (cameras) => cameras.some((camera) => camera.has_broker === false) &&
+  notice("info", "No MQTT broker is set, so a rule that fires only adds an item to Review. Set ", h("code", "mqtt.host"), " in the config file.");
+
 function seconds(name, value, none, usual) {
   const choices = [...new Set([0, ...usual, value])].sort((a, b) => a - b);
   return select(choices.map((choice) => [choice, choice ? duration(choice) : none]), value, { name });

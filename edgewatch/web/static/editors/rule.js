@@ -1,4 +1,5 @@
 // The rule editor: for a rule made from an item, one made from scratch, and changing either.
+import { spelled } from "../camera/state.js";
 import { boxMark } from "../components/marks.js";
 import { field, segmented, select } from "../components/parts.js";
 import { Stage } from "../components/stage.js";
@@ -6,11 +7,11 @@ import { toast } from "../components/toast.js";
 import { api, path, waitForRunner } from "../lib/api.js";
 import { iou } from "../lib/boxes.js";
 import { fill, h, svg } from "../lib/dom.js";
-import { capital } from "../lib/format.js";
+import { capital, dateTime } from "../lib/format.js";
 import { imageOf } from "../review/queue.js";
 import { boxDrag } from "./drags.js";
 import { OUTLINE_HINT, outlineTool } from "./outline-tool.js";
-import { ruleWarning, timingFields, timingOf } from "./rule-fields.js";
+import { brokerWarning, ruleWarning, timingFields, timingOf } from "./rule-fields.js";
 import { workbench } from "./workbench.js";
 import { cameraPicture } from "./zones.js";
 
@@ -45,7 +46,7 @@ async function tellTrial(camera, ruleId) {
   toast("The rule is saved. Trying it on its frame…", { seconds: 120 });
   // Undoing the verdict meanwhile deletes the rule.
   const trial = await waitForRunner(() => api.get(`rules/${ruleId}`).then((rule) => rule.trial, (error) => error.status === 404 && {}));
-  if (trial.message) toast(trial.message, { tone: trial.would_fire ? "good" : "warn", seconds: trial.would_fire ? 6 : 60 });
+  if (trial.message) toast(`Saved. ${trial.message}`, { tone: trial.would_fire ? "good" : "warn", seconds: trial.would_fire ? 6 : 60 });
 }
 
 function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpen, exampleIsRough, save, after }) {
@@ -83,10 +84,10 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
     editor.shapes = [editor.selected, named].filter(Boolean);
     outlines.draw();
     label.disabled = byAppearance.checked;
-    const subject = label.disabled ? "This again" : capital(label.value.trim() || "person");
+    const subject = label.disabled ? `Look-alike of ${dateTime(Date.now())}` : capital(label.value.trim() || "person");
     name.placeholder = subject + (named ? ` in ${named.name}` : editor.selected ? " in the zone" : "");
     const classes = [...camera.look_for, ...camera.status.stock_classes];
-    const unknown = !label.disabled && label.value && camera.status.stock_classes.length && !classes.includes(label.value.trim());
+    const unknown = !label.disabled && label.value && camera.status.stock_classes.length && !classes.includes(spelled(label.value, camera));
     labelHint.textContent = unknown ? "The model does not know this class yet, so the rule cannot fire until you have taught it." : "";
     labelHint.hidden = !unknown;
     drawThing(example);
@@ -112,7 +113,7 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
     }
     return save({
       name: values.name.trim() || name.placeholder,
-      label: label.disabled ? null : label.value,
+      label: label.disabled ? null : spelled(label.value, camera),
       zone: where.value === DRAWN ? drawnZone.points : where.value || null,
       ...timingOf(values),
     }, example);
@@ -130,7 +131,7 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
       h(".field", field("Alert on", label), labelHint,
         h("datalist", { id: "rule-classes" }, [...new Set([...camera.look_for, ...camera.status.stock_classes])].map((value) => h("option", { value }))),
         (example || exampleIsOpen) && h("label.choice.hint", byAppearance, "No class fits: alert me when this appears again")),
-      field("Where", where), timingFields(terms), field("Name in the alert", name), ruleWarning(camera.interval),
+      field("Where", where), timingFields(terms), field("Name in the alert", name), ruleWarning(camera.interval), brokerWarning([camera]),
     ],
   });
 }

@@ -2,7 +2,7 @@
 import { page } from "../components/parts.js";
 import { rulesCard } from "../camera/rule-list.js";
 import { cameraBadges } from "../camera/state.js";
-import { ruleWarning } from "../editors/rule-fields.js";
+import { brokerWarning, ruleWarning } from "../editors/rule-fields.js";
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { noCameras } from "../review/nothing-here.js";
@@ -12,5 +12,5 @@ export default async function rules({ signal }) {
   const cards = cameras.map((camera) =>
     rulesCard(camera, all.filter((rule) => rule.camera === camera.name), { title: h("span.row", camera.name, cameraBadges(camera)) }, signal));
   return page({ title: "Rules", lead: "A rule alerts over MQTT at once, whatever the day's budget." },
-    cameras.length ? [ruleWarning(), cards] : noCameras());
+    cameras.length ? [ruleWarning(), brokerWarning(cameras), cards] : noCameras());
 }

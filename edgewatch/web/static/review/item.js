@@ -6,8 +6,8 @@ import { capital, count, dateTime } from "../lib/format.js";
 import { viewer } from "./viewer.js";
 import { headline, lasted, reasonBadges, VERDICTS } from "./words.js";
 
-function boxesFact(frame) {
-  if (!frame.label && !frame.detections) return "No detector ran";
+function boxesFact(frame, item) {
+  if (!frame.label && !frame.detections) return item.look_for.length ? "None from the detector yet" : "No detector ran";
   const boxes = frame.label?.boxes.length ? frame.label.boxes : (frame.detections ?? []);
   const sure = boxes.filter((box) => box.confident !== false);
   const tally = [...Map.groupBy(sure, (box) => box.label)].map(([label, found]) => `${found.length} ${label}`);
@@ -48,7 +48,7 @@ export function itemView(item, camera, on) {
       facts([
         item.novelty > 0 && ["Novelty", `${item.novelty.toFixed(2)}× the threshold`],
         ["Lasted", capital(lasted(item))],
-        frame && [frame.label?.boxes.length ? "Checked boxes" : "Boxes", boxesFact(frame)],
+        frame && [frame.label?.boxes.length ? "Checked boxes" : "Boxes", boxesFact(frame, item)],
         frame?.model_title && ["Model", capital(frame.model_title)],
         frame?.light && ["Light", capital(frame.light)],
         undone && [`${count(item.history.filter((verdict) => verdict.undone_at).length, "verdict")} undone`,

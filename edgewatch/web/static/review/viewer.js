@@ -43,8 +43,9 @@ export function viewer(item) {
     note.textContent = flipped ? "Nearest ordinary frame" : "";
     const boxes = frame.label?.boxes.length ? frame.label.boxes : (frame.detections ?? []);
     fill(stage.overlay, layers.boxes && [
-      frame.regions.map(({ xyxy }) => boxMark(xyxy, { kind: "flagged" })),
       !flipped && detectionMarks(boxes, item.look_for),
+      // A little wider, because a doubted box is its own region and would hide it.
+      frame.regions.map(({ xyxy }) => boxMark(xyxy.map((edge, i) => edge + (i < 2 ? -1 : 1) * frame.size_wh[0] / 200), { kind: "flagged" })),
     ]);
     const toggle = (text, symbol, key, pressed, available) =>
       button(text, keys[key.toLowerCase()], { icon: symbol, key, kind: "quiet small", "aria-pressed": pressed && !!available, disabled: !available });

@@ -75,7 +75,7 @@ def read_picture(place: str, files: Files | None) -> Picture:
 
 def centred_in(boxes: Detections, areas: Sequence[Box]) -> Mask:
     centres, edges = (boxes.xyxy[:, None, :2] + boxes.xyxy[:, None, 2:]) / 2, np.reshape(areas, (-1, 4))
-    return np.asarray(((centres >= edges[:, :2]) & (centres <= edges[:, 2:])).all(axis=2).any(axis=1))
+    return np.any(np.all((centres >= edges[:, :2]) & (centres <= edges[:, 2:]), axis=2), axis=1)
 
 
 def printable(path: Path | str) -> str:

@@ -66,6 +66,7 @@ class Attribution:
     unexplained: Distances
     """What is left once the things' memories count as reference."""
     heat: Floats
+    """Novelty by cell, without what a changed scene explains."""
 
     def levels(self, sight: Sight) -> Floats:
         """For the history. Thresholds budget items, so a thing passes one once, however much its look changes."""
@@ -101,9 +102,10 @@ def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribut
         return Attribution(claims, distances, gauge.heat(distances))
     local = [thing for thing in things if not thing.whole_scene]
     own_claims, unexplained = _local_claims(replace(sight, distances=distances, gauge=gauge), local)
+    scale = slack * max(whole.novelty, 1.0)
     for claim in own_claims.values():
-        claim.regions = [Region(r.xyxy, r.novelty * slack * max(whole.novelty, 1.0)) for r in claim.regions]
-    return Attribution(claims | own_claims, unexplained, gauge.heat(distances))
+        claim.regions = [Region(region.xyxy, region.novelty * scale) for region in claim.regions]
+    return Attribution(claims | own_claims, unexplained, gauge.heat(distances) * scale)
 
 
 def _may_grow_into_scene(thing: Thing) -> bool:

@@ -49,7 +49,9 @@ class FarItems:
             if iou(claim.boxes, thing.boxes).max(initial=0) < 0.25:
                 thing.in_place_since = time
             thing.boxes = claim.boxes
-            self._keep_frame(thing, replace(frame, regions=tuple(claim.regions)), remembered)
+            # A plough's heat map should show the plough, not the snow.
+            score = frame.score if claim.whole_scene else frame.score and replace(frame.score, heat=attribution.heat)
+            self._keep_frame(thing, replace(frame, score=score, regions=tuple(claim.regions)), remembered)
             self.present.append(thing)
         self._stay_within_capacity()
 

@@ -11,7 +11,7 @@ from edgewatch.types import Floats, Region, Score
 from edgewatch.watch.cells import Grid, Mask
 from edgewatch.watch.distance import ANYWHERE, IN_PLACE, LASTING, SCENE, Distances
 
-WARM = 0.85
+WARM = 0.8
 """The novelty down to which a region extends around its far cells."""
 _MOST_REGIONS = 12
 

@@ -130,7 +130,7 @@ class CameraPipeline:
             model.stamp(job.frame, detections)
             self.detecting.answer, self.detecting.problem = job.frame, None
             self.tally.detected += 1
-            self._check_detections(job.frame, model, fresh=model.is_placed(job.frame.sample))
+            self._check_detections(job.frame, model, fresh=job.shared is None or model.is_placed(job.frame.sample))
 
     def lose_picture(self, why: str) -> None:
         with self.turn():

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
-TESTED_EXTRAS := parquet,postgres,text,umap
+TESTED_EXTRAS := parquet,postgres,ray,s3,text,umap
 
 .PHONY: demo install test lint constraints
 

@@ -20,7 +20,7 @@ DEBIAN_PACKAGES = {
     "initdb": "postgresql",
     "nginx": "nginx-light",
 }
-CONDA_FORGE_PACKAGES = {"mediamtx": "mediamtx 1.17.*"}
+CONDA_FORGE_PACKAGES = {"mediamtx": "mediamtx 1.17.*", "weed": "seaweedfs"}
 
 
 def lacking(packages: dict[str, str]) -> list[str]:

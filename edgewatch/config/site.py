@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from tzlocal import get_localzone
 
 from edgewatch.config.base import Name, Section
+from edgewatch.config.bucket import BucketSettings
 from edgewatch.config.camera import CameraSettings
 from edgewatch.config.frigate import FrigateSettings
 from edgewatch.config.inference import InferenceSettings
@@ -43,6 +44,8 @@ class Settings(BaseSettings):
     """Where the database, frames, references and model versions are kept."""
     database_url: SecretStr | None = None
     """A PostgreSQL URL. Default: SQLite in `data_dir`."""
+    bucket: BucketSettings | None = None
+    """S3-compatible storage for frames and model versions. Default: they are files in `data_dir`."""
     timezone: ZoneInfo = Field(default_factory=get_localzone)
     """Defines days, rule hours, and times in file names that have no offset. Default: this machine's."""
     location: Location | None = None

@@ -103,6 +103,8 @@ class Trainer:
         settings = self._settings.model_dump(mode="json", exclude={"mqtt", "web"}, exclude_unset=True)
         if url := self._settings.database_url:
             settings["database_url"] = url.get_secret_value()
+        if bucket := self._settings.bucket:
+            settings["bucket"] = bucket.revealed()
         # A session of its own would get a scheduling group of its own, in which niceness counts for nothing.
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "edgewatch.learn.worker", str(self._settings.learning.niceness)],

@@ -12,7 +12,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.learn.recropped import RecroppedDetector
 from edgewatch.store.cameras import effective_settings, get_camera, tell_runner
 from edgewatch.store.database import Store
-from edgewatch.store.errors import ConflictError, NotFoundError
+from edgewatch.store.errors import ConflictError, NotFoundError, StoreAwayError
 from edgewatch.store.rules import camera_rules
 from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import EventKind, ModelEventRow, VersionRow, VersionState
@@ -174,6 +174,8 @@ def load_live_detector(
         try:
             own = _open(store, settings, version, camera.crop)
             break
+        except StoreAwayError:
+            raise
         except Exception as error:  # ONNX Runtime's errors share no narrower class.
             failures.append((version.id, str(error)))
     detector = with_stock(own, load_stock, camera, guarded) if own else load_stock()

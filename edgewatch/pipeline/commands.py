@@ -15,6 +15,7 @@ from edgewatch.pipeline.briefing import cells_of, read_appearance, stored_pictur
 from edgewatch.pipeline.camera import CameraPipeline
 from edgewatch.pipeline.findings import finding_of
 from edgewatch.store.commands import Command
+from edgewatch.store.errors import StoreAwayError
 from edgewatch.store.review import get_frame
 from edgewatch.store.rules import get_rule
 from edgewatch.store.tables.review import VerdictRow
@@ -39,7 +40,7 @@ def carry_out(pipeline: CameraPipeline, command: CommandRow) -> None:
         if command.kind not in _HANDLERS:
             raise EdgewatchError(f"This runner does not know the command {command.kind}. Upgrade it.")
         result = _HANDLERS[command.kind](pipeline, **command.payload)
-    except OperationalError:
+    except (OperationalError, StoreAwayError):
         raise
     except EdgewatchError as error:
         result = {"error": str(error)}

@@ -9,7 +9,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.learn.verdicts import give_verdict
 from edgewatch.store import writes
 from edgewatch.store.database import Store
-from edgewatch.store.errors import ConflictError, NotFoundError
+from edgewatch.store.errors import ConflictError, NotFoundError, StoreAwayError
 from edgewatch.store.journal import WRITES, Journal, Record
 from edgewatch.types import VerdictKind
 
@@ -31,10 +31,14 @@ def deliver(journal: Journal, store: Store) -> None:
         writes.put_files(store.files, records)
         try:
             _apply(journal, store, records)
+        except StoreAwayError:
+            raise
         except _NEVER_ACCEPTED:
             for record in records:
                 try:
                     _apply(journal, store, [record])
+                except StoreAwayError:
+                    raise
                 except _NEVER_ACCEPTED:
                     logger.exception("The store refused a record of kind %s, which stays in the journal.", record.kind)
                     journal.set_aside(record)

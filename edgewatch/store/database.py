@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import Settings
 from edgewatch.errors import EdgewatchError
+from edgewatch.store.bucket import BucketFiles
 from edgewatch.store.files import Files
 
 DATABASE_FILE = "edgewatch.db"
@@ -25,9 +26,9 @@ _MIGRATION_LOCK = 0x65646765
 
 
 class Store:
-    def __init__(self, data_dir: Path, database_url: str | None = None) -> None:
+    def __init__(self, data_dir: Path, database_url: str | None = None, files: Files | None = None) -> None:
         self.data_dir = data_dir
-        self.files = Files(data_dir / "files")
+        self.files = files or Files(data_dir / "files")
         try:
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -45,7 +46,7 @@ class Store:
         url = settings.database_url and settings.database_url.get_secret_value()
         if not (create or url or (settings.data_dir / DATABASE_FILE).exists()):
             raise EdgewatchError(f"{settings.data_dir} holds no edgewatch data. Name the directory with --data-dir.")
-        return cls(settings.data_dir, url or None)
+        return cls(settings.data_dir, url or None, BucketFiles(settings.bucket) if settings.bucket else None)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:

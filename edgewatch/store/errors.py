@@ -9,3 +9,7 @@ class NotFoundError(EdgewatchError):
 
 class ConflictError(EdgewatchError):
     """Somebody or something else changed it first."""
+
+
+class StoreAwayError(EdgewatchError):
+    """The database or the bucket cannot be used for now. Nothing is wrong with what was asked."""

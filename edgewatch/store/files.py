@@ -1,7 +1,10 @@
 """Images and models, kept by key."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
+
+from fsspec.implementations.local import LocalFileSystem
 
 from edgewatch.types import new_id
 
@@ -21,20 +24,38 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 class Files:
-    """Keys are relative paths made of ids, never of users' text."""
+    """In a folder. Keys are relative paths made of ids, never of users' text."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._system = LocalFileSystem()
+        self._root = root.absolute().as_posix()
 
     def put(self, key: str, data: bytes) -> str:
-        write_atomically(self._root / key, data)
+        """Whole and durable on return."""
+        write_atomically(Path(self._path(key)), data)
         return key
 
     def get(self, key: str) -> bytes:
-        return (self._root / key).read_bytes()
+        """Raises `FileNotFoundError` if there is none."""
+        with self._failures():
+            return self._system.cat_file(self._path(key))
 
     def delete(self, key: str) -> None:
-        (self._root / key).unlink(missing_ok=True)
+        with suppress(FileNotFoundError), self._failures():
+            self._system.rm_file(self._path(key))
+
+    def sizes(self, prefix: str = "") -> dict[str, int]:
+        """Bytes by key, for every file below the folder `prefix`, such as "frames"."""
+        with self._failures():
+            found = self._system.find(self._path(prefix).rstrip("/"), detail=True)
+        start = len(self._root) + 1
+        return {path[start:]: file["size"] for path, file in found.items() if not path.endswith((".partial", "/"))}
+
+    def _path(self, key: str) -> str:
+        return f"{self._root}/{key}"
+
+    def _failures(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
 
 def frame_key(frame_id: str, variant: str = "") -> str:

@@ -9,9 +9,11 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.errors import ConflictError, NotFoundError
+from edgewatch.store.errors import ConflictError, NotFoundError, StoreAwayError
 
 log = logging.getLogger(__name__)
+
+_STATUSES = {NotFoundError: 404, ConflictError: 409, StoreAwayError: 503}
 
 
 class Failure(BaseModel):
@@ -21,7 +23,7 @@ class Failure(BaseModel):
 def explain_failures(app: FastAPI) -> None:
     @app.exception_handler(EdgewatchError)
     async def refused(_: Request, error: EdgewatchError) -> JSONResponse:
-        status = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 400
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
         return JSONResponse({"detail": str(error)}, status)
 
     @app.exception_handler(RequestValidationError)

@@ -13,7 +13,7 @@ from edgewatch.learn.lessons import CENTRAL, NEAR, Indices, LessonStack
 from edgewatch.types import Floats
 
 _HIDDEN_WIDTHS = (128, 64)
-_DROPPED_CHANNELS, _RATE, _WEIGHT_DECAY = 0.3, 3e-3, 0.2
+_DROPPED_CHANNELS, _RATE, _WEIGHT_DECAY = 0.15, 3e-3, 0.2
 _CENTRAL_CELLS, _NEAR_CELLS, _OTHER_CELLS, _HARD_CELLS = 96, 64, 64, 32
 _WARM_UP_STEPS = 30
 

@@ -22,7 +22,7 @@ from edgewatch.vision.cards import DetectorCard, Teaching, read_card, read_graph
 from edgewatch.vision.coco import COCO_CLASSES
 from edgewatch.vision.embedder import size_for
 from edgewatch.vision.graphs.builder import BOXES, IMAGE, SCORES, cut
-from edgewatch.vision.layouts import LAYOUTS, LayoutMismatchError, Outputs, decode
+from edgewatch.vision.layouts import LAYOUTS, LayoutMismatchError, Outputs, decode, fitting_layouts
 from edgewatch.vision.merging import suppress_duplicates, vote
 from edgewatch.vision.sessions import Session, describe_shapes
 
@@ -89,9 +89,13 @@ class CardDetector:
         try:
             return Detections(*decode(self.card.layout, outputs, len(self.classes), size_wh), self.classes)
         except LayoutMismatchError as expected:
+            hint = "".join(
+                f" That fits layout: {name}." for name in fitting_layouts(outputs, len(self.classes), size_wh)
+            )
             raise EdgewatchError(
                 f"{self.name} does not fit its card. With {len(self.classes)} classes, the layout {self.card.layout} "
                 f"has {expected}. For a {size_wh[0]}x{size_wh[1]} picture the model gave {describe_shapes(outputs)}."
+                f"{hint}"
             ) from None
 
     def _fit(self, picture: Picture, size_wh: Size) -> tuple[Pixels, Box]:

@@ -1,6 +1,7 @@
 """How each family of detectors takes a picture and lays out its answer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -142,3 +143,10 @@ def decode(layout: str, outputs: Outputs, classes: int, size_wh: Size) -> Decode
         ((scores > -1e-3) & (scores < 1.001)).all() and np.isfinite(xyxy).all(), "finite boxes and scores from 0 to 1"
     )
     return xyxy.astype(np.float32), scores.clip(0, 1).astype(np.float32)
+
+
+def fitting_layouts(outputs: Outputs, classes: int, size_wh: Size) -> Iterator[str]:
+    for layout in LAYOUTS:
+        with suppress(LayoutMismatchError):
+            decode(layout, outputs, classes, size_wh)
+            yield layout

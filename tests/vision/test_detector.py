@@ -90,7 +90,7 @@ def test_each_layout_is_fed_as_its_maker_feeds_it(layout, top, middle, bottom, k
 @pytest.mark.parametrize(("said", "really"), [(a, b) for a in ANSWERS for b in ANSWERS if a != b])
 def test_a_model_of_another_layout_is_refused_with_its_shapes(said, really):
     name, values = next(iter(ANSWERS[really].items()))
-    with pytest.raises(EdgewatchError, match=f"does not fit its card.*{said}") as refusal:
+    with pytest.raises(EdgewatchError, match=f"does not fit its card.*{said}.*That fits layout: {really}.$") as refusal:
         detector(said, ANSWERS[really])
     assert f"{name} {values.shape}" in str(refusal.value)
 

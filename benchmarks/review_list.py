@@ -56,7 +56,7 @@ def fill(store: Store, count: int, open_share: float) -> None:
             verdicts.append({"item_id": item_id, "kind": "normal", "user": "ada" if number % 100 else None})
     with store.writing() as session:
         for camera in range(CAMERAS):
-            ensure_camera(session, f"camera-{camera}")
+            ensure_camera(session, f"camera-{camera}").view_id = ""
         for table, rows in ((ItemRow, items), (FrameRow, frames), (VerdictRow, verdicts)):
             session.execute(insert(table).execution_options(render_nulls=True), rows)
     if store.engine.dialect.name == "postgresql":

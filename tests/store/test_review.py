@@ -10,6 +10,7 @@ from alembic.runtime.migration import MigrationContext
 
 from edgewatch.learn.verdicts import give_verdict
 from edgewatch.store.database import Store
+from edgewatch.store.review import get_item, is_held
 from edgewatch.store.tables import Base
 from edgewatch.store.tables.watching import DistanceRow
 from edgewatch.types import Reason, VerdictKind
@@ -99,6 +100,15 @@ def test_a_rule_verdict_and_its_undo(store):
     assert [rule["example"] for rule in client.get("/api/rules").json()] == [[40, 20, 80, 90]]
     client.post(f"/api/verdicts/{verdict['id']}/undo").raise_for_status()
     assert (client.get("/api/rules").json(), listed(client)) == ([], [item_id])
+
+
+def test_an_items_frames_are_held_for_whoever_draws_on_them(store):
+    client, held, other = client_of(store), add_item(store, frames=2), add_item(store)
+    for _ in range(2):
+        client.post(f"/api/items/{held}/hold").raise_for_status()
+    with store.reading() as session:
+        frames = get_item(session, held).frames + get_item(session, other).frames
+        assert [is_held(session, frame) for frame in frames] == [True, True, False]
 
 
 def test_similar_items_flag_the_same_place_and_no_other(store):

@@ -42,7 +42,18 @@ def postgres():
             return f"{server_url}/{name}"
 
         with running(serve, port=port, cwd=folder, **as_user) as process:
-            is_ready = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "tests"]
+            is_ready = [
+                programs / "pg_isready",
+                "-q",
+                "-h",
+                "127.0.0.1",
+                "-p",
+                str(port),
+                "-U",
+                "tests",
+                "-d",
+                "postgres",
+            ]
             wait_until(lambda: subprocess.run(is_ready, check=False).returncode == 0, "PostgreSQL to start")
             try:
                 yield new_database

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from edgewatch.pictures import ArrayPicture, decode_image
 from edgewatch.store.tables.access import Role
+from edgewatch.store.tables.watching import ItemRow
 from edgewatch.types import Detections, Frame, Sample
 from tests.support.browser import PHONE, add_login, drag, log_in, on_screen, served, tab
 from tests.support.review import JPEG, add_item, detection
@@ -101,6 +102,15 @@ def test_bulk_verdicts_undo_together_and_nobody_is_overwritten(store, client, pa
     button(page, "Cancel").click()
     expect(page.locator(".verdicts")).to_contain_text("Normal now by admin")
     assert client.get(f"/api/items/{second}").json()["state"] == "open"
+
+
+def test_an_alerts_link_waits_for_its_item_to_be_stored(store, page, url):
+    log_in(page, f"{url}/#/items/late")
+    expect(page.get_by_text("This item is not here")).to_be_visible()
+    early = add_item(store, frames=0)
+    with store.writing() as session:
+        session.get(ItemRow, early).id = "late"
+    expect_item(page, "late")
 
 
 def test_on_a_phone_fingers_pinch_and_draw(store, client, browser, url):

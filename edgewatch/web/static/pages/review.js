@@ -10,7 +10,7 @@ import { retrainNow } from "../models/retrain.js";
 import { offerSimilar, showKeys } from "../review/dialogs.js";
 import { itemView } from "../review/item.js";
 import { itemList } from "../review/list.js";
-import { nothingHere } from "../review/nothing-here.js";
+import { itemNotHere, nothingHere } from "../review/nothing-here.js";
 import { Queue } from "../review/queue.js";
 import { VERDICTS } from "../review/words.js";
 
@@ -47,12 +47,13 @@ export default async function review({ params, query, signal }) {
 
   async function open(id, asNewEntry = false) {
     wantedId = id;
-    const item = id && (await queue.take(id));
+    // An alert is sent before its item is stored, so a missing item is asked for again at each refresh.
+    const item = id && (await queue.take(id).catch((error) => (error.status === 404 ? null : Promise.reject(error))));
     if (wantedId !== id || signal.aborted) return;
     const camera = cameras.find(({ name }) => name === item?.camera);
     view = item && itemView(item, camera, actions);
-    fill(pane, view?.element ?? (!queue.items.length && nothingHere(queue.filters, cameras)));
-    element.classList.toggle("showing-item", !!item);
+    fill(pane, view?.element ?? (id ? itemNotHere() : !queue.items.length && nothingHere(queue.filters, cameras)));
+    element.classList.toggle("showing-item", !!id);
     const address = withQuery(id ? `#/items/${id}` : "#/review", queue.filters);
     history[asNewEntry ? "pushState" : "replaceState"](null, "", address);
     list.mark(id);
@@ -141,7 +142,7 @@ export default async function review({ params, query, signal }) {
     list.draw();
     if (!view) {
       if (!queue.items.length) cameras = await api.get("cameras");
-      return wantedId || openFirst();
+      return wantedId ? open(wantedId) : openFirst();
     }
     queue.loadAhead(wantedId);
     const shown = view;

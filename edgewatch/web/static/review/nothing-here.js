@@ -13,6 +13,10 @@ const OTHER_STATES = {
 export const noCameras = () => empty("camera", "No cameras yet",
   ["Start watching one with ", h("code", "edgewatch run rtsp://…"), ", or try ", h("code", "edgewatch demo"), "."]);
 
+export const itemNotHere = () => empty("search", "This item is not here",
+  "If its alert has only just come, it will appear in a moment. Otherwise it has been removed.",
+  h("a.button", { href: "#/review" }, "Go to the list"));
+
 export function nothingHere({ state, camera, reason }, cameras) {
   if (!cameras.length) return noCameras();
   if (reason === "teach" && camera && !state) {

@@ -1,6 +1,6 @@
 """Which verdicts were corrections, and the correction rate that follows from them."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -13,18 +13,20 @@ from edgewatch.config import Settings
 from edgewatch.geometry import to_pixels
 from edgewatch.learn.labels import as_example
 from edgewatch.learn.matching import match
-from edgewatch.learn.rate import STRATA, Share, overall_share, shares_by_reason
+from edgewatch.learn.rate import LATEST_OF_A_REASON, STRATA, Share, overall_share, shares_by_reason
 from edgewatch.learn.verdict_labels import confident_boxes
 from edgewatch.learn.versions import camera_settings, guarded_classes, is_drifting, live_version, title
 from edgewatch.store.files import Files
 from edgewatch.store.tables.learning import VersionRow
 from edgewatch.store.tables.review import LabelRow, VerdictRow
-from edgewatch.store.tables.watching import FrameRow, ItemRow
+from edgewatch.store.tables.watching import REASON_BITS, FrameRow, ItemRow
 from edgewatch.types import FAULTS, Detections, Reason, Size, VerdictKind
 
 _NUDGE_PIXELS = 4
 _MOST_VERDICTS = 2000
 _MOST_POINTS = 200
+_MOST_REMEMBERED = 20_000
+_remembered: dict[str, frozenset[str]] = {}
 STOCK = 0
 """The stock detector's number among a camera's versions."""
 
@@ -73,28 +75,35 @@ def fixed_classes(answer: Detections, truth: Detections, size_wh: Size) -> froze
 def read_outcomes(session: Session, files: Files, camera: str, since: datetime) -> list[Outcome]:
     """Oldest first. Only a verdict that checked a detector's boxes is one."""
     query = (
-        select(LabelRow, VerdictRow, ItemRow, VersionRow.number)
+        select(LabelRow.id, VerdictRow.kind, VerdictRow.time, ItemRow.reason_bits, VersionRow.number)
         .join(VerdictRow, (LabelRow.verdict_id == VerdictRow.id) & (LabelRow.frame_id == VerdictRow.frame_id))
         .join(ItemRow, VerdictRow.item_id == ItemRow.id)
         .join(FrameRow, LabelRow.frame_id == FrameRow.id)
         .outerjoin(VersionRow, FrameRow.model == VersionRow.id)
         .where(ItemRow.camera == camera, VerdictRow.time >= since, VerdictRow.undone_at.is_(None))
         .where(FrameRow.detections.is_not(None))
-        .options(joinedload(LabelRow.frame).defer(FrameRow.heat))
         .order_by(VerdictRow.time.desc())
         .limit(_MOST_VERDICTS)
     )
     outcomes = []
-    for label, verdict, item, number in session.execute(query):
-        reason = next((reason for reason in (*STRATA, Reason.TEACH) if reason in item.reasons), None)
-        if reason is None or FAULTS.intersection(item.reasons):
-            continue
-        fixed: frozenset[str] = frozenset()
-        if verdict.kind != VerdictKind.RIGHT:
-            example, answer = as_example(files, label), Detections.from_rows(confident_boxes(label.frame))
-            fixed = fixed_classes(example.checked(answer), example.boxes, example.picture.size_wh)
-        outcomes.append(Outcome(verdict.time, number or STOCK, reason, fixed))
+    for label_id, kind, time, reason_bits, number in session.execute(query).all():
+        reasons = [reason for reason in (*FAULTS, *STRATA, Reason.TEACH) if reason_bits & REASON_BITS[reason]]
+        if reasons and reasons[0] not in FAULTS:
+            fixed = frozenset() if kind == VerdictKind.RIGHT else _fixed_by(session, files, label_id)
+            outcomes.append(Outcome(time, number or STOCK, reasons[0], fixed))
     return outcomes[::-1]
+
+
+def _fixed_by(session: Session, files: Files, label_id: str) -> frozenset[str]:
+    """Remembered, since neither a label nor its frame ever changes, and open pages keep asking."""
+    if (fixed := _remembered.get(label_id)) is None:
+        label = session.get_one(LabelRow, label_id, options=[joinedload(LabelRow.frame).defer(FrameRow.heat)])
+        example, answer = as_example(files, label), Detections.from_rows(confident_boxes(label.frame))
+        fixed = fixed_classes(example.checked(answer), example.boxes, example.picture.size_wh)
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        _remembered[label_id] = fixed
+    return fixed
 
 
 def shares_of(outcomes: Iterable[Outcome], classes: Collection[str] | None = None) -> dict[Reason, Share]:
@@ -134,13 +143,14 @@ def rate_history(session: Session, files: Files, settings: Settings, camera: str
     """The rate of the version concerned, as it stood after each verdict. Many verdicts are thinned."""
     window = timedelta(seconds=settings.learning.window)
     outcomes = [o for o in read_outcomes(session, files, camera, since - window) if o.reason in STRATA]
-    shown = [index for index, outcome in enumerate(outcomes) if outcome.time >= since]
-    points = []
-    for index in shown[:: -(1 + len(shown) // _MOST_POINTS)]:
-        last = outcomes[index]
-        shares = shares_of(
-            o for o in outcomes[: index + 1] if o.version == last.version and o.time >= last.time - window
-        )
-        if overall := overall_share(shares):
-            points.append(RatePoint(last.time, last.version, overall, shares.get(Reason.AUDIT)))
-    return points[::-1]
+    step, points = 1 + sum(outcome.time >= since for outcome in outcomes) // _MOST_POINTS, []
+    latest: dict[tuple[int, Reason], deque[Outcome]] = defaultdict(lambda: deque(maxlen=LATEST_OF_A_REASON))
+    for left, last in zip(reversed(range(len(outcomes))), outcomes, strict=True):
+        latest[last.version, last.reason].append(last)
+        if last.time >= since and left % step == 0:
+            shares = shares_of(
+                o for reason in STRATA for o in latest[last.version, reason] if o.time >= last.time - window
+            )
+            if overall := overall_share(shares):
+                points.append(RatePoint(last.time, last.version, overall, shares.get(Reason.AUDIT)))
+    return points

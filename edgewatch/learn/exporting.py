@@ -15,7 +15,7 @@ from edgewatch.corpus.formats import LabelledImage, coco_image_path, write_coco,
 from edgewatch.errors import EdgewatchError
 from edgewatch.geometry import to_pixels
 from edgewatch.learn.examples import Example
-from edgewatch.learn.labels import StoredPicture, as_example, standing_labels
+from edgewatch.learn.labels import StoredPicture, as_example, standing_labels, with_whole_frames
 from edgewatch.pictures import encode_jpeg
 from edgewatch.store.cameras import get_camera
 from edgewatch.store.database import Store
@@ -43,6 +43,7 @@ def export_labels(
         raise EdgewatchError(f"{out} already exists. Name a new folder or .zip file.")
     with store.reading() as session:
         labels = standing_labels(session, get_camera(session, camera).name)
+    labels = with_whole_frames(store.files, labels)
     examples = [replace(as_example(store.files, label), id=label.frame_id) for label in labels]
     if unknown := set(classes).difference(*(example.classes for example in examples)):
         raise EdgewatchError(f"No frame of {camera} was checked for {', '.join(sorted(unknown))}.")

@@ -1,12 +1,13 @@
 """A camera's checked labels as examples."""
 
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
-from edgewatch.errors import EdgewatchError
 from edgewatch.geometry import box_areas, into_crop
 from edgewatch.learn.examples import Example
 from edgewatch.pictures import ArrayPicture, cropped, decode_image
@@ -15,6 +16,8 @@ from edgewatch.store.tables.review import LabelRow
 from edgewatch.store.tables.watching import FrameRow
 from edgewatch.types import WHOLE_FRAME, Box, Detections, Pixels, Size
 
+log = logging.getLogger(__name__)
+_END_OF_JPEG = b"\xff\xd9"
 _SLIVER = 0.3
 """With less than this share of it inside the crop, a thing is neither an example nor background."""
 
@@ -34,10 +37,7 @@ class StoredPicture:
         return self._decoded().luma(size_wh)
 
     def _decoded(self) -> ArrayPicture:
-        try:
-            return ArrayPicture(decode_image(self.files.get(self.key)))
-        except (OSError, ValueError):
-            raise EdgewatchError(f"The stored frame {self.key} is missing or damaged.") from None
+        return ArrayPicture(decode_image(self.files.get(self.key)))
 
 
 def standing_labels(session: Session, camera: str) -> list[LabelRow]:
@@ -45,6 +45,18 @@ def standing_labels(session: Session, camera: str) -> list[LabelRow]:
     query = select(LabelRow).join(FrameRow).where(FrameRow.camera == camera, LabelRow.withdrawn_at.is_(None))
     frames = joinedload(LabelRow.frame).defer(FrameRow.heat).defer(FrameRow.detections)
     return list(session.scalars(query.options(frames).order_by(FrameRow.time, LabelRow.time, LabelRow.frame_id)))
+
+
+def with_whole_frames(files: Files, labels: Sequence[LabelRow]) -> list[LabelRow]:
+    """One lost or cut-off file must not stand in the way of all the other labels."""
+    whole = []
+    for label in labels:
+        with suppress(FileNotFoundError):
+            if files.get(label.frame.image).endswith(_END_OF_JPEG):
+                whole.append(label)
+                continue
+        log.warning("Leaving out a label, because the stored frame %s is missing or damaged.", label.frame.image)
+    return whole
 
 
 def as_example(files: Files, label: LabelRow, crop: Box = WHOLE_FRAME) -> Example:

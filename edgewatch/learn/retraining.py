@@ -16,7 +16,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.learn.candidate import Candidate, build_candidate
 from edgewatch.learn.examples import Example
 from edgewatch.learn.gate import gate
-from edgewatch.learn.labels import as_example, standing_labels
+from edgewatch.learn.labels import as_example, standing_labels, with_whole_frames
 from edgewatch.learn.own_models import run_command
 from edgewatch.learn.rechecks import rechecked_images, send_back
 from edgewatch.learn.splits import hold_out
@@ -107,6 +107,7 @@ def _read_ground(store: Store, settings: Settings, name: str) -> _Ground:
     with store.reading() as session:
         camera = camera_settings(session, settings, name)
         labels, rechecked = standing_labels(session, name), rechecked_images(session, name)
+    labels = with_whole_frames(store.files, labels)
     examples = [
         replace(as_example(store.files, row, camera.crop), trusted=row.frame.image in rechecked) for row in labels
     ]

@@ -1,18 +1,25 @@
 import json
 import sys
+from contextlib import closing
 
 import pytest
+from pydantic import SecretStr
 from typer.testing import CliRunner
 
 from edgewatch.cli import app
 from edgewatch.config import CameraSettings, LearningSettings
 from edgewatch.errors import EdgewatchError
 from edgewatch.learn import retraining
+from edgewatch.learn.overview import describe_models
 from edgewatch.learn.own_models import card_of
+from edgewatch.learn.supervisor import LearningSupervisor
 from edgewatch.learn.trainings import cancel_training, latest_training, request_training
 from edgewatch.learn.versions import list_versions, roll_back
+from edgewatch.store.database import Store
 from edgewatch.store.tables.learning import Trigger
 from tests.support.learning import CAR, PERSON, add_version, fixed_detector, review
+from tests.support.postgres import postgres
+from tests.support.processes import wait_until
 
 COPY = [sys.executable, "-c", "import shutil, sys; shutil.copytree(*sys.argv[1:], dirs_exist_ok=True)"]
 
@@ -108,3 +115,20 @@ def test_the_models_commands(store, settings, tmp_path):
     assert [version["state"] for version in json.loads(models("list", "--json"))[0]["versions"]] == ["replaced", "live"]
     with pytest.raises(EdgewatchError, match="no version 7"):
         models("reject", 7)
+
+
+def test_from_verdicts_to_a_rollback_on_postgresql(settings, tmp_path):
+    with postgres() as new_database, closing(Store(settings.data_dir, url := new_database())) as store:
+        learning = LearningSettings(command=[*COPY, str(tmp_path / "good"), "{out}"], niceness=1)
+        settings = settings.model_copy(update={"database_url": SecretStr(url), "learning": learning})
+        for day in range(12):
+            review(store, days_ago=day, truth={"car": CAR}, detections=[])
+        supervisor, events = LearningSupervisor(store, settings, ["yard"]), []
+        try:
+            wait_until(lambda: events.extend(supervisor.tick().events) or len(events) > 1, "the training", 180)
+        finally:
+            supervisor.stop()
+        assert [event.kind for event in events] == ["drift", "recovered", "promoted"]
+        with store.writing() as session:
+            roll_back(session, "yard")
+            assert describe_models(session, store.files, settings, "yard").versions[0].state == "rolled_back"

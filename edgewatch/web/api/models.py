@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 
 from edgewatch.learn import versions
-from edgewatch.learn.corrections import CorrectionRate, RatePoint, correction_rate, rate_history, window_outcomes
+from edgewatch.learn.corrections import STOCK, CorrectionRate, RatePoint, correction_rate, rate_history, window_outcomes
 from edgewatch.learn.overview import Models, Training, describe_models, describe_training
 from edgewatch.learn.trainings import cancel_training, latest_training, request_training
 from edgewatch.store.cameras import get_camera
@@ -22,6 +22,8 @@ Number = Annotated[int, Path(ge=1, lt=2**31)]
 
 
 class RateHistory(Shape):
+    live: int
+    """The live version's number."""
     now: CorrectionRate
     points: list[RatePoint]
     """The rate after each verdict, thinned to about 200 points. Version 0 is the stock detector."""
@@ -48,7 +50,8 @@ def get_correction_rate(name: str, site: Site, days: Annotated[float, Query(gt=0
     with site.store.reading() as session:
         rate = correction_rate(session, settings, name, window_outcomes(session, files, settings, name, now))
         points = rate_history(session, files, settings, name, now - timedelta(days=days))
-    return RateHistory(now=rate, points=points, window=settings.learning.window)
+        live = versions.live_version(session, name)
+    return RateHistory(live=live.number if live else STOCK, now=rate, points=points, window=settings.learning.window)
 
 
 @router.post("/cameras/{name:path}/training", status_code=202)

@@ -4,6 +4,7 @@ import { badge, card, facts } from "../components/parts.js";
 import { api, path, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { capital, count, percent } from "../lib/format.js";
+import { modelName } from "../models/retrain.js";
 
 const REASONS = { doubt: "Doubtful", far: "Far", rule: "Rules", teach: "Picked, not counted" };
 
@@ -11,7 +12,7 @@ const interval = (share) => `${percent(share.low)} to ${percent(share.high)}`;
 const detailed = (share) => [percent(share.value), h(".hint", `${interval(share)}, ${count(share.count, "verdict")}`)];
 
 /** One line for each version, since its rate says nothing of the next. */
-function broken({ points, window }, values) {
+function broken(points, window, values) {
   return points.flatMap((point, i) => {
     const last = points[i - 1];
     const apart = last && (last.version !== point.version || new Date(point.time) - new Date(last.time) > 1000 * window);
@@ -20,12 +21,15 @@ function broken({ points, window }, values) {
 }
 
 function content(history) {
-  const { now, points } = history;
+  const { now, points, window } = history;
+  const rate = ({ overall }) => [overall.value, overall.low, overall.high];
+  const [live, earlier] = [true, false].map((isLive) => points.filter(({ version }) => (version === history.live) === isLive));
   const series = [
-    { name: "Correction rate, with 95% interval", points: broken(history, ({ overall }) => [overall.value, overall.low, overall.high]) },
-    { name: "Audits", tone: "info", points: broken(history, ({ audits }) => [audits?.value]) },
+    { name: "Earlier models", tone: "muted", points: broken(earlier, window, rate) },
+    { name: `${capital(modelName(history.live))}, with 95% interval`, points: broken(live, window, rate) },
+    { name: "Its audits", tone: "info", points: broken(live, window, ({ audits }) => [audits?.value]) },
     { name: "Threshold", tone: "warn", dashed: true, points: points.map(({ time }) => [time, now.threshold]) },
-  ];
+  ].filter((line) => line.points.length);
   const empty = "Check the boxes of a few items in Review, and the rate appears here.";
   const others = Object.entries(REASONS).filter(([reason]) => now.by_reason[reason]);
   return [
@@ -34,7 +38,7 @@ function content(history) {
       now.overall && ["Audits alone, unbiased", now.audits ? detailed(now.audits) : "Unknown"],
     ]),
     chart({ label: "Correction rate over time", series, format: percent, empty }),
-    others.length > 0 && facts(others.map(([reason, name]) => [capital(name), detailed(now.by_reason[reason])])),
+    others.length > 0 && facts(others.map(([reason, name]) => [name, detailed(now.by_reason[reason])])),
   ];
 }
 

@@ -10,7 +10,6 @@ import { modelName, modelsPage } from "../models/retrain.js";
 import { stateBadge, versionButtons, versionsCard } from "../models/versions.js";
 
 const EVENT_TONES = { drift: "bad", training_failed: "bad", refused: "warn", rolled_back: "warn", promoted: "good", recovered: "good" };
-const IDLE_SECONDS = 5;
 
 const isTraining = ({ training }) => Boolean(training && !training.ended_at);
 
@@ -53,7 +52,7 @@ export default async function models({ query, signal }) {
   if (!cameras.length) return empty("layers", "No cameras yet", "Each camera gets a model of its own, trained on the frames that you check.");
   const camera = query.get("camera") ?? cameras[0];
   const [retrain, top, left, right, below] = [h("span"), h(".stack"), h(".stack"), h(".stack"), h(".stack")];
-  let shown, rateShown, idle = 0;
+  let shown, rateShown;
 
   const reload = async () => show(await api.get(path`cameras/${camera}/models`));
   function show(models) {
@@ -73,7 +72,12 @@ export default async function models({ query, signal }) {
     }
   }
   await reload();
-  poll(1, signal, async () => (isTraining(shown) || ++idle % IDLE_SECONDS === 0) && reload());
+  poll(10, signal, reload);
+  poll(1, signal, async () => {
+    if (!isTraining(shown)) return;
+    const training = await api.get(path`cameras/${camera}/training`);
+    await (training.ended_at ? reload() : show({ ...shown, training }));
+  });
 
   const choose = cameras.length > 1 &&
     select(cameras.map((name) => [name, name]), camera, { "aria-label": "Camera", onchange: (event) => (location.hash = modelsPage(event.target.value)) });

@@ -59,7 +59,7 @@ class PassthroughTrack(MediaStreamTrack):
         super().stop()
         self._arrived.set()
 
-    async def recv(self) -> "av.Packet[av.VideoStream]":
+    async def recv(self) -> "av.Packet[av.stream.Stream]":
         while self.readyState == "live" and not self._backlog:
             self._arrived.clear()
             await self._arrived.wait()
@@ -70,6 +70,6 @@ class PassthroughTrack(MediaStreamTrack):
         step = _USUAL_STEP if self._last_sent is None else packet.seconds - self._last_sent
         self._position += step if 0 < step < _LONGEST_STEP else _USUAL_STEP
         self._last_sent = packet.seconds
-        outgoing: av.Packet[av.VideoStream] = av.Packet(packet.data)
+        outgoing = av.Packet(packet.data)
         outgoing.pts, outgoing.time_base = round(self._position * _CLOCK_RATE), Fraction(1, _CLOCK_RATE)
         return outgoing

@@ -31,6 +31,16 @@ def iou(first: ArrayLike, second: ArrayLike) -> Floats:
     return shared / np.maximum(box_areas(first)[:, None] + box_areas(second) - shared, 1e-12)
 
 
+def centres(xyxy: Floats) -> Floats:
+    return (xyxy[:, :2] + xyxy[:, 2:]) / 2
+
+
+def in_any_box(points_xy: Floats, xyxy: ArrayLike) -> NDArray[np.bool_]:
+    """Which of the (points, 2) lie in one of the boxes."""
+    boxes, points = as_boxes(xyxy), points_xy[:, None]
+    return np.asarray(((points >= boxes[:, :2]) & (points <= boxes[:, 2:])).all(axis=2)).sum(axis=1) > 0
+
+
 def to_pixels(xyxy: ArrayLike, size_wh: Size) -> Floats:
     return as_boxes(xyxy) * as_boxes(size_wh * 2)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewatch.geometry import as_boxes, box_areas
+from edgewatch.geometry import box_areas, centres, in_any_box
 from edgewatch.types import WHOLE_FRAME, Box, Detections, Floats, Picture
 
 
@@ -40,7 +40,7 @@ class Example:
 
     def covers(self, points_xy: Floats) -> NDArray[np.bool_]:
         """Which of the (points, 2) were checked."""
-        return _within(points_xy, self.areas) & ~_within(points_xy, self.left_out)
+        return in_any_box(points_xy, self.areas) & ~in_any_box(points_xy, self.left_out)
 
     def can_judge(self, detections: Detections) -> NDArray[np.bool_]:
         """Which boxes are of a checked class and centred where the frame was checked."""
@@ -49,12 +49,3 @@ class Example:
 
     def checked(self, detections: Detections) -> Detections:
         return detections[self.can_judge(detections)]
-
-
-def centres(xyxy: Floats) -> Floats:
-    return (xyxy[:, :2] + xyxy[:, 2:]) / 2
-
-
-def _within(points_xy: Floats, areas: tuple[Box, ...]) -> NDArray[np.bool_]:
-    boxes, points = as_boxes(areas), points_xy[:, None]
-    return np.asarray(((points >= boxes[:, :2]) & (points <= boxes[:, 2:])).all(axis=2)).sum(axis=1) > 0

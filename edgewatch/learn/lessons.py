@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewatch.geometry import as_boxes, box_areas
-from edgewatch.learn.examples import Example, centres
+from edgewatch.geometry import as_boxes, box_areas, centres
+from edgewatch.learn.examples import Example
 from edgewatch.learn.plan import Plan
 from edgewatch.learn.projection import STEP
 from edgewatch.learn.views import View

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.geometry import box_areas
-from edgewatch.learn.examples import Example, centres
+from edgewatch.geometry import box_areas, centres
+from edgewatch.learn.examples import Example
 from edgewatch.types import Floats
 
 _PULL_TO_FLAT = 0.1

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from edgewatch.corpus.methods.augment import random_light
-from edgewatch.geometry import as_boxes, box_areas, intersections, to_pixels
-from edgewatch.learn.examples import Example, centres
+from edgewatch.geometry import as_boxes, box_areas, centres, intersections, to_pixels
+from edgewatch.learn.examples import Example
 from edgewatch.learn.perspective import Perspective
 from edgewatch.pictures import resize
 from edgewatch.types import Floats, Pixels, Size

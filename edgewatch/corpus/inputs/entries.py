@@ -6,9 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from edgewatch.corpus.methods.arrays import Mask
 from edgewatch.corpus.table import Column
 from edgewatch.errors import EdgewatchError
 from edgewatch.store.files import Files
@@ -71,11 +68,6 @@ def read_picture(place: str, files: Files | None) -> Picture:
         return picture_from_bytes(files.get(place), place)
     except OSError as error:
         raise EdgewatchError(f"{place} cannot be read: {error.strerror}.") from None
-
-
-def centred_in(boxes: Detections, areas: Sequence[Box]) -> Mask:
-    centres, edges = (boxes.xyxy[:, None, :2] + boxes.xyxy[:, None, 2:]) / 2, np.reshape(areas, (-1, 4))
-    return np.any(np.all((centres >= edges[:, :2]) & (centres <= edges[:, 2:]), axis=2), axis=1)
 
 
 def printable(path: Path | str) -> str:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgewatch.corpus.corpus import Corpus
-from edgewatch.corpus.inputs.entries import centred_in
 from edgewatch.corpus.methods import uncertainty
 from edgewatch.corpus.methods.arrays import Rows
 from edgewatch.corpus.methods.confident import propose_labels
 from edgewatch.corpus.table import Column, Table, is_missing, text_column
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import to_pixels
+from edgewatch.geometry import centres, in_any_box, to_pixels
 from edgewatch.types import Detections, Floats
 
 BOX_MISTAKES = ("missed", "spurious", "badly_placed", "wrong_class")
@@ -128,7 +127,9 @@ def _box_pairs(corpus: Corpus, job: str) -> tuple[list[int], list[Detections], l
     if not pairs:
         raise EdgewatchError(f"{job} needs images that have both labels and predictions, and none has.")
     truths = [truth for truth, _ in pairs.values()]
-    guesses = [guess[~centred_in(guess, corpus.entries.crowds.get(row, ()))] for row, (_, guess) in pairs.items()]
+    guesses = [
+        guess[~in_any_box(centres(guess.xyxy), corpus.entries.crowds.get(row, ()))] for row, (_, guess) in pairs.items()
+    ]
     known = {name for truth in truths for name in truth.classes}
     if corpus.entries.files is None:  # A camera's predictions were cut down frame by frame as they were read.
         known.update(corpus.entries.label_set.classes if corpus.entries.label_set else ())

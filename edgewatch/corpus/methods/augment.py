@@ -68,8 +68,3 @@ def relight(image: Pixels, gain: float, gamma: float = 1.0) -> Pixels:
 def random_light(image: Pixels, rng: np.random.Generator) -> Pixels:
     gain, gamma = np.exp(rng.uniform(-0.35, 0.35, 2))
     return relight(image, gain, gamma)
-
-
-def mixup(first: Pixels, second: Pixels, share: float) -> Pixels:
-    """`share` of the first picture over the second. The blend has the first's label to that same share."""
-    return np.asarray(cv2.addWeighted(first, share, second, 1 - share, 0), np.uint8)

@@ -40,6 +40,18 @@ class CameraSettings(Section):
     """In place of `learning.correction_threshold`, such as for a crowded scene."""
     offline_after: Seconds = 120
     """How long the camera may give no picture before that is an item and an alert."""
+    covered_after: Seconds = 60
+    """How long it may be covered, wholly or partly, before that is an item and an alert."""
+    dark_after: Seconds = 60
+    """The same for a black picture at a time when it is ordinarily lit."""
+    moved_after: Seconds = 60
+    """The same for a view that has moved by 1% of the width or more."""
+    blurred_after: Seconds = 300
+    """The same for a blurred picture."""
+    frozen_after: Seconds = 300
+    """The same for a picture that is stuck."""
+    ptz: bool = False
+    """The camera pans, tilts or zooms, so it is never reported as moved."""
     blind_after: Seconds = 30
     """How long a rule may go unchecked, beyond the interval, before that is an alert and counts are unavailable."""
 

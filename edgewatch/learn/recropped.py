@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from edgewatch.config import InferenceSettings
-from edgewatch.geometry import from_crop
-from edgewatch.learn.examples import centres
+from edgewatch.geometry import centres, from_crop
 from edgewatch.pictures import ArrayPicture, cropped
 from edgewatch.types import Box, Detections, Picture
 from edgewatch.vision.cards import DetectorCard

@@ -7,9 +7,10 @@ import numpy as np
 from sqlalchemy import select
 
 from edgewatch.corpus.cache import digest
-from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, centred_in, read_picture
+from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, read_picture
 from edgewatch.corpus.table import text_column
 from edgewatch.errors import EdgewatchError
+from edgewatch.geometry import centres, in_any_box
 from edgewatch.store.cameras import get_camera
 from edgewatch.store.database import Store
 from edgewatch.store.tables.review import LabelRow
@@ -74,4 +75,4 @@ def _predictions(frame: FrameRow, label: LabelRow | None) -> Detections | None:
     found = Detections.from_rows(frame.detections)
     if label is None:
         return found
-    return found[centred_in(found, label.areas) & np.isin(found.labels, label.classes)]
+    return found[in_any_box(centres(found.xyxy), label.areas) & np.isin(found.labels, label.classes)]

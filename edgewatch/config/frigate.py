@@ -33,7 +33,7 @@ class FrigateSettings(Section):
         if not url:
             return None
         parts = urlsplit(url.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or "@" in url:
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or "@" in url or parts.port == 0:
             raise ValueError("write it as http://frigate.lan:5000; `username` and `password` have their own keys")
         return parts.geturl().rstrip("/").removesuffix("/api")
 

@@ -28,10 +28,8 @@ async def keep_systemd_informed(why_not_ready: Callable[[], str | None]) -> None
         return
     watchdog_seconds = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6
     pause = min(watchdog_seconds / 3 or _LONGEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
-    said = ""
     while True:
         why = why_not_ready()
         status = f"STATUS=Not ready: {why}" if why else "READY=1\nSTATUS=Watching"
-        await asyncio.to_thread(notify, "WATCHDOG=1" if status == said else f"{status}\nWATCHDOG=1")
-        said = status
+        await asyncio.to_thread(notify, f"{status}\nWATCHDOG=1")
         await asyncio.sleep(pause)

@@ -55,6 +55,8 @@ class FrigateImport:
             self._explain(_MASKS, self._flags.masks)
             ignoring = self._interview.confirm("Ignore what the motion masks cover?", self._flags.masks, default=False)
         for name, camera in zip(self._draft.cameras, cameras, strict=True):
+            # Frigate uses ONVIF only to steer a camera.
+            self._draft.cameras[name].settings |= {"ptz": True} if camera.onvif.get("host") else {}
             self._add_areas(name, camera, ignoring)
 
     def add_broker(self) -> None:

@@ -13,6 +13,8 @@ _SIZE = (960, 540)
 _EDGE_ROWS = 70
 _PICTURES = 10
 _APART = timedelta(seconds=1)
+_TRIES_AT_ONCE = 8
+"""Enough to last while a new camera is learning."""
 _TRY_AGAIN_AFTER = timedelta(minutes=5)
 
 _CONTRASTS = (60, 40, 25)
@@ -25,7 +27,7 @@ class ClockFinder:
     def __init__(self) -> None:
         self._edges: deque[tuple[Pixels, Pixels]] = deque(maxlen=_PICTURES)
         self._last: datetime | None = None
-        self._pause = _APART
+        self._pause, self._tries = _APART, 0
 
     def look(self, time: datetime, picture: Picture) -> Box | None:
         """The clock's whole line, with its date, once enough samples have shown it."""
@@ -38,7 +40,8 @@ class ClockFinder:
             return None
         top, bottom = (np.stack(strips) for strips in zip(*self._edges, strict=True))
         self._edges.clear()
-        self._pause = _TRY_AGAIN_AFTER
+        self._tries += 1
+        self._pause = _APART if self._tries < _TRIES_AT_ONCE else _TRY_AGAIN_AFTER
         edges = ((top, 0), (bottom, _SIZE[1] - _EDGE_ROWS))
         return next(filter(None, (_find(*edge, contrast) for contrast in _CONTRASTS for edge in edges)), None)
 
@@ -55,11 +58,18 @@ def _find(strips: Pixels, first_row: int, contrast: int) -> Box | None:
         # Leaves and traffic also change, but not within the height of one line alone.
         if height - 4 not in _TEXT_ROWS or (around > _RARELY).sum() > height + 4:
             continue
-        if line := _line_through(strokes[rows].mean(axis=0), left, left + width, height):
+        line = _line_through(strokes[rows].mean(axis=0), left, left + width, height)
+        if line and _ends_within(strokes[:, line[0] : line[1]].mean(axis=1), rows):
             # With room for a longer day's name.
             box = np.array([line[0] - 2 * height, first_row + top - 2, line[1] + 2 * height, first_row + rows.stop + 2])
             return tuple((box / (_SIZE * 2)).clip(0, 1).round(3).tolist())
     return None
+
+
+def _ends_within(inked: Floats, rows: slice) -> bool:
+    """Where only the tops of the digits were seen to change, the text goes on below."""
+    beyond = [*inked[max(rows.start - 1, 0) : rows.start], *inked[rows.stop : rows.stop + 1]]
+    return max(beyond, default=0) < 0.5 * inked[rows].max()
 
 
 def _line_through(inked: Floats, left: int, right: int, height: int) -> tuple[int, int] | None:

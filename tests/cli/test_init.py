@@ -28,6 +28,7 @@ cameras:
     ffmpeg:
       inputs:
         - {path: "rtsp://localhost:RESTREAM/yard_sub", roles: [detect]}
+    onvif: {host: 127.0.0.1}
     zones:
       "on": {coordinates: "0,0,160,0,160,192"}
     motion:
@@ -76,7 +77,7 @@ def test_a_frigate_user_answers_the_questions(tmp_path):
 
     settings = load_settings(tmp_path / "edgewatch.yaml")
     yard = settings.cameras["yard"]
-    assert yard.source.get_secret_value() == restream
+    assert yard.source.get_secret_value() == restream and yard.ptz
     assert (yard.zones, yard.ignore) == ({"on": [(0, 0), (0.5, 0), (0.5, 1)]}, [[(0, 0), (0.3, 0), (0.3, 0.1)]])
     assert (yard.look_for, yard.frigate_events.size) == (["person", "car"], (320, 192))
     assert yard.frigate_events.thresholds == {"person": 0.7, "car": 0.8}

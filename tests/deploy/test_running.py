@@ -65,7 +65,7 @@ def site(tmp_path_factory):
 def test_systemd_hears_that_it_is_ready_and_alive(site):
     assert site.systemd.recv(1000).startswith(b"STATUS=Not ready")
     wait_until(lambda: b"READY=1" in site.systemd.recv(1000))
-    assert site.systemd.recv(1000) == b"WATCHDOG=1"
+    assert site.systemd.recv(1000).endswith(b"\nWATCHDOG=1")
 
 
 def test_a_followed_folder_gives_samples(site):
@@ -99,6 +99,13 @@ def test_an_object_near_its_own_threshold_is_counted_and_reviewed(site):
     (item,) = site.daemon.wait_for(lambda: site.daemon.items(reason="doubt"), "a doubt")
     frame = site.daemon.api.get(f"/api/items/{item['id']}").json()["frames"][0]
     assert [region["xyxy"] for region in frame["regions"]] == [pytest.approx([250, 96, 300, 144], abs=0.1)]
+
+    verdict = {"kind": "rule", "rule": {"name": "Parked", "label": "car"}}
+    site.daemon.api.post(f"/api/items/{item['id']}/verdict", json=verdict).raise_for_status()
+    (trial,) = site.daemon.wait_for(
+        lambda: [rule["trial"] for rule in site.daemon.api.get("/api/rules").json() if rule["trial"]], "the rule's try"
+    )
+    assert trial["would_fire"], trial
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,9 @@ class Addresses:
         if self._is_restream(path):
             return _stream_name(address["path"])
         for name in self._config.go2rtc.streams:
-            if any(self._parts(source)[0].address == url.address for source in self._sources_of(name)):
+            sources = list(self._sources_of(name))
+            # A placeholder for a whole URL has no address to compare.
+            if path in sources or (url.address and any(self._parts(s)[0].address == url.address for s in sources)):
                 return name
         return None
 

@@ -78,7 +78,7 @@ class FrigateFeed(threading.Thread):
         with suppress(UnicodeError):
             match message.topic.removeprefix(f"{self._prefix}/").split("/"):
                 case ["events"]:
-                    self._hear(message.payload)
+                    self._hear(bytes(message.payload))
                 case ["available"] if message.payload == b"online":
                     self._problem = None
                 case ["available"]:

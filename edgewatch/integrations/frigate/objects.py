@@ -26,7 +26,12 @@ class Report(BaseModel):
     top_score: _Finite | None = None
     """The best that the median of its recent scores has been: what Frigate holds against the threshold."""
     stationary: bool = False
+    motionless_count: int = 0
     false_positive: bool = False
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self.stationary or self.motionless_count > 0
 
 
 class Event(BaseModel):
@@ -69,7 +74,7 @@ class TrackedObjects:
         # An event leaves Frigate a moment after its frame.
         present = [one for one in self._objects.values() if one.began - _SAME_MOMENT <= time < one.ends]
         nearest = [min(one.reports, key=lambda heard: abs(heard[0] - time)) for one in present]
-        return [Sighting(report, report.stationary or abs(then - time) <= _SAME_MOMENT) for then, report in nearest]
+        return [Sighting(report, report.is_at_rest or abs(then - time) <= _SAME_MOMENT) for then, report in nearest]
 
     def changed_between(self, start: float, end: float) -> bool:
         return any(start < one.reports[-1][0] or start < one.ends <= end for one in self._objects.values())

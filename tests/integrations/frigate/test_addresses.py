@@ -54,6 +54,7 @@ def addresses(folder, inputs=("rtsp://cam.example/sub",), **sections):
             {"rtsp": {"listen": ":9554", "username": "me", "password": "p/w"}, "streams": {"low": None}},
             ["rtsp://me:p%2Fw@nvr.example:9554/low"],
         ),
+        (["{FRIGATE_B}"], {"streams": {"a": "{FRIGATE_A}", "b": "{FRIGATE_B}"}}, [f"{RESTREAM}b"]),
         (["rtsp://cam.example:8554/live"], {"streams": {"gate": "tapo://gate"}}, ["rtsp://cam.example:8554/live"]),
     ],
 )

@@ -46,6 +46,8 @@ class Settings(BaseSettings):
     """A PostgreSQL URL. Default: SQLite in `data_dir`."""
     bucket: BucketSettings | None = None
     """S3-compatible storage for frames and model versions. Default: they are files in `data_dir`."""
+    runner_name: Name | None = None
+    """What this machine's runner is called among several. Default: the first 8 characters of its id."""
     timezone: ZoneInfo = Field(default_factory=get_localzone)
     """Defines days, rule hours, and times in file names that have no offset. Default: this machine's."""
     location: Location | None = None
@@ -62,6 +64,9 @@ class Settings(BaseSettings):
     """The Frigate recorder: its topics and its timeline."""
     web: WebSettings = WebSettings()
     """The pages, the API and the metrics."""
+
+    def name_of(self, runner_id: str) -> str:
+        return self.runner_name or runner_id[:8]
 
     @model_validator(mode="after")
     def _events_have_a_broker(self) -> Self:

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from edgewatch.config import CameraSettings, MqttSettings, Settings
+from edgewatch.config.bucket import BucketSettings
 from edgewatch.config.frigate import FrigateSettings
 from edgewatch.daemon.supervision import in_words
 from edgewatch.errors import EdgewatchError
@@ -20,6 +21,7 @@ from edgewatch.integrations.broker import address, connect, hang_up
 from edgewatch.integrations.frigate.feed import FrigateFeed, open_feed
 from edgewatch.integrations.frigate.timeline import FrigateApi
 from edgewatch.sources import SourceEnded, open_camera
+from edgewatch.store.bucket import BucketFiles
 from edgewatch.store.database import DATABASE_FILE, Store
 from edgewatch.types import Sample, Size, new_id
 from edgewatch.vision.detector import load_detector
@@ -39,6 +41,8 @@ def check(settings: Settings) -> Iterator[Result]:
     """The cameras and the broker are tried at once. The models come after, so that their timing is fair."""
     trials = {"store": partial(_check_store, settings)}
     trials |= {f"camera {name}": partial(_check_camera, camera) for name, camera in settings.cameras.items()}
+    if settings.bucket:
+        trials["bucket"] = partial(_check_bucket, settings.bucket)
     if settings.mqtt:
         trials["broker"] = partial(check_broker, settings.mqtt)
     from_frigate = [name for name, camera in settings.cameras.items() if camera.frigate_events]
@@ -70,6 +74,14 @@ def _check_store(settings: Settings) -> str:
         return f"{folder} will be set up at the first start."
     with closing(Store.open(settings)) as store:
         return f"{folder}, with {'PostgreSQL' if store.engine.name == 'postgresql' else 'SQLite'}."
+
+
+def _check_bucket(bucket: BucketSettings) -> str:
+    files = BucketFiles(bucket)
+    key = files.put(f"check-{new_id()}", b"edgewatch check")
+    files.get(key)
+    files.delete(key)
+    return f"{bucket.name} can be written and read."
 
 
 def picture_size(camera: CameraSettings) -> Size:

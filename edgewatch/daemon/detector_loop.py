@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import partial
 from time import monotonic
 
 from edgewatch.config import CameraSettings
@@ -99,13 +100,13 @@ class DetectorLoop:
 
     def _open(self, camera: CameraSettings) -> CameraDetector | None:
         site, name = self._pipeline.site, self._pipeline.name
+        load = partial(load_live_detector, site.store, site.settings, name, camera, standby=site.standby)
         if camera.frigate_events is None:
-            return CameraDetector(load_live_detector(site.store, site.settings, name, camera), camera)
+            return CameraDetector(load(), camera)
         if site.frigate_feed is None:  # A replay has no events.
             return None
         stock = FrigateModel(tuple(camera.frigate_events.thresholds))
-        detector = load_live_detector(site.store, site.settings, name, camera, stock=stock)
-        return FrigateDetector(detector, camera, site.frigate_feed, name)
+        return FrigateDetector(load(stock=stock), camera, site.frigate_feed, name)
 
     def _warm(self, model: CameraDetector) -> None:
         """The first run at a size is slow, and the old detector goes on meanwhile."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from edgewatch.config import CameraSettings
 from edgewatch.daemon.detector_loop import DetectorLoop
-from edgewatch.pipeline.briefing import read_briefing
+from edgewatch.pipeline.briefing import fetch_briefing
 from edgewatch.pipeline.camera import CameraPipeline
 from edgewatch.pipeline.commands import carry_out
 from edgewatch.store.commands import Command
@@ -60,8 +60,6 @@ class Orders:
         pipeline, site = self._pipeline, self._pipeline.site
         async with self._briefing_turn:
             if self._revision != pipeline.briefing.revision:
-                briefing = await asyncio.to_thread(
-                    read_briefing, site.store, pipeline.name, self._configured, site.embedder
-                )
+                briefing = await asyncio.to_thread(fetch_briefing, site, pipeline.name, self._configured)
                 await asyncio.to_thread(pipeline.brief, briefing)
                 self._detector.rebrief()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from edgewatch.config import CameraSettings, Settings
+from edgewatch.daemon.joining import joined_store
 from edgewatch.daemon.runner import Runner
 from edgewatch.pipeline.recorder import replay_key
 from edgewatch.pipeline.site import Site
@@ -37,7 +38,7 @@ def replay_settings(settings: Settings, name: str) -> CameraSettings:
 def replay(settings: Settings, name: str, camera: CameraSettings, samples: Iterator[Sample]) -> Replayed:
     """Samples that an earlier replay took are passed over, so the same footage twice makes no second item."""
     settings = settings.model_copy(update={"cameras": {name: camera}})
-    with closing(Journal(settings.data_dir)) as journal, closing(Store.open(settings)) as store:
+    with closing(Journal(settings.data_dir)) as journal, joined_store(settings, journal) as store:
         # A source that cannot be read should fail before it has made a camera or downloaded a model.
         first = next(samples, None)
         site = Site(settings, store, journal, load_embedder(settings.inference), live=False)

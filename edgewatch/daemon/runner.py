@@ -17,7 +17,7 @@ from edgewatch.daemon.embedding import EmbeddingQueue
 from edgewatch.daemon.lanes import Lanes
 from edgewatch.daemon.store_link import StoreLink
 from edgewatch.daemon.supervision import in_words, repeat
-from edgewatch.pipeline.briefing import read_briefing
+from edgewatch.pipeline.briefing import fetch_briefing
 from edgewatch.pipeline.camera import CameraPipeline
 from edgewatch.pipeline.site import Site
 from edgewatch.store.journal import Changes
@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 _LOG_SECONDS = 2.0
+_CLAIM_SECONDS = 3.0
 _THINNING_SECONDS = 600
 _THREADS_A_CAMERA = 8
 
@@ -53,6 +54,7 @@ class Runner:
                 repeat("The distance log", partial(asyncio.to_thread, link.save_logs), _LOG_SECONDS),
                 repeat("Writing to the store", link.send, POLL_SECONDS),
                 repeat("Reading from the store", link.receive, POLL_SECONDS),
+                repeat("Claiming the cameras", partial(asyncio.to_thread, link.claim), _CLAIM_SECONDS),
             ]
         )
         # Cameras already run side by side. Pools inside NumPy and OpenCV would only spin and compete with the models'.
@@ -68,7 +70,7 @@ class Runner:
 
     async def add_camera(self, name: str, configured: CameraSettings) -> CameraLoop:
         site = self.site
-        briefing = await asyncio.to_thread(read_briefing, site.store, name, configured, site.embedder)
+        briefing = await asyncio.to_thread(fetch_briefing, site, name, configured, starting=True)
         pipeline = await asyncio.to_thread(CameraPipeline, site, name, briefing)
         camera = self.cameras[name] = CameraLoop(pipeline, configured, self._embedding, self._lanes, self._time_stage)
         self.spawn(camera.order_tasks())

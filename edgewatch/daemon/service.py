@@ -14,6 +14,7 @@ from functools import partial
 from edgewatch.config import Settings
 from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.daemon.http import Server, add_monitoring
+from edgewatch.daemon.joining import joined_store
 from edgewatch.daemon.learning_link import LearningLink
 from edgewatch.daemon.runner import POLL_SECONDS, Runner
 from edgewatch.daemon.supervision import repeat, until_done
@@ -23,12 +24,13 @@ from edgewatch.integrations.frigate.timeline import Timeline
 from edgewatch.integrations.metrics import DaemonReport, Metrics
 from edgewatch.integrations.mqtt import Publisher
 from edgewatch.integrations.report import CameraReport
-from edgewatch.integrations.topics import retained_state
+from edgewatch.integrations.topics import retained_state, status_topic
 from edgewatch.pipeline.site import Site
 from edgewatch.sources import Source, open_camera
 from edgewatch.store.cameras import CameraStatus
 from edgewatch.store.database import Store
 from edgewatch.store.journal import OUTBOX, WRITES, Journal
+from edgewatch.store.standby import Standby
 from edgewatch.vision.embedder import load_embedder
 from edgewatch.web.app import create_app, first_login
 from edgewatch.web.serving import listen
@@ -37,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 _STOP_WITHIN_SECONDS = 4.0
 _LEARNING_SECONDS = 3.0
+_STANDBY = "standby"
 
 Welcome = Callable[[Store, str], None]
 """Tells the user the way in, given the pages' address."""
@@ -55,7 +58,8 @@ def run_daemon(
     with (
         closing(Journal(settings.data_dir)) as journal,
         listen(settings.web) as listener,
-        closing(Store.open(settings)) as store,
+        # At the first start, a database that cannot be reached is more likely a mistake than an outage.
+        joined_store(settings, journal, may_be_away=(journal.folder / _STANDBY).exists()) as store,
     ):
         asyncio.run(_Daemon(settings, store, journal, listener, sources or {}).run(welcome))
 
@@ -66,7 +70,9 @@ class _Daemon:
     ) -> None:
         self._settings, self._store, self._journal, self._sources = settings, store, journal, sources
         self._base_url = settings.web.base_url(listener.getsockname()[1])
-        self._publisher = Publisher(settings.mqtt, journal, self._base_url) if settings.mqtt else None
+        self._standby = Standby(journal.folder / _STANDBY, store) if settings.database_url or settings.bucket else None
+        status = status_topic(settings, journal.runner_id)
+        self._publisher = Publisher(settings.mqtt, journal, self._base_url, status) if settings.mqtt else None
         self._feed = open_feed(settings)
         self._timeline = Timeline(settings.frigate) if settings.frigate.timeline_url else None
         self._metrics = Metrics(self._report)
@@ -80,7 +86,7 @@ class _Daemon:
     async def run(self, welcome: Welcome) -> None:
         serving = asyncio.create_task(self._server.serve_until_told())
         watching = asyncio.create_task(self._watch(welcome))
-        informing = asyncio.create_task(keep_systemd_informed(self._why_not_ready))
+        informing = asyncio.create_task(keep_systemd_informed(self._why_not_watching))
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._begin_to_stop, watching))
@@ -115,7 +121,14 @@ class _Daemon:
         embedder = await asyncio.to_thread(load_embedder, settings.inference)
         logger.info("Watching %s with %s on %s.", ", ".join(settings.cameras), embedder.name, embedder.device)
         site = Site(
-            settings, self._store, self._journal, embedder, live=True, frigate_feed=self._feed, timeline=self._timeline
+            settings,
+            self._store,
+            self._journal,
+            embedder,
+            live=True,
+            frigate_feed=self._feed,
+            timeline=self._timeline,
+            standby=self._standby,
         )
         runner = self._runner = Runner(site, self._metrics.time_stage)
         learning = self._learning = LearningLink(site)
@@ -155,13 +168,17 @@ class _Daemon:
             await asyncio.to_thread(self._publisher.stop, 2.0)
 
     def _why_not_ready(self) -> str | None:
+        takes_writes = self._runner and self._runner.store_link.is_up
+        return self._why_not_watching() or (None if takes_writes else "the store takes no writes")
+
+    def _why_not_watching(self) -> str | None:
         if self._server.should_exit:
             return "stopping"
         if self._runner is None:
             return "loading the embedder"
         if len(self._live) < len(self._settings.cameras):
             return "loading the cameras' references"
-        return None if self._runner.store_link.is_up else "the database takes no writes"
+        return None
 
     def _camera_reports(self) -> list[CameraReport]:
         learnt = self._learning and self._learning.report

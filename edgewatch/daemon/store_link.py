@@ -1,6 +1,7 @@
 """A runner's traffic with the store. While that is locked or away, writes wait in the journal."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Mapping
 from time import monotonic
@@ -10,11 +11,15 @@ from sqlalchemy import func, select, update
 from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.pipeline.delivery import deliver
 from edgewatch.pipeline.site import Site
+from edgewatch.store.claims import Claims
 from edgewatch.store.distances import Thinner
+from edgewatch.store.errors import StoreAwayError
 from edgewatch.store.journal import WRITES
 from edgewatch.store.review import open_items_by_camera
 from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import CameraRow, CommandRow
+
+logger = logging.getLogger(__name__)
 
 _STATUS_SECONDS = 2.0
 _IS_PENDING = CommandRow.done_at.is_(None)
@@ -28,6 +33,8 @@ class StoreLink:
     def __init__(self, site: Site, cameras: Mapping[str, CameraLoop]) -> None:
         self._site, self._cameras = site, cameras
         self._thinners: dict[str, Thinner] = {}
+        self._claims = Claims(site.store, site.settings, site.journal.runner_id)
+        self._yet_to_start = set(site.settings.cameras)
         self._status_time = 0.0
         self._caught_up = False
         # A round that was cancelled on stopping may still be running in its thread.
@@ -48,8 +55,7 @@ class StoreLink:
         site = self._site
         site.journal.has_news[WRITES].clear()
         try:
-            with self._delivering:
-                deliver(site.journal, site.store)
+            self._deliver()
             self._caught_up = True
             self._write_statuses()
         except Exception:
@@ -62,16 +68,35 @@ class StoreLink:
         for name, revision in revisions.items():
             self._cameras[name].orders.receive(revision, [command for command in commands if command.camera == name])
 
+    def claim(self) -> None:
+        started, known = set(self._cameras), self._claims.rivals
+        self._yet_to_start -= started
+        self._claims.renew(started | self._yet_to_start)
+        for name, rival in self._claims.rivals.items():
+            if name not in known:
+                logger.error("%s", rival.message(name))
+
     def thin(self) -> bool:
         """Returns whether there is more to do."""
         for name in list(self._cameras):
             self._thinners.setdefault(name, Thinner(self._site.store, name))
         return any(thinner.step() for thinner in self._thinners.values())
 
+    def _deliver(self) -> None:
+        try:
+            with self._delivering:
+                deliver(self._site.journal, self._site.store)
+        except StoreAwayError:
+            if self._site.store.is_open:  # Only the bucket is away, and the cameras are still being watched.
+                self._write_statuses()
+            raise
+
     def _write_statuses(self) -> None:
         with self._site.store.writing() as session:
             for name, camera in list(self._cameras.items()):
-                status = camera.status.model_dump(mode="json")
+                if not self._claims.holds(name):
+                    continue
+                status = camera.status.model_dump(mode="json") | self._claims.status(name)
                 session.execute(
                     update(CameraRow).where(CameraRow.name == name).values(status=status, status_time=utc_now())
                 )
@@ -88,5 +113,5 @@ class StoreLink:
             # No later ones, since each must go with a revision that is at least as new.
             query = select(CommandRow).where(_IS_PENDING, CommandRow.id <= last).order_by(CommandRow.id)
             with self._site.store.reading() as session:
-                commands = list(session.scalars(query))
+                commands = [command for command in session.scalars(query) if self._claims.holds(command.camera)]
         return revisions, commands

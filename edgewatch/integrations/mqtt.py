@@ -24,16 +24,16 @@ _EVENTS_AT_ONCE = 10
 
 
 class Publisher(threading.Thread):
-    def __init__(self, settings: MqttSettings, journal: Journal, base_url: str) -> None:
+    def __init__(self, settings: MqttSettings, journal: Journal, base_url: str, status: str = STATUS) -> None:
         super().__init__(name="mqtt", daemon=True)
         tls_context(settings)  # A missing certificate is a mistake in the config, not an outage.
-        self._settings, self._journal, self._base_url = settings, journal, base_url
+        self._settings, self._journal, self._base_url, self._status = settings, journal, base_url, status
         self._news = journal.has_news[OUTBOX]
         self._stopping = threading.Event()
         self._retained: dict[str, str] = {}
         self._away_until = time.time()
         self.connected = False
-        self.discovery = Discovery(settings, journal, base_url, self._news.set)
+        self.discovery = Discovery(settings, journal, base_url, self._news.set, status)
 
     def retain(self, payloads: dict[str, str]) -> None:
         """The whole retained state by topic. Only changes are sent, and a topic that is left out is cleared."""
@@ -66,7 +66,7 @@ class Publisher(threading.Thread):
                 self._stopping.wait(min(0.5 * failures, _LONGEST_BACK_OFF_SECONDS))
 
     def _will(self) -> tuple[str, str]:
-        return f"{self._settings.topic_prefix}/{STATUS}", OFFLINE
+        return f"{self._settings.topic_prefix}/{self._status}", OFFLINE
 
     def _serve(self, client: Client) -> None:
         client.on_disconnect = lambda *_: self._news.set()
@@ -78,7 +78,7 @@ class Publisher(threading.Thread):
             while events := self._journal.oldest(OUTBOX, _EVENTS_AT_ONCE):
                 self._await(client, [info for event in events for info in self._send(client, event)])
                 self._journal.remove(events)
-            wanted = self._retained | {STATUS: OFFLINE if stopping else ONLINE}
+            wanted = self._retained | {self._status: OFFLINE if stopping else ONLINE}
             changes = {
                 key: value for key, value in (dict.fromkeys(sent, "") | wanted).items() if sent.get(key) != value
             }

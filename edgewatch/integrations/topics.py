@@ -4,6 +4,7 @@ import json
 import re
 from urllib.parse import quote
 
+from edgewatch.config import Settings
 from edgewatch.integrations.report import CameraReport
 from edgewatch.watch.counts import WHOLE_VIEW
 
@@ -15,6 +16,11 @@ HEALTHY = "ok"
 def topic(*levels: str) -> str:
     """Each name stays one level, whatever it holds."""
     return "/".join(re.sub(r"[/+#%$]", lambda match: quote(match[0], safe=""), level) for level in levels)
+
+
+def status_topic(settings: Settings, runner_id: str) -> str:
+    """A runner that is one of several has its own."""
+    return topic(STATUS, settings.name_of(runner_id)) if settings.runner_name or settings.database_url else STATUS
 
 
 def count_topic(camera: str, zone: str, label: str) -> str:

@@ -153,17 +153,23 @@ def _make_live(session: Session, camera: CameraRow, version: VersionRow | None) 
 
 
 def load_live_detector(
-    store: Store, settings: Settings, camera_name: str, camera: CameraSettings, *, stock: Detector | None = None
+    store: Store,
+    settings: Settings,
+    camera_name: str,
+    camera: CameraSettings,
+    *,
+    stock: Detector | None = None,
+    standby: Store | None = None,
 ) -> Detector:
     """The live version joined with the stock detector, or that alone. A version that will not load is rolled back.
 
-    `stock` stands in for the camera's own `detector`.
+    `stock` stands in for the camera's own `detector`, and `standby` is read in place of the store.
     """
 
     def load_stock() -> Detector:
         return stock or load_detector(camera.detector, settings.inference)
 
-    with store.reading() as session:
+    with (standby or store).reading() as session:
         guarded = guarded_classes(session, camera_name, camera)
         row = session.get(CameraRow, camera_name)
         versions = [live] if row and (live := version_by_id(session, row.live_version)) else []
@@ -172,7 +178,7 @@ def load_live_detector(
     own, failures = None, []
     for version in versions:
         try:
-            own = _open(store, settings, version, camera.crop)
+            own = _open(standby or store, settings, version, camera.crop)
             break
         except StoreAwayError:
             raise

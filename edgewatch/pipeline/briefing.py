@@ -1,13 +1,18 @@
 """What a camera is to watch for: its config, with the classes, zones, rules and version that the store adds."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+
+from sqlalchemy.exc import OperationalError
 
 from edgewatch.config import CameraSettings, RuleSettings
 from edgewatch.geometry import covered_cells, into_crop
 from edgewatch.pictures import ArrayPicture, cropped, decode_image
+from edgewatch.pipeline.site import Site
 from edgewatch.store import writes
 from edgewatch.store.cameras import effective_settings
 from edgewatch.store.database import Store
+from edgewatch.store.errors import StoreAwayError
 from edgewatch.store.rules import camera_rules
 from edgewatch.store.tables.watching import CameraRow, FrameRow, RuleRow
 from edgewatch.types import WHOLE_FRAME, Box, Floats, Picture, Size
@@ -27,6 +32,14 @@ class Briefing:
     """For the rules that have no class, by key."""
     unusable: dict[str, str] = field(default_factory=dict)
     """Why a rule can never fire as it stands, by key."""
+
+
+def fetch_briefing(site: Site, name: str, configured: CameraSettings, *, starting: bool = False) -> Briefing:
+    """Raises if the store is away, but a camera that is `starting` makes do with the standby copy."""
+    if site.standby and (site.store.is_open or not starting):
+        with suppress(OperationalError, StoreAwayError) if starting else nullcontext():
+            site.standby.refresh(name)
+    return read_briefing(site.standby or site.store, name, configured, site.embedder)
 
 
 def read_briefing(store: Store, name: str, configured: CameraSettings, embedder: Embedder) -> Briefing:

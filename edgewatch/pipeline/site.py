@@ -11,6 +11,7 @@ from edgewatch.integrations.frigate.timeline import Timeline
 from edgewatch.integrations.report import Tally
 from edgewatch.store.database import Store
 from edgewatch.store.journal import Journal
+from edgewatch.store.standby import Standby
 from edgewatch.vision.embedder import Embedder
 
 
@@ -24,6 +25,8 @@ class Site:
     """False in a replay."""
     frigate_feed: FrigateFeed | None = None
     timeline: Timeline | None = None
+    standby: Standby | None = None
+    """Where the store is on other machines, cameras are briefed from this copy."""
     tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
 
     @property

@@ -18,6 +18,8 @@ RuleStatus = Literal["active", "clear", "blind"]
 class CameraStatus(BaseModel):
     """What a runner last reported. None means unknown."""
 
+    runner: str | None = None
+    """Its name and machine, where several share the database."""
     up: bool = False
     problem: str | None = None
     faults: list[Reason] | None = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +11,25 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
 from edgewatch.config import Settings
 from edgewatch.errors import EdgewatchError
 from edgewatch.store.bucket import BucketFiles
+from edgewatch.store.errors import StoreAwayError
 from edgewatch.store.files import Files
 
 DATABASE_FILE = "edgewatch.db"
 _SQLITE_BUSY_SECONDS = 10
-_MIGRATION_LOCK = 0x65646765
 
 
 class Store:
-    def __init__(self, data_dir: Path, database_url: str | None = None, files: Files | None = None) -> None:
+    def __init__(
+        self, data_dir: Path, database_url: str | None = None, files: Files | None = None, *, may_be_away: bool = False
+    ) -> None:
+        """With `may_be_away`, a PostgreSQL that cannot be reached is opened by the first transaction that can."""
         self.data_dir = data_dir
         self.files = files or Files(data_dir / "files")
         try:
@@ -35,46 +38,59 @@ class Store:
             raise EdgewatchError(f"Cannot use {data_dir} as the data directory: {error.strerror}.") from None
         self.engine = _postgres_engine(database_url) if database_url else _sqlite_engine(data_dir / DATABASE_FILE)
         self._writing_engine = self.engine.execution_options(writing=True)
-        try:
-            self._migrate()
-        except DBAPIError as error:
-            raise EdgewatchError(f"Cannot open the database {self.engine.url.database}: {error.orig}") from None
+        self.is_open = False
+        with suppress(StoreAwayError) if may_be_away and database_url else nullcontext():
+            self._open()
 
     @classmethod
-    def open(cls, settings: Settings, *, create: bool = True) -> Store:
+    def open(cls, settings: Settings, *, create: bool = True, may_be_away: bool = False) -> Store:
         """Commands that only read pass `create=False`, so that a mistyped directory is an error, not an empty list."""
         url = settings.database_url and settings.database_url.get_secret_value()
         if not (create or url or (settings.data_dir / DATABASE_FILE).exists()):
             raise EdgewatchError(f"{settings.data_dir} holds no edgewatch data. Name the directory with --data-dir.")
-        return cls(settings.data_dir, url or None, BucketFiles(settings.bucket) if settings.bucket else None)
+        files = BucketFiles(settings.bucket) if settings.bucket else None
+        return cls(settings.data_dir, url or None, files, may_be_away=may_be_away)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
+        self._open()
         with Session(self.engine, expire_on_commit=False) as session:
             yield session
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction, durable on leaving. On SQLite it holds the only write lock, so keep it short."""
+        self._open()
         with Session(self._writing_engine, expire_on_commit=False) as session, session.begin():
             yield session
 
     def close(self) -> None:
         self.engine.dispose()
 
+    def _open(self) -> None:
+        if not self.is_open:
+            try:
+                self._migrate()
+            except DBAPIError as error:
+                raise StoreAwayError(f"Cannot open the database {self.engine.url.database}: {error.orig}") from None
+            self.is_open = True
+
     def _migrate(self) -> None:
         config = Config()
         config.set_main_option("script_location", "edgewatch.store:migrations")
-        scripts = ScriptDirectory.from_config(config)
         with self.engine.connect() as connection:
             current = MigrationContext.configure(connection).get_current_revision()
+        scripts = ScriptDirectory.from_config(config)
         if current == scripts.get_current_head():
             return
         if current and current not in {script.revision for script in scripts.walk_revisions()}:
-            raise EdgewatchError(f"The data in {self.data_dir} was written by a newer edgewatch. Upgrade to open it.")
+            where = self.data_dir if self.engine.name == "sqlite" else f"the database {self.engine.url.database}"
+            raise StoreAwayError(f"The data in {where} was written by a newer edgewatch. Upgrade to open it.")
         with self._writing_engine.begin() as connection:
             if connection.dialect.name == "postgresql":
-                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+                from edgewatch.store.postgres import prepare_to_migrate
+
+                prepare_to_migrate(connection)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
 
@@ -87,9 +103,10 @@ def _postgres_engine(url: str) -> Engine:
     if parsed is None or not parsed.drivername.startswith("postgres"):
         raise EdgewatchError("database_url must look like postgresql://user:password@host/database.")
     try:
-        return create_engine(parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+        from edgewatch.store.postgres import postgres_engine
     except ImportError:
         raise EdgewatchError("PostgreSQL needs the `postgres` extra: pip install '.[postgres]'") from None
+    return postgres_engine(parsed)
 
 
 def _sqlite_engine(path: Path) -> Engine:

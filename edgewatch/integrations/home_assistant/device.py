@@ -35,9 +35,9 @@ def device_id(topic_prefix: str, camera: str) -> str:
     return f"edgewatch_{_plain(camera, topic_prefix)}"
 
 
-def device_payload(camera: CameraReport, topic_prefix: str, base_url: str) -> dict[str, Any]:
+def device_payload(camera: CameraReport, topic_prefix: str, base_url: str, status: str = STATUS) -> dict[str, Any]:
     identifier = device_id(topic_prefix, camera.name)
-    daemon = {"topic": f"{topic_prefix}/{STATUS}"}
+    daemon = {"topic": f"{topic_prefix}/{status}"}
     components = {}
     for entity in _entities(camera):
         component = components[entity.key] = {

@@ -25,8 +25,11 @@ Send = Callable[[list[tuple[str, str]]], None]
 class Discovery:
     """`describe` is called by the daemon, and the rest by the publisher's thread."""
 
-    def __init__(self, settings: MqttSettings, journal: Journal, base_url: str, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, settings: MqttSettings, journal: Journal, base_url: str, wake: Callable[[], None], status: str
+    ) -> None:
         self._settings, self._journal, self._base_url, self._wake = settings, journal, base_url, wake
+        self._status = status
         self._announced: dict[str, Device] = json.loads(journal.state(_NO_CAMERA).get(_KEY, "{}"))
         self._cameras: Mapping[str, CameraReport | None] | None = None
         self._shapes: object = None
@@ -67,7 +70,7 @@ class Discovery:
         prefix = self._settings.topic_prefix
         return {
             "topic": f"{self._settings.discovery_prefix}/device/{device_id(prefix, camera.name)}/config",
-            "payload": device_payload(camera, prefix, self._base_url),
+            "payload": device_payload(camera, prefix, self._base_url, self._status),
             "state": [f"{prefix}/{key}" for key in (*retained_state(camera), topic(camera.name, "snapshot"))],
         }
 

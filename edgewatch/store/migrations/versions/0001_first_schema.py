@@ -22,6 +22,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_cameras")),
     )
     op.create_table(
+        "claims",
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("runner_id", sa.String(), nullable=False),
+        sa.Column("runner", sa.String(), nullable=False),
+        sa.Column("since", sa.DateTime(), nullable=False),
+        sa.Column("renewed", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("camera", "runner_id", name=op.f("pk_claims")),
+    )
+    op.create_table(
         "users",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("role", sa.String(), nullable=False),

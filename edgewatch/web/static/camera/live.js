@@ -24,7 +24,9 @@ export function liveView(camera, signal) {
   stage.overlay.append(zones, boxes);
   stage.element.append(note);
   if (!camera.live) {
-    note.textContent = "Not live · the last stored frame";
+    note.textContent = camera.watched && camera.status.runner
+      ? `The last stored frame · live view is on the runner ${camera.status.runner}`
+      : "Not live · the last stored frame";
     return stage.element;
   }
 

@@ -1,0 +1,32 @@
+"""A runner's way into the store: its cameras are claimed on entering, and given up on leaving."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from sqlalchemy.exc import OperationalError
+
+from edgewatch.config import Settings
+from edgewatch.store.claims import Claims
+from edgewatch.store.database import Store
+from edgewatch.store.journal import Journal
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def joined_store(settings: Settings, journal: Journal, *, may_be_away: bool = False) -> Iterator[Store]:
+    """Raises `ConflictError` if another runner holds one of the cameras."""
+    with closing(Store.open(settings, may_be_away=may_be_away)) as store:
+        claims = Claims(store, settings, journal.runner_id)
+        if store.is_open:
+            with suppress(OperationalError):
+                claims.take(settings.cameras)
+        else:
+            logger.warning("The database is away. Starting with the rules and models that it last gave.")
+        try:
+            yield store
+        finally:
+            if store.is_open:
+                with suppress(OperationalError):
+                    claims.renew([])

@@ -6,23 +6,27 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from edgewatch.config import CameraSettings
 from edgewatch.pipeline.briefing import Briefing
 from edgewatch.pipeline.clock_stage import ClockStage
 from edgewatch.pipeline.delivery import absorbed_record
 from edgewatch.pipeline.detecting import CameraDetector, Detecting, Job
 from edgewatch.pipeline.doubt_stage import DoubtStage
 from edgewatch.pipeline.findings import finding_of
+from edgewatch.pipeline.health import HealthStage
 from edgewatch.pipeline.novelty import NoveltyStage
 from edgewatch.pipeline.outage import OutageStage
 from edgewatch.pipeline.recorder import Recorder
 from edgewatch.pipeline.rule_stage import RuleStage
 from edgewatch.pipeline.site import Site
 from edgewatch.store import writes
+from edgewatch.store.health import view_record
 from edgewatch.store.journal import Changes
 from edgewatch.types import Box, Detections, Frame, Item, Pixels, Reason, Sample
 from edgewatch.vision.detector import SharedPass
 from edgewatch.watch.budget import daily_shares
 from edgewatch.watch.cells import describe
+from edgewatch.watch.health.movement import Move
 from edgewatch.watch.rules import Rule
 
 CONNECTING, ENDED, STOPPED = "Connecting.", "The recording has ended.", "Not being watched."
@@ -39,6 +43,7 @@ class CameraPipeline:
         self._clock = ClockStage(self.recorder)
         watched = self._clock.ignoring(briefing.settings)
         self.novelty = NoveltyStage(name, watched, settings, site.embedder, site.folder_of(name))
+        self.health = HealthStage(self.recorder, self.novelty, watched, settings)
         self.recorder.on_new_frame = self._complete
         self.detecting = Detecting(self.tally)
         self.rules = RuleStage(self.recorder, briefing, settings.timezone)
@@ -67,7 +72,7 @@ class CameraPipeline:
         with self.turn():
             camera = briefing.settings
             if camera != self.briefing.settings:
-                self.novelty.reconfigure(self._clock.ignoring(camera))
+                self._reconfigure(camera)
             self.briefing = briefing
             self.recorder.ledger.shares = daily_shares(camera.items_per_day, detecting=bool(camera.look_for))
             self.rules.brief(briefing)
@@ -82,7 +87,7 @@ class CameraPipeline:
         """The embedder's input, or None while the picture is unchanged."""
         with self.turn():
             if self._clock.finds_clock(sample, self.briefing.settings):
-                self.novelty.reconfigure(self._clock.ignoring(self.briefing.settings))
+                self._reconfigure(self.briefing.settings)
             return self.novelty.prepare(sample)
 
     def observe(self, sample: Sample, shared: SharedPass | None) -> None:
@@ -90,15 +95,23 @@ class CameraPipeline:
         with self.turn():
             if self.problem == STOPPED:
                 return
-            seen = self.novelty.observe(sample, shared.maps if shared else None)
+            if self.health.check(sample):
+                seen = self.novelty.observe(sample, shared.maps if shared else None)
+                frame = Frame(sample, seen.score, seen.score.regions, light=seen.light)
+            else:
+                self.novelty.pass_over(sample, embedded=shared is not None)
+                seen, frame = None, Frame(sample)
             self.problem = None
             self._outage.picture_came(sample.time)
-            frame = Frame(sample, seen.score, seen.score.regions, light=seen.light)
             model, answer = self.detecting.model, self.detecting.answer
             self._shared = shared or self._shared
             self.tally.taken += 1
             self.tally.skipped += shared is None
-            self.recorder.log(sample, seen.score, model.detector.name if model else None)
+            self.recorder.log(sample, frame.score, model.detector.name if model else None)
+            if self.health.blinded_by:
+                self.latest, self.detecting.answer = frame, None
+                self.rules.interrupt()
+                return
             has_news = model and answer and model.has_news(answer.sample, sample)
             reused = shared is None and self.detecting.is_current and not has_news and answer
             if reused:
@@ -111,9 +124,9 @@ class CameraPipeline:
             self._keep_out(self._check_appearances(frame, changed=shared is not None), sample.time)
             if reused and model:
                 self._check_detections(frame, model, fresh=False)
-            for item in seen.items:
+            for item in seen.items if seen else ():
                 self._record_far(item, frame)
-            for item_id in seen.absorbed:
+            for item_id in seen.absorbed if seen else ():
                 self._absorb(item_id, frame)
             self._tidy(sample.time)
 
@@ -135,7 +148,20 @@ class CameraPipeline:
     def lose_picture(self, why: str) -> None:
         with self.turn():
             self.problem = why
+            self._outage.picture_lost(why)
             self.rules.interrupt()
+
+    def accept_view(self, view_id: str, move: Move | None, time: datetime) -> None:
+        """Follow the camera by `move`, or with none start a new reference."""
+        with self.turn():
+            if move:
+                self.novelty.realign(move, self._clock.outlines(self.briefing.settings))
+            else:
+                self.novelty.start_afresh()
+                for item_id in self.recorder.ongoing(Reason.FAR):
+                    self.recorder.end(item_id, Reason.FAR)
+            self.health.accept_view(time)
+            self.recorder.write(view_record(self.name, view_id, move))
 
     def check_silence(self, now: datetime) -> None:
         """Raise what only the passing of time can show: an offline camera, and a blind rule."""
@@ -148,6 +174,8 @@ class CameraPipeline:
         label, model = rule.settings.label, self.detecting.model
         if self.problem:
             return f"the camera gives no pictures. {self.problem}"
+        if fault := self.health.blinded_by:
+            return f"the camera is {fault}"
         if label is None:
             return "this machine is too slow for its cameras"
         if self.detecting.problem:
@@ -165,8 +193,14 @@ class CameraPipeline:
             self.problem = STOPPED
             self.rules.save()
             self._doubt.save()
+            self.health.save()
             self.recorder.commit()
             self.novelty.save()
+
+    def _reconfigure(self, camera: CameraSettings) -> None:
+        watched = self._clock.ignoring(camera)
+        self.novelty.reconfigure(watched)
+        self.health.reconfigure(watched)
 
     def _check_appearances(self, frame: Frame, *, changed: bool) -> list[Box]:
         if self._shared is None:
@@ -175,10 +209,13 @@ class CameraPipeline:
         return self.rules.check_appearances(frame, lambda: describe(maps, names), changed=changed)
 
     def _check_detections(self, frame: Frame, model: CameraDetector, *, fresh: bool) -> None:
+        if self.health.blinded_by:
+            return
         kept_out = self.rules.check_classes(frame, model.knows)
         # An alert does not wait for the rest.
         self.recorder.commit()
-        kept_out += self._doubt.check(frame, self.briefing.settings, fresh=fresh)
+        if self.health.is_healthy:
+            kept_out += self._doubt.check(frame, self.briefing.settings, fresh=fresh)
         self._keep_out(kept_out, frame.sample.time)
 
     def _keep_out(self, boxes: list[Box], since: datetime) -> None:

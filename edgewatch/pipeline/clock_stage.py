@@ -16,9 +16,11 @@ class ClockStage:
         self._recorder, self._finder = recorder, ClockFinder()
         self._found = recorder.recall("clocks", list[Box])
 
+    def outlines(self, camera: CameraSettings) -> list[list[tuple[float, float]]]:
+        return [box_outline(box) for box in self._found] if camera.ignore_clock else []
+
     def ignoring(self, camera: CameraSettings) -> CameraSettings:
-        clocks = [box_outline(box) for box in self._found] if camera.ignore_clock else []
-        return camera.model_copy(update={"ignore": camera.ignore + clocks})
+        return camera.model_copy(update={"ignore": camera.ignore + self.outlines(camera)})
 
     def finds_clock(self, sample: Sample, camera: CameraSettings) -> bool:
         """True once, for the sample with which it is found."""

@@ -68,7 +68,18 @@ def _follow_verdict(pipeline: CameraPipeline, verdict_id: str) -> Result:
             regions = [tuple(region["xyxy"]) for region in frame.regions]
             far_id = item.details.get("far_id", item.id)
             pipeline.novelty.apply_verdict(verdict_id, far_id, kind, sample, regions)
+        elif sample and verdict.kind in (VerdictKind.NOTHING, VerdictKind.NORMAL):
+            _excuse_fault(pipeline, verdict_id, item, sample)
+        pipeline.health.look_again()
     return {}
+
+
+def _excuse_fault(pipeline: CameraPipeline, verdict_id: str, item: ItemRow, sample: Sample) -> None:
+    """A move is not excused so, because its zones would stay wrong."""
+    if Reason.FROZEN in item.reasons:
+        pipeline.health.excuse_freeze((item.last_seen - item.time).total_seconds(), item.last_seen)
+    elif Reason.MOVED not in item.reasons:
+        pipeline.novelty.apply_verdict(verdict_id, item.id, VerdictKind.NORMAL, sample, [])
 
 
 def _undo_verdict(pipeline: CameraPipeline, verdict_id: str) -> Result:
@@ -77,6 +88,7 @@ def _undo_verdict(pipeline: CameraPipeline, verdict_id: str) -> Result:
     with pipeline.turn():
         _mark_reviewed(pipeline, item_id, reviewed=False)
         pipeline.novelty.undo_verdict(verdict_id)
+        pipeline.health.look_again()
     return {}
 
 
@@ -106,6 +118,22 @@ def _capture(pipeline: CameraPipeline) -> Result:
         finding = finding_of(pipeline.name, Reason.TEACH, pipeline.latest, message="Sent from live view.")
         pipeline.recorder.record(finding)
     return {"item_id": finding.id}
+
+
+def _accept_view(pipeline: CameraPipeline, view_id: str, realign: bool) -> Result:
+    with pipeline.turn():
+        latest, move = pipeline.latest, pipeline.health.move
+        if latest is None or pipeline.problem:
+            raise EdgewatchError(f"{pipeline.name} has no picture now. {pipeline.problem or ''}".strip())
+        if realign and (fault := pipeline.health.blinded_by):
+            raise EdgewatchError(f"{pipeline.name} is {fault}, so its view cannot be measured.")
+        if realign and move is None:
+            raise EdgewatchError(f"{pipeline.name} shows no shift to re-align by. Start a new reference instead.")
+        pipeline.accept_view(view_id, move if realign else None, latest.sample.time)
+        if realign:
+            # Only this frame has the strip that has come into view.
+            pipeline.novelty.apply_verdict(view_id, view_id, VerdictKind.NORMAL, latest.sample, [])
+    return {"view_id": view_id}
 
 
 def _try_rule(pipeline: CameraPipeline, rule_id: str) -> Result:
@@ -169,4 +197,5 @@ _HANDLERS: dict[str, Callable[..., Result]] = {
     Command.CAPTURE: _capture,
     Command.TRY_RULE: _try_rule,
     Command.LOOK_ALIKES: _look_alikes,
+    Command.ACCEPT_VIEW: _accept_view,
 }

@@ -11,13 +11,17 @@ import numpy as np
 
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.corpus.methods.diversity import choose_diverse
+from edgewatch.geometry import Outline
 from edgewatch.pipeline.embedding import CameraEmbedder
+from edgewatch.pipeline.realigning import move_boxes, moved_image
 from edgewatch.store.reference_files import Embedding, ReferenceFiles
 from edgewatch.types import Box, FeatureMaps, Picture, Pixels, Sample, VerdictKind
 from edgewatch.vision.embedder import Embedder
 from edgewatch.watch.cells import EmbeddedSample, Grid
 from edgewatch.watch.change import ChangeTest
+from edgewatch.watch.health.movement import Move
 from edgewatch.watch.novelty import NoveltyState, NoveltyWatch, Observation
+from edgewatch.watch.reference import Entry
 from edgewatch.watch.things import Memory
 
 log = logging.getLogger(__name__)
@@ -85,6 +89,24 @@ class NoveltyStage:
         self._save_if_due(sample.time)
         return observation
 
+    def pass_over(self, sample: Sample, *, embedded: bool) -> None:
+        """In place of `observe` for an unhealthy sample, which is not scored and teaches nothing."""
+        if embedded and self._prepared:
+            self._change.remember(sample.time, self._prepared[2])
+
+    def realign(self, move: Move, overlays: Sequence[Outline]) -> None:
+        """Move the reference's frames as the camera has moved. They are embedded again when next needed."""
+        if self._opened:
+            self.save()
+            state, embedding, self._opened = self._state, self._opened.embedding, None
+            move_boxes(state, move)
+            self._files.redraw(state, embedding, lambda image: moved_image(image, move, overlays))
+
+    def start_afresh(self) -> None:
+        if self._opened:
+            self._files.save(NoveltyState(), self._opened.embedding)
+            self._opened = None
+
     def keep_out(self, boxes: Sequence[Box], since: datetime) -> None:
         """Take those cells out of whatever joined the reference since then."""
         if self._opened and boxes:
@@ -120,6 +142,16 @@ class NoveltyStage:
     def nearest_ordinary_jpeg(self) -> bytes | None:
         nearest = self._opened and self._opened.watch.nearest
         return self._files.jpeg(nearest.frame_id) if nearest else None
+
+    def jpeg_of(self, kept: EmbeddedSample) -> bytes | None:
+        return self._files.jpeg(kept.frame_id)
+
+    def picture_of(self, kept: EmbeddedSample) -> Picture | None:
+        return kept.picture or self._files.picture(kept.frame_id)
+
+    @property
+    def entries(self) -> Sequence[Entry]:
+        return self._state.entries
 
     @property
     def item_boxes(self) -> dict[str, list[Box]]:

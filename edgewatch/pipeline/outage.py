@@ -1,10 +1,14 @@
-"""The `offline` fault: one item and one alert for a camera that has given no picture for too long."""
+"""The `offline` fault: one item and one alert for a camera that has given no picture for too long.
 
-from datetime import datetime, timedelta
+A shorter outage only goes into the camera's history.
+"""
+
+from datetime import UTC, datetime, timedelta
 from time import monotonic
 
 from edgewatch.config import CameraSettings
 from edgewatch.pipeline.recorder import Recorder
+from edgewatch.store.health import outage_record
 from edgewatch.types import Item, Reason
 
 
@@ -13,9 +17,16 @@ class OutageStage:
         self._recorder = recorder
         self._last_picture = monotonic()
         self._is_offline = bool(recorder.ongoing(Reason.OFFLINE))
+        self._why: str | None = None
+
+    def picture_lost(self, why: str) -> None:
+        self._why = self._why or why
 
     def picture_came(self, time: datetime) -> None:
-        self._last_picture = monotonic()
+        if self._why and not self._is_offline:
+            now, lasted = datetime.now(UTC), timedelta(seconds=monotonic() - self._last_picture)
+            self._recorder.write(outage_record(self._recorder.camera, now - lasted, now, self._why))
+        self._last_picture, self._why = monotonic(), None
         if not self._is_offline:
             return
         self._is_offline = False

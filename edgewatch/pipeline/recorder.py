@@ -110,8 +110,9 @@ class Recorder:
         """What was remembered before this start, or an empty one."""
         return _adapter(kind).validate_json(self._saved[key]) if key in self._saved else kind()
 
-    def log(self, sample: Sample, score: Score, model: str | None) -> None:
-        self._distances.append((sample.time, float(score.distance), float(score.threshold), model))
+    def log(self, sample: Sample, score: Score | None, model: str | None) -> None:
+        if score:
+            self._distances.append((sample.time, float(score.distance), float(score.threshold), model))
         if not self._live:
             self._replayed.append(replay_key(sample))
 

@@ -22,7 +22,7 @@ def status_of(pipeline: CameraPipeline, *, simulated: bool = False) -> CameraSta
         problem=pipeline.problem,
         faults=[fault for fault in Reason if fault in FAULTS and pipeline.recorder.ongoing(fault)][::-1],
         simulated=simulated,
-        learning=latest is None or latest.score is None or latest.score.learning,
+        learning=latest is None or (latest.score is not None and latest.score.learning),
         sample_time=latest.sample.time if latest else None,
         size_wh=latest.sample.picture.size_wh if latest else None,
         distance=score.distance if score else None,
@@ -47,6 +47,8 @@ def latest_frame(pipeline: CameraPipeline) -> Frame | None:
 
 def _recent_answer(pipeline: CameraPipeline) -> Frame | None:
     camera, answer = pipeline.briefing.settings, pipeline.detecting.answer
+    if pipeline.health.blinded_by:
+        return None
     if answer and monotonic() - answer.sample.received <= camera.interval + camera.blind_after:
         return answer
     return None

@@ -57,9 +57,26 @@ def ensure_camera(session: Session, name: str) -> CameraRow:
     return camera
 
 
+def aligned_config(camera: CameraRow) -> dict[str, Any]:
+    """The configured settings in the camera's present view. An outline rewritten since a move is taken as it is."""
+    configured, pairs = camera.configured, camera.edited.get("realigned")
+    if not pairs:
+        return configured
+
+    def aligned(written: Any) -> Any:
+        return next((now for before, now in pairs if before == written), written)
+
+    return configured | {
+        "crop": aligned(configured["crop"]),
+        "zones": {name: aligned(zone) for name, zone in configured["zones"].items()},
+        "ignore": list(map(aligned, configured["ignore"])),
+        "rules": [rule | {"zone": aligned(rule["zone"])} for rule in configured["rules"]],
+    }
+
+
 def effective_settings(camera: CameraRow) -> CameraSettings:
     """The configured settings with what was added in the pages. `source` is blank: it never enters the store."""
-    configured, edited = camera.configured, camera.edited
+    configured, edited = aligned_config(camera), camera.edited
     merged: dict[str, Any] = {
         "source": "",
         "look_for": list(dict.fromkeys(configured.get("look_for", []) + edited.get("look_for", []))),

@@ -21,6 +21,8 @@ class Command(StrEnum):
     """`rule_id`: run the rule on the frame it was made from. Result: `would_fire`, and `message` for the person."""
     LOOK_ALIKES = "look_alikes"
     """`frame_id`, `xyxy`: find things in that frame which resemble the box. Result: `boxes`."""
+    ACCEPT_VIEW = "accept_view"
+    """`view_id`, `realign`: move the geometry and the reference with the camera, or else start a new reference."""
 
 
 def send(session: Session, camera: str, command: Command, **payload: Any) -> int:

@@ -20,7 +20,7 @@ from pydantic import TypeAdapter
 from edgewatch.errors import EdgewatchError
 from edgewatch.pictures import ArrayPicture, decode_image, encode_jpeg, fit_within
 from edgewatch.store.files import write_atomically
-from edgewatch.types import Box, Picture, Size
+from edgewatch.types import Box, Picture, Pixels, Size, new_id
 from edgewatch.watch.cells import EmbeddedSample
 from edgewatch.watch.far_items import MEMORY_CAPACITY
 from edgewatch.watch.novelty import NoveltyState
@@ -102,6 +102,20 @@ class ReferenceFiles:
         for path in self._frames.glob("*"):
             if path.name not in wanted:
                 path.unlink()
+
+    def redraw(self, state: NoveltyState, embedding: Embedding, change: Callable[[Pixels], Pixels]) -> None:
+        """Save it with every frame changed, all or none of them. The next `load` embeds them again."""
+        redrawn: dict[str, str] = {}
+        for frame_id in {sample.frame_id for sample in state.embedded_samples()}:
+            if picture := self.picture(frame_id):
+                redrawn[frame_id] = new_id()
+                write_atomically(
+                    self._frame_path(redrawn[frame_id]), _bounded_jpeg(ArrayPicture(change(picture.bgr())))
+                )
+        for sample in set(state.embedded_samples()):
+            sample.frame_id = redrawn.get(sample.frame_id, sample.frame_id)
+        self.save(state, embedding)
+        (self._folder / "cells.bin").unlink()
 
     def jpeg(self, frame_id: str) -> bytes | None:
         try:

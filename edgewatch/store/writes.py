@@ -13,6 +13,7 @@ from edgewatch.pictures import encode_jpeg
 from edgewatch.store.cameras import ensure_camera
 from edgewatch.store.distances import log_distances
 from edgewatch.store.files import Files, frame_key
+from edgewatch.store.health import apply_outage, apply_view
 from edgewatch.store.journal import Record
 from edgewatch.store.review import is_held
 from edgewatch.store.tables.base import utc_now
@@ -175,4 +176,6 @@ _APPLIERS: dict[str, Callable[[Session, dict[str, Any]], list[str] | None]] = {
     "result": _apply_result,
     "detections": _apply_detections,
     "item": _apply_item,
+    "outage": apply_outage,
+    "view": apply_view,
 }

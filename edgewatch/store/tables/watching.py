@@ -36,7 +36,10 @@ class CameraRow(Base):
     configured: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """The camera's settings as its runner last read them, without `source`."""
     edited: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    """`look_for`, `zones` and `ignore` made in the pages or by an import. They add to the configured ones."""
+    """`look_for`, `zones` and `ignore` made in the pages or by an import. They add to the configured ones.
+
+    `realigned` has pairs: an outline or crop as the config gives it, and where that lies since the camera moved.
+    """
     live_version: Mapped[str | None]
     revision: Mapped[int] = mapped_column(default=0)
     """Goes up with each change to `edited`, `live_version` or the camera's rules, so the runner knows to reload."""
@@ -56,6 +59,17 @@ class DistanceRow(Base):
     samples: Mapped[int] = mapped_column(default=1)
     model: Mapped[str | None]
     """The detector that was live for this sample, named as in `FrameRow.model`."""
+
+
+class OutageRow(Base):
+    """A time without pictures that was too short to be an item."""
+
+    __tablename__ = "outages"
+
+    camera: Mapped[str] = mapped_column(ForeignKey("cameras.name"), primary_key=True)
+    start: Mapped[datetime] = mapped_column(primary_key=True)
+    end: Mapped[datetime]
+    why: Mapped[str]
 
 
 class ItemState(StrEnum):

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config.base import Name
 from edgewatch.store.camera_edits import edit_camera, newest_frame
-from edgewatch.store.cameras import CameraStatus, effective_settings, get_camera
+from edgewatch.store.cameras import CameraStatus, aligned_config, effective_settings, get_camera
 from edgewatch.store.distance_history import distance_history
 from edgewatch.store.review import ItemFilter, count_items, open_items_by_camera
 from edgewatch.store.tables.base import utc_now
@@ -122,7 +122,7 @@ def _describe(session: Session, site: Context, camera: CameraRow, open_items: in
         interval=settings.interval,
         crop=box_in_pixels(settings.crop, size_wh),
         look_for=settings.look_for,
-        configured=_marks(camera.configured, size_wh),
+        configured=_marks(aligned_config(camera), size_wh),
         edited=_marks(camera.edited, size_wh),
     )
 

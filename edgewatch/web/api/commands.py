@@ -31,13 +31,13 @@ class Progress(Shape):
 @router.post("/cameras/{name:path}/teach", status_code=202)
 def teach(name: str, site: Site) -> Progress:
     """Queues about 30 diverse frames, outside the budget. Result: `queued`."""
-    return _ask(site, name, Command.TEACH)
+    return ask_runner(site, name, Command.TEACH)
 
 
 @router.post("/cameras/{name:path}/capture", status_code=202)
 def send_frame_to_review(name: str, site: Site) -> Progress:
     """Queues the camera's newest frame. Result: `item_id`."""
-    return _ask(site, name, Command.CAPTURE)
+    return ask_runner(site, name, Command.CAPTURE)
 
 
 @router.post("/frames/{frame_id}/look-alikes", status_code=202)
@@ -46,7 +46,7 @@ def find_look_alikes(frame_id: str, example: Example, site: Site) -> Progress:
     with site.store.reading() as session:
         frame = get_frame(session, frame_id)
     xyxy = box_in_fractions(example.xyxy, (frame.width, frame.height))
-    return _ask(site, frame.camera, Command.LOOK_ALIKES, frame_id=frame.id, xyxy=xyxy)
+    return ask_runner(site, frame.camera, Command.LOOK_ALIKES, frame_id=frame.id, xyxy=xyxy)
 
 
 @router.get("/commands/{command_id}")
@@ -63,7 +63,7 @@ def get_progress(command_id: Annotated[int, Path(ge=0, lt=2**31)], site: Site) -
     return Progress(id=command.id, done=command.done_at is not None, result=result)
 
 
-def _ask(site: Context, name: str, command: Command, **payload: Any) -> Progress:
+def ask_runner(site: Context, name: str, command: Command, **payload: Any) -> Progress:
     with site.store.writing() as session:
         camera = get_camera(session, name)
         if not (name in site.live or is_watched(camera)):

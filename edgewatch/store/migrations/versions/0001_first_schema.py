@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("camera", sa.String(), nullable=False),
         sa.Column("runner_id", sa.String(), nullable=False),
         sa.Column("runner", sa.String(), nullable=False),
+        sa.Column("bucket", sa.String(), nullable=True),
         sa.Column("since", sa.DateTime(), nullable=False),
         sa.Column("renewed", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("camera", "runner_id", name=op.f("pk_claims")),
@@ -85,6 +86,15 @@ def upgrade() -> None:
         "items",
         ["state", "day", "novelty", "id", "camera", "reason_bits"],
         unique=False,
+    )
+    op.create_table(
+        "outages",
+        sa.Column("camera", sa.String(), nullable=False),
+        sa.Column("start", sa.DateTime(), nullable=False),
+        sa.Column("end", sa.DateTime(), nullable=False),
+        sa.Column("why", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_outages_camera")),
+        sa.PrimaryKeyConstraint("camera", "start", name=op.f("pk_outages")),
     )
     op.create_table(
         "secrets",

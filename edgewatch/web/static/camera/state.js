@@ -1,9 +1,11 @@
 // How a camera is doing, in a word and in a sentence.
 import { badge, notice } from "../components/parts.js";
 import { h } from "../lib/dom.js";
+import { REASONS } from "../review/words.js";
 
 export function cameraBadges({ watched, status }) {
-  const state = !watched ? ["Not watched"] : !status.up ? ["Offline", "bad"] : status.learning ? ["Learning", "info"] : ["Watching", "good"];
+  const state = !watched ? ["Not watched"] : !status.up ? ["Offline", "bad"]
+    : status.faults?.length ? [REASONS[status.faults[0]].name, "bad"] : status.learning ? ["Learning", "info"] : ["Watching", "good"];
   return [badge(...state), status.simulated && badge("Simulated", "", "Drawn by edgewatch's simulator, on a fast clock")];
 }
 

@@ -3,6 +3,7 @@ import { button, card, facts, page, table } from "../components/parts.js";
 import { correctionRateCard } from "../camera/correction-rate.js";
 import { coverageCard } from "../camera/coverage.js";
 import { distanceCard } from "../camera/distance.js";
+import { cameraHealth } from "../camera/health.js";
 import { liveView } from "../camera/live.js";
 import { lookForCard } from "../camera/look-for.js";
 import { rulesCard } from "../camera/rule-list.js";
@@ -33,6 +34,7 @@ export default async function cameraPage({ params: { name }, signal }) {
   const [camera, rules] = await Promise.all([load(), api.get("rules", { camera: name })]);
   const [badges, notices, now, coverage] = [h("span.row"), h(".stack"), h(".stretch"), h(".stretch")];
   const toReview = h("a.button", { href: withQuery("#/review", { camera: name }) });
+  const health = cameraHealth(name, signal);
   const lookFor = lookForCard(camera);
 
   function update(latest) {
@@ -51,7 +53,9 @@ export default async function cameraPage({ params: { name }, signal }) {
   const zones = isAdmin() && button("Zones and ignored areas", async () => editZones(await load(), showAgain), { icon: "zone", disabled: camera.size_wh[0] === 1 });
   return page({ title: h("span.row", h("span.clipped", name), badges), actions: [zones, toReview] },
     notices,
+    health.notices,
     h(".camera-top", liveView(camera, signal), h(".stack", now, lookFor.element)),
     h(".columns", distanceCard(camera, signal), correctionRateCard(name, signal, h("a.button.small", { href: modelsPage(name) }, "Models"))),
-    h(".columns", coverage, rulesCard(camera, rules, { title: "Rules" }, signal)));
+    h(".columns", coverage, rulesCard(camera, rules, { title: "Rules" }, signal)),
+    health.history);
 }

@@ -1,4 +1,5 @@
 // One item: what it is, its frames, and the verdicts to choose from.
+import { acceptViewButton } from "../camera/health.js";
 import { badge, button, facts, iconButton, notice } from "../components/parts.js";
 import { path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -44,6 +45,7 @@ export function itemView(item, camera, on) {
     h(".item-body",
       item.state === "displaced" && notice("info", "Better items took this day's budget, so this one left the list. You can still review it."),
       item.details.message && notice("info", item.details.message),
+      item.ongoing && item.reasons.includes("moved") && h(".row", acceptViewButton(item.camera, item.details.shift)),
       pictures.element,
       facts([
         item.novelty > 0 && ["Novelty", `${item.novelty.toFixed(2)}× the threshold`],

@@ -1,0 +1,1 @@
+"""Whether a camera's picture is sound, judged against its own reference."""

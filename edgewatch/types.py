@@ -21,6 +21,8 @@ Size = tuple[int, int]
 """Width, then height."""
 Box = tuple[float, float, float, float]
 """Left, top, right, bottom."""
+Span = tuple[datetime, datetime]
+"""From and until, both included."""
 FeatureMaps = dict[str, Floats]
 """An embedder's outputs for one picture by name, each (rows, columns, channels)."""
 
@@ -180,6 +182,7 @@ class Frame:
     """`day`, `twilight` or `night`."""
     cut: float | None = None
     """The confidence from which `model`'s boxes are confident."""
+    ordinary_time: datetime | None = None
     id: str = field(default_factory=new_id)
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from edgewatch.cli import access, corpus, detect, init, learn, models, review, scan, watch
+from edgewatch.cli import access, corpus, detect, init, learn, models, review, scan, upkeep, watch
 from edgewatch.errors import EdgewatchError
 
 app = typer.Typer(
@@ -13,7 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (init, watch, scan, detect, review, learn, access):
+for module in (init, watch, scan, detect, review, learn, access, upkeep):
     app.add_typer(module.app)
 app.add_typer(models.app, name="models")
 app.add_typer(corpus.app, name="corpus")

@@ -17,7 +17,7 @@ def detect(
     source: Source,
     out: Out = None,
     camera: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Use this camera's live model version and its crop.")
+        str | None, typer.Option(metavar="NAME", help="Use this camera's live model version, crop and privacy masks.")
     ] = None,
     detector: Annotated[
         str | None, typer.Option(metavar="CARD", help="Use your own ONNX detector, given its model card.")
@@ -28,6 +28,7 @@ def detect(
 ) -> None:
     """List what the stock detector, or a camera's own model, finds in each sample, as JSON Lines."""
     from edgewatch.config import CameraSettings, load_settings
+    from edgewatch.masks import masked_sample
     from edgewatch.vision.detector import Detector, load_detector
     from edgewatch.vision.rows import detection_row
 
@@ -50,4 +51,5 @@ def detect(
             else load_detector(detector or view.detector, settings.inference)
         )
         for sample in samples:
-            print(json.dumps(detection_row(sample, model, view.crop)), file=rows, flush=True)
+            row = detection_row(masked_sample(sample, view.privacy_masks), model, view.crop)
+            print(json.dumps(row), file=rows, flush=True)

@@ -24,6 +24,8 @@ class CameraSettings(Section):
     """Watch only this part of the frame, so that small things keep their pixels."""
     ignore: list[Polygon] = Field([], max_length=100)
     """Areas that never make a sample far, such as a neighbour's road."""
+    privacy_masks: list[Polygon] = Field([], max_length=100)
+    """Areas that are painted black in every sample, before anything looks at it, stores it or shows it."""
     ignore_clock: bool = True
     """Find a burnt-in clock at the top or bottom edge, and ignore it too."""
     zones: dict[Name, Polygon] = Field({}, max_length=100)
@@ -54,6 +56,10 @@ class CameraSettings(Section):
     """The camera pans, tilts or zooms, so it is never reported as moved."""
     blind_after: Seconds = 30
     """How long a rule may go unchecked, beyond the interval, before that is an alert and counts are unavailable."""
+
+    @property
+    def unwatched(self) -> list[Polygon]:
+        return self.ignore + self.privacy_masks
 
     @model_validator(mode="after")
     def _check_rules(self) -> Self:

@@ -15,6 +15,7 @@ from edgewatch.config.frigate import FrigateSettings
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.config.learning import LearningSettings
 from edgewatch.config.mqtt import MqttSettings
+from edgewatch.config.retention import RetentionSettings
 from edgewatch.config.rules import Weekdays
 from edgewatch.config.web import WebSettings
 from edgewatch.errors import EdgewatchError
@@ -58,6 +59,8 @@ class Settings(BaseSettings):
     """Which models run, and on what."""
     learning: LearningSettings = LearningSettings()
     """When a camera's model is retrained and replaced."""
+    retention: RetentionSettings = RetentionSettings()
+    """When old frames are deleted."""
     mqtt: MqttSettings | None = None
     """The broker for alerts. Default: none."""
     frigate: FrigateSettings = FrigateSettings()

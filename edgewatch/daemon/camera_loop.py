@@ -16,6 +16,7 @@ from edgewatch.daemon.lanes import Lanes
 from edgewatch.daemon.orders import Orders
 from edgewatch.daemon.supervision import in_words, repeat
 from edgewatch.integrations.report import CameraReport
+from edgewatch.masks import masked_sample
 from edgewatch.pipeline.camera import ENDED, CameraPipeline
 from edgewatch.pipeline.status import latest_frame, status_of
 from edgewatch.sources import Source, SourceEnded, SourceError
@@ -43,14 +44,26 @@ class CameraLoop:
         self.orders = Orders(pipeline, configured, self.detector)
         self.status = status_of(pipeline)
         self.source: Source | None = None
+        self.is_stopped = False
+        self._masks = pipeline.briefing.settings.privacy_masks
         self._embedding, self._time_stage = embedding, time_stage
 
+    @property
+    def has_other_masks(self) -> bool:
+        """Than it began with, so it must be begun afresh. Until then it takes and shows nothing."""
+        return self._masks != self.pipeline.briefing.settings.privacy_masks
+
     def latest(self) -> Frame | None:
-        return latest_frame(self.pipeline)
+        return None if self.has_other_masks else latest_frame(self.pipeline)
 
     def tap(self, on_packet: Callable[[Packet], None]) -> AbstractContextManager[None]:
+        def unless_masked(packet: Packet) -> None:
+            # Compressed video cannot be masked. The source may outlive this loop, and its settings.
+            if not (self._masks or self.has_other_masks or self.is_stopped):
+                on_packet(packet)
+
         assert self.source is not None
-        return self.source.tap(on_packet)
+        return self.source.tap(unless_masked)
 
     def report(self) -> CameraReport:
         latest, camera, tally = self.pipeline.latest, self.pipeline.briefing.settings, self.pipeline.tally
@@ -73,6 +86,8 @@ class CameraLoop:
 
     async def process(self, sample: Sample) -> None:
         pipeline, shared, started = self.pipeline, None, monotonic()
+        if masks := pipeline.briefing.settings.privacy_masks:
+            sample = await asyncio.to_thread(masked_sample, sample, masks)
         image = await asyncio.to_thread(pipeline.prepare, sample)
         self._time_stage("change", monotonic() - started)
         if image is not None:
@@ -92,6 +107,8 @@ class CameraLoop:
         pipeline = self.pipeline
         try:
             sample = await source.next_sample()
+            if self.has_other_masks:
+                return
             had_problem = pipeline.problem
             await self.process(sample)
         except SourceEnded:

@@ -38,7 +38,7 @@ class Orders:
         if revision != self._pipeline.briefing.revision:
             self._main.has_news.set()
         for command in pending:
-            if command.id not in self._taken:
+            if command.id not in self._taken and command.kind != Command.ERASE:
                 line = self._own_lines.get(command.kind, self._main)
                 line.commands.append(command)
                 line.has_news.set()

@@ -2,21 +2,24 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import cv2
 from threadpoolctl import threadpool_limits
 
-from edgewatch.config import CameraSettings
+from edgewatch.config import CameraSettings, Settings
 from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.daemon.embedding import EmbeddingQueue
 from edgewatch.daemon.lanes import Lanes
 from edgewatch.daemon.store_link import StoreLink
 from edgewatch.daemon.supervision import in_words, repeat
+from edgewatch.integrations.frigate.feed import FrigateFeed
 from edgewatch.pipeline.briefing import fetch_briefing
 from edgewatch.pipeline.camera import CameraPipeline
 from edgewatch.pipeline.site import Site
@@ -29,7 +32,7 @@ POLL_SECONDS = 0.25
 _LOG_SECONDS = 2.0
 _CLAIM_SECONDS = 3.0
 _THINNING_SECONDS = 600
-_THREADS_A_CAMERA = 8
+_MOST_THREADS = 4096
 
 
 class Runner:
@@ -38,13 +41,13 @@ class Runner:
         self.cameras: dict[str, CameraLoop] = {}
         self.store_link = StoreLink(site, self.cameras)
         self._embedding, self._lanes = EmbeddingQueue(site.embedder, time_stage), Lanes()
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks: defaultdict[str | None, list[asyncio.Task[None]]] = defaultdict(list)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """On leaving, everything is on local disk, and in the store if that takes it."""
         # Threads are made as needed. With too few, a camera that is stuck could hold up the others.
-        threads = ThreadPoolExecutor(16 + _THREADS_A_CAMERA * len(self.site.settings.cameras), "edgewatch")
+        threads = ThreadPoolExecutor(_MOST_THREADS, "edgewatch")
         asyncio.get_running_loop().set_default_executor(threads)
         await asyncio.to_thread(self._register)
         link = self.store_link
@@ -65,16 +68,34 @@ class Runner:
         finally:
             await self._stop()
 
-    def spawn(self, coroutines: Iterable[Coroutine[Any, Any, None]]) -> None:
-        self._tasks += map(asyncio.create_task, coroutines)
+    def spawn(self, coroutines: Iterable[Coroutine[Any, Any, None]], camera: str | None = None) -> None:
+        """They run until the runner stops, or that camera is removed."""
+        self._tasks[camera] += map(asyncio.create_task, coroutines)
 
     async def add_camera(self, name: str, configured: CameraSettings) -> CameraLoop:
         site = self.site
         briefing = await asyncio.to_thread(fetch_briefing, site, name, configured, starting=True)
         pipeline = await asyncio.to_thread(CameraPipeline, site, name, briefing)
         camera = self.cameras[name] = CameraLoop(pipeline, configured, self._embedding, self._lanes, self._time_stage)
-        self.spawn(camera.order_tasks())
+        self.spawn(camera.order_tasks(), name)
         return camera
+
+    async def remove_camera(self, name: str) -> None:
+        """All that it knows is then on disk. Its source is left open."""
+        await _cancel(self._tasks.pop(name, []))
+        if camera := self.cameras.pop(name, None):
+            camera.is_stopped = True
+            try:
+                await asyncio.to_thread(camera.pipeline.retire)
+            except Exception as error:
+                logger.error("%s did not stop cleanly: %s", name, in_words(error))
+            self.store_link.wait_for_results(name)
+
+    def reconfigure(self, settings: Settings, frigate_feed: FrigateFeed | None) -> None:
+        """For the cameras that are added from now on. Blocks."""
+        self.store_link.claim_instead(settings.cameras)
+        self.site = replace(self.site, settings=settings, frigate_feed=frigate_feed)
+        self._register()
 
     def thinning_task(self) -> Coroutine[Any, Any, None]:
         return repeat("Thinning old distances", self.thin, _THINNING_SECONDS)
@@ -88,9 +109,7 @@ class Runner:
         journal.commit({name: Changes([camera_record(name, c, journal.runner_id)]) for name, c in cameras.items()})
 
     async def _stop(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await _cancel([task for tasks in self._tasks.values() for task in tasks])
         await asyncio.to_thread(self.store_link.save_logs)
         await asyncio.gather(*(self._stop_camera(camera) for camera in self.cameras.values()))
 
@@ -107,3 +126,9 @@ class Runner:
             await asyncio.to_thread(self.store_link.send_now)
         except Exception as error:
             logger.warning("%s The unsent writes are kept for the next start.", in_words(error))
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

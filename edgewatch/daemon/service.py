@@ -12,12 +12,15 @@ from dataclasses import replace
 from functools import partial
 
 from edgewatch.config import Settings
+from edgewatch.config.changes import changed_keys, reloaded, summary
 from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.daemon.http import Server, add_monitoring
 from edgewatch.daemon.joining import joined_store
 from edgewatch.daemon.learning_link import LearningLink
+from edgewatch.daemon.retaining import Retention
+from edgewatch.daemon.roster import Roster
 from edgewatch.daemon.runner import POLL_SECONDS, Runner
-from edgewatch.daemon.supervision import repeat, until_done
+from edgewatch.daemon.supervision import in_words, is_bug, repeat, until_done
 from edgewatch.daemon.systemd import keep_systemd_informed, notify
 from edgewatch.integrations.frigate.feed import open_feed
 from edgewatch.integrations.frigate.timeline import Timeline
@@ -26,7 +29,7 @@ from edgewatch.integrations.mqtt import Publisher
 from edgewatch.integrations.report import CameraReport
 from edgewatch.integrations.topics import retained_state, status_topic
 from edgewatch.pipeline.site import Site
-from edgewatch.sources import Source, open_camera
+from edgewatch.sources import Source
 from edgewatch.store.cameras import CameraStatus
 from edgewatch.store.database import Store
 from edgewatch.store.journal import OUTBOX, WRITES, Journal
@@ -39,6 +42,7 @@ logger = logging.getLogger(__name__)
 
 _STOP_WITHIN_SECONDS = 4.0
 _LEARNING_SECONDS = 3.0
+_ERASURE_SECONDS = 1.0
 _STANDBY = "standby"
 
 Welcome = Callable[[Store, str], None]
@@ -52,16 +56,19 @@ def say_the_way_in(store: Store, base_url: str) -> None:
 
 
 def run_daemon(
-    settings: Settings, sources: Mapping[str, Source] | None = None, welcome: Welcome = say_the_way_in
+    settings: Settings,
+    sources: Mapping[str, Source] | None = None,
+    welcome: Welcome = say_the_way_in,
+    read_again: Callable[[], Settings] | None = None,
 ) -> None:
-    """Until SIGTERM or Ctrl-C. `sources` stand in for those that the settings name."""
+    """Until SIGTERM or Ctrl-C. `sources` stand in for those that the settings name. SIGHUP calls `read_again`."""
     with (
         closing(Journal(settings.data_dir)) as journal,
         listen(settings.web) as listener,
         # At the first start, a database that cannot be reached is more likely a mistake than an outage.
         joined_store(settings, journal, may_be_away=(journal.folder / _STANDBY).exists()) as store,
     ):
-        asyncio.run(_Daemon(settings, store, journal, listener, sources or {}).run(welcome))
+        asyncio.run(_Daemon(settings, store, journal, listener, sources or {}).run(welcome, read_again))
 
 
 class _Daemon:
@@ -79,17 +86,21 @@ class _Daemon:
         self._live: dict[str, CameraLoop] = {}
         self._runner: Runner | None = None
         self._learning: LearningLink | None = None
-        app = create_app(store, settings, self._live)
+        self._retention = Retention(store, settings.retention)
+        self._reload_wanted = asyncio.Event()
+        app = self._app = create_app(store, settings, self._live)
         add_monitoring(app, self._metrics, self._why_not_ready)
         self._server = Server(app, listener)
 
-    async def run(self, welcome: Welcome) -> None:
+    async def run(self, welcome: Welcome, read_again: Callable[[], Settings] | None) -> None:
         serving = asyncio.create_task(self._server.serve_until_told())
-        watching = asyncio.create_task(self._watch(welcome))
+        watching = asyncio.create_task(self._watch(welcome, read_again))
         informing = asyncio.create_task(keep_systemd_informed(self._why_not_watching))
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._begin_to_stop, watching))
+        if read_again:
+            signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(self._reload_wanted.set))
         # Before the models load, to replace whatever a crash left retained.
         await self._publish_state()
         for thread in filter(None, (self._publisher, self._feed, self._timeline)):
@@ -116,7 +127,7 @@ class _Daemon:
         deadline.daemon = True
         deadline.start()
 
-    async def _watch(self, welcome: Welcome) -> None:
+    async def _watch(self, welcome: Welcome, read_again: Callable[[], Settings] | None) -> None:
         settings = self._settings
         embedder = await asyncio.to_thread(load_embedder, settings.inference)
         logger.info("Watching %s with %s on %s.", ", ".join(settings.cameras), embedder.name, embedder.device)
@@ -137,19 +148,48 @@ class _Daemon:
             runner.spawn(
                 [until_done("Printing the way in", partial(asyncio.to_thread, welcome, self._store, self._base_url))]
             )
-            runner.spawn(until_done(name, partial(self._start_camera, runner, name)) for name in settings.cameras)
+            roster = Roster(runner, self._live, self._sources)
+            await roster.follow(settings.cameras)
+            runner.spawn(
+                [
+                    repeat("Privacy masks", roster.follow_masks, POLL_SECONDS),
+                    repeat("Erasing", roster.follow_erasures, _ERASURE_SECONDS),
+                    repeat("Retention", self._retention.apply_and_rest),
+                ]
+            )
+            if read_again:
+                runner.spawn([repeat("Reloading", partial(self._reload, runner, roster, learning, read_again))])
             runner.spawn([runner.thinning_task(), repeat("Retraining", self._tick_learning, _LEARNING_SECONDS)])
             try:
                 await asyncio.Event().wait()
             finally:
                 await asyncio.to_thread(learning.supervisor.stop)
 
-    async def _start_camera(self, runner: Runner, name: str) -> None:
-        configured = self._settings.cameras[name]
-        source = self._sources.get(name) or open_camera(configured, self._settings.timezone)
-        camera = await runner.add_camera(name, configured)
-        runner.spawn(camera.watching_tasks(source))
-        self._live[name] = camera
+    async def _reload(
+        self, runner: Runner, roster: Roster, learning: LearningLink, read_again: Callable[[], Settings]
+    ) -> None:
+        await self._reload_wanted.wait()
+        self._reload_wanted.clear()
+        try:
+            read = await asyncio.to_thread(read_again)
+            settings = reloaded(self._settings, read)
+            feed = self._feed or open_feed(settings)
+            await asyncio.to_thread(runner.reconfigure, settings, feed)
+        except Exception as error:
+            logger.error(
+                "The config was not reloaded, and stays as it was. %s", in_words(error), exc_info=is_bug(error)
+            )
+            return
+        if feed and not self._feed:
+            feed.start()
+        before, self._settings, self._feed = self._settings, settings, feed
+        self._app.state.context = replace(self._app.state.context, settings=settings)
+        learning.supervisor.reconfigure(settings)
+        self._retention.follow(settings.retention)
+        await roster.follow(settings.cameras)
+        logger.info("Reloaded the config. %s", summary(before, settings))
+        if waiting := list(changed_keys(settings, read)):
+            logger.warning("These changes need a restart: %s.", ", ".join(waiting))
 
     async def _tick_learning(self) -> None:
         if self._learning and self._runner and self._runner.store_link.is_up:
@@ -199,6 +239,7 @@ class _Daemon:
             device=runner.site.embedder.device if runner else "",
             store_up=runner.store_link.is_up if runner else None,
             unsent_writes=self._journal.waiting(WRITES),
+            retained=self._retention.last,
             unsent_events=self._journal.waiting(OUTBOX),
             mqtt_connected=self._publisher.connected if self._publisher else None,
         )

@@ -3,17 +3,19 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from time import monotonic
 
 from sqlalchemy import func, select, update
+from sqlalchemy.exc import DBAPIError
 
 from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.pipeline.delivery import deliver
 from edgewatch.pipeline.site import Site
 from edgewatch.store.claims import Claims
 from edgewatch.store.distances import Thinner
-from edgewatch.store.errors import StoreAwayError
+from edgewatch.store.errors import ConflictError, StoreAwayError
 from edgewatch.store.journal import WRITES
 from edgewatch.store.review import open_items_by_camera
 from edgewatch.store.tables.base import utc_now
@@ -34,9 +36,10 @@ class StoreLink:
         self._site, self._cameras = site, cameras
         self._thinners: dict[str, Thinner] = {}
         self._claims = Claims(site.store, site.settings, site.journal.runner_id)
-        self._yet_to_start = set(site.settings.cameras)
+        self._claimed = set(site.settings.cameras)
         self._status_time = 0.0
         self._caught_up = False
+        self._restarted: set[str] = set()
         # A round that was cancelled on stopping may still be running in its thread.
         self._delivering = threading.Lock()
         self.is_up = False
@@ -55,8 +58,10 @@ class StoreLink:
         site = self._site
         site.journal.has_news[WRITES].clear()
         try:
+            restarted = set(self._restarted)
             self._deliver()
             self._caught_up = True
+            self._restarted -= restarted
             self._write_statuses()
         except Exception:
             self.is_up = False
@@ -64,14 +69,31 @@ class StoreLink:
         self.is_up, self._status_time = True, monotonic()
 
     async def receive(self) -> None:
+        asking = [camera for name, camera in self._cameras.items() if name not in self._restarted]
         revisions, commands = await asyncio.to_thread(self._read_orders)
-        for name, revision in revisions.items():
-            self._cameras[name].orders.receive(revision, [command for command in commands if command.camera == name])
+        for camera in asking:
+            if camera.name in revisions:
+                camera.orders.receive(revisions[camera.name], [one for one in commands if one.camera == camera.name])
+
+    def wait_for_results(self, camera: str) -> None:
+        """Give it no command until the journal has been emptied again, as at the start."""
+        self._restarted.add(camera)
+
+    def claim_instead(self, cameras: Collection[str]) -> None:
+        """Raises `ConflictError`, and keeps the cameras it had, if another runner holds a new one."""
+        before, self._claimed = self._claimed, self._claimed | set(cameras)
+        with suppress(DBAPIError, StoreAwayError):
+            self._claims.renew(self._claimed)
+        taken = [
+            rival.message(name) for name, rival in self._claims.rivals.items() if rival.holds and name not in before
+        ]
+        self._claimed = before if taken else set(cameras)
+        if taken:
+            raise ConflictError(" ".join(taken))
 
     def claim(self) -> None:
-        started, known = set(self._cameras), self._claims.rivals
-        self._yet_to_start -= started
-        self._claims.renew(started | self._yet_to_start)
+        known = self._claims.rivals
+        self._claims.renew(self._claimed)
         for name, rival in self._claims.rivals.items():
             if name not in known:
                 logger.error("%s", rival.message(name))

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 from edgewatch.integrations.report import CameraReport
 from edgewatch.learn.rate import Share
 from edgewatch.types import FAULTS, Reason
+from edgewatch.upkeep.retention import Retained
 
 T = TypeVar("T")
 
@@ -28,6 +29,7 @@ class DaemonReport:
     unsent_writes: int
     unsent_events: int
     mqtt_connected: bool | None
+    retained: Retained | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,10 @@ DAEMON_METRICS: list[Metric[DaemonReport]] = [
            lambda d: {(version("edgewatch"), d.device): 1}, ("version", "device")),
     Metric("store_up", "1 while the database takes writes.", lambda d: d.store_up),
     Metric("unsent_writes", "Writes waiting on local disk for the database.", lambda d: d.unsent_writes),
+    Metric("stored_bytes", "Frames and model versions, as of the last hourly count.",
+           lambda d: d.retained and d.retained.stored_bytes),
+    Metric("stored_over_limit", "1 while what must be kept is more than retention.max_disk.",
+           lambda d: d.retained and d.retained.is_over_cap),
     Metric("mqtt_connected", "1 while connected to the broker.", lambda d: d.mqtt_connected),
     Metric("mqtt_unsent_events", "Alerts and events waiting for the broker.", lambda d: d.unsent_events),
 ]  # fmt: skip

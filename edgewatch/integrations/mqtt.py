@@ -13,7 +13,7 @@ from edgewatch.config import MqttSettings
 from edgewatch.integrations.broker import BrokerError, address, connect, hang_up, tls_context
 from edgewatch.integrations.home_assistant.discovery import Discovery
 from edgewatch.integrations.topics import OFFLINE, ONLINE, STATUS, topic
-from edgewatch.store.journal import OUTBOX, Journal, Record
+from edgewatch.store.journal import OUTBOX, STALE_SNAPSHOTS, Journal, Record
 
 logger = logging.getLogger(__name__)
 
@@ -75,6 +75,10 @@ class Publisher(threading.Thread):
         while True:
             stopping = self._stopping.is_set()
             self._news.clear()
+            while stale := self._journal.oldest(STALE_SNAPSHOTS, _EVENTS_AT_ONCE):
+                keys = [topic(record.body["camera"], "snapshot") for record in stale]
+                self._await(client, [self._publish(client, key, b"", retain=True) for key in keys])
+                self._journal.remove(stale)
             while events := self._journal.oldest(OUTBOX, _EVENTS_AT_ONCE):
                 self._await(client, [info for event in events for info in self._send(client, event)])
                 self._journal.remove(events)

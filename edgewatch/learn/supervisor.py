@@ -70,6 +70,10 @@ class LearningSupervisor:
             self._given = self._unpublished(session)
         return LearningReport(dict(self._rates), versions, list(self._given))
 
+    def reconfigure(self, settings: Settings) -> None:
+        self._settings, self._cameras, self._judged = settings, list(settings.cameras), {}
+        self._trainer.reconfigure(settings)
+
     def stop(self) -> None:
         self._trainer.stop()
 

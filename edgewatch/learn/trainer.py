@@ -53,6 +53,10 @@ class Trainer:
             if not self._child and not self._stopped:
                 self._start_next()
 
+    def reconfigure(self, settings: Settings) -> None:
+        """A training that is under way finishes as it began."""
+        self._settings, self._cameras = settings, list(settings.cameras)
+
     def stop(self) -> None:
         """A training that is under way goes back in the queue."""
         with self._lock:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from edgewatch.config import CameraSettings
+from edgewatch.errors import EdgewatchError
 from edgewatch.pipeline.briefing import Briefing
 from edgewatch.pipeline.clock_stage import ClockStage
 from edgewatch.pipeline.delivery import absorbed_record
@@ -50,6 +51,7 @@ class CameraPipeline:
         self._outage = OutageStage(self.recorder)
         self._doubt = DoubtStage(self.recorder)
         self._lock = threading.RLock()
+        self._retired = False
         self._shared: SharedPass | None = None
         self._tidied: datetime | None = None
         self.brief(briefing)
@@ -63,6 +65,8 @@ class CameraPipeline:
     def turn(self) -> Iterator[None]:
         """Sole use of the stages. What they recorded is durable on leaving."""
         with self._lock:
+            if self._retired:
+                raise EdgewatchError(f"{self.name} has been stopped.")
             try:
                 yield
             finally:
@@ -202,6 +206,14 @@ class CameraPipeline:
         self.novelty.reconfigure(watched)
         self.health.reconfigure(watched)
 
+    def retire(self) -> None:
+        """Stop for good. A thread that is still at work can then never write over the next pipeline's files."""
+        with self._lock:
+            try:
+                self.stop()
+            finally:
+                self._retired = True
+
     def _check_appearances(self, frame: Frame, *, changed: bool) -> list[Box]:
         if self._shared is None:
             return []
@@ -226,6 +238,7 @@ class CameraPipeline:
         """Give a frame that is about to be stored its ordinary frame and, now or later, its detections."""
         if frame.ordinary_jpeg is None and frame.score is not None:
             frame.ordinary_jpeg = self.novelty.nearest_ordinary_jpeg()
+            frame.ordinary_time = self.novelty.nearest_ordinary_time
         if frame.detections is not None or not self.briefing.settings.look_for:
             return
         known = (other for other in (self.latest, self.detecting.answer) if other and other.detections is not None)

@@ -94,7 +94,8 @@ class HealthStage:
     def _raise(self, fault: Fault, found: Diagnosis, sample: Sample) -> None:
         camera, ordinary = self._recorder.camera, self._examiner.nearest
         frame = Frame(sample, light=self._novelty.light_of(sample))
-        frame.ordinary_jpeg = self._novelty.jpeg_of(ordinary) if ordinary else None
+        if ordinary:
+            frame.ordinary_jpeg, frame.ordinary_time = self._novelty.jpeg_of(ordinary), ordinary.time
         finding = finding_of(
             camera, fault.reason, frame, **_details(camera, fault.reason, found, sample.picture.size_wh)
         )

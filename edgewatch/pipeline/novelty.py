@@ -12,9 +12,11 @@ import numpy as np
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.corpus.methods.diversity import choose_diverse
 from edgewatch.geometry import Outline
+from edgewatch.masks import masked
 from edgewatch.pipeline.embedding import CameraEmbedder
 from edgewatch.pipeline.realigning import move_boxes, moved_image
 from edgewatch.store.reference_files import Embedding, ReferenceFiles
+from edgewatch.store.reference_privacy import mask_reference
 from edgewatch.types import Box, FeatureMaps, Picture, Pixels, Sample, VerdictKind
 from edgewatch.vision.embedder import Embedder
 from edgewatch.watch.cells import EmbeddedSample, Grid
@@ -42,6 +44,7 @@ class _Opened:
 class NoveltyStage:
     def __init__(self, name: str, camera: CameraSettings, settings: Settings, embedder: Embedder, folder: Path) -> None:
         self._name, self._camera, self._settings, self._embedder = name, camera, settings, embedder
+        mask_reference(folder / "reference", camera.privacy_masks)
         self._files = ReferenceFiles(folder / "reference")
         self._change = ChangeTest()
         self._opened: _Opened | None = None
@@ -118,7 +121,8 @@ class NoveltyStage:
     ) -> None:
         opened = self._opened or self._open(sample.picture)
         if verdict_id not in opened.watch.state.verdict_ids:
-            embedded, _ = opened.embedder.embed(sample.time, sample.picture)
+            # The frame may be older than a mask.
+            embedded, _ = opened.embedder.embed(sample.time, masked(sample.picture, self._camera.privacy_masks))
             shown = Memory(embedded, list(regions), regions[0] if regions else self._camera.crop)
             opened.watch.apply_verdict(verdict_id, item_id, kind, shown)
         self._look_again()
@@ -152,6 +156,10 @@ class NoveltyStage:
     @property
     def entries(self) -> Sequence[Entry]:
         return self._state.entries
+
+    @property
+    def nearest_ordinary_time(self) -> datetime | None:
+        return self._opened.watch.nearest.time if self._opened and self._opened.watch.nearest else None
 
     @property
     def item_boxes(self) -> dict[str, list[Box]]:

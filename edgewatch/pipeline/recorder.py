@@ -1,7 +1,7 @@
 """From one camera's findings to durable items, alerts and logged distances."""
 
 import logging
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from edgewatch.integrations.alerts import event_record
 from edgewatch.pipeline.site import Site
 from edgewatch.store import writes
-from edgewatch.store.journal import Changes, Record
+from edgewatch.store.journal import Changes, Journal, Record
 from edgewatch.types import FAULTS, Frame, Item, Reason, Sample, Score
 from edgewatch.watch.ledger import Entry, Ledger
 
@@ -139,6 +139,11 @@ class Recorder:
             fields["novelty"] = round(float(finding.novelty), 2)
         kind = "fault" if reason in FAULTS else reason.value
         self.announce(("alert", kind), finding.time, message, next(iter(finding.frames), None), **fields)
+
+
+def forget_items(journal: Journal, camera: str, item_ids: Iterable[str]) -> None:
+    """While the camera has no `Recorder`."""
+    journal.commit({camera: Changes(state=dict.fromkeys(_ITEM + item_id for item_id in item_ids))})
 
 
 def replay_key(sample: Sample) -> tuple[float, str]:

@@ -29,7 +29,7 @@ class FixedReference:
         example = next(embedded)
         rows, columns, _ = example.cells.shape
         grid = Grid(rows, columns, camera.crop)
-        self._watched = watched_cells(grid, camera.ignore)
+        self._watched = watched_cells(grid, camera.unwatched)
         if not self._watched.any():
             raise EdgewatchError("The ignored areas cover the whole picture.")
         self._reference = Reference([], Calendar(settings, camera.indoor), grid)

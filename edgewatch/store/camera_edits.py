@@ -12,7 +12,7 @@ from edgewatch.store.tables.watching import CameraRow, FrameRow, ItemRow
 
 
 def edit_camera(session: Session, camera: CameraRow, changes: dict[str, Any]) -> None:
-    """Replaces the `look_for`, `zones` or `ignore` made in the pages, unless a rule depends on what would go."""
+    """Replaces those parts of `edited`, unless a rule depends on what would go."""
     if taken := changes.get("zones", {}).keys() & camera.configured.get("zones", {}).keys():
         raise ConflictError(f"The zone {min(taken)!r} is in the config file, and can be changed only there.")
     before = effective_settings(camera)

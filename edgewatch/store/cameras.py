@@ -81,6 +81,7 @@ def effective_settings(camera: CameraRow) -> CameraSettings:
         "source": "",
         "look_for": list(dict.fromkeys(configured.get("look_for", []) + edited.get("look_for", []))),
         "ignore": configured.get("ignore", []) + edited.get("ignore", []),
+        "privacy_masks": configured.get("privacy_masks", []) + edited.get("privacy_masks", []),
         "zones": edited.get("zones", {}) | configured.get("zones", {}),
     }
     return CameraSettings(**configured | merged)

@@ -13,6 +13,8 @@ class Command(StrEnum):
     """`verdict_id`: let the reference and the open items follow it."""
     UNDO = "undo"
     """`verdict_id`: take that back."""
+    ERASE = "erase"
+    """An `Erasure`: forget it on the runner's own disk too. The camera is stopped for that."""
     TEACH = "teach"
     """Queue about 30 diverse frames. Result: `queued`."""
     CAPTURE = "capture"

@@ -7,9 +7,10 @@ all there or all absent.
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ PRAGMA user_version = {_FORMAT};
 """
 
 WRITES, OUTBOX, REFUSED = "writes", "outbox", "refused"
+STALE_SNAPSHOTS = "stale snapshots"
+"""Cameras whose retained picture is to be taken off the broker."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,9 @@ class Journal:
                 f"Cannot open {path}: {error}. If it is damaged, move it away; only what was unsent is lost."
             ) from None
 
+    def folder_of(self, camera: str) -> Path:
+        return self.folder / "cameras" / sha256(camera.encode()).hexdigest()[:16]
+
     def commit(self, by_camera: dict[str, Changes]) -> None:
         with self._transaction() as db:
             for camera, changes in by_camera.items():
@@ -114,6 +120,10 @@ class Journal:
     def state(self, camera: str) -> dict[str, str]:
         with self._transaction() as db:
             return dict(db.execute("SELECT key, value FROM state WHERE camera = ? ORDER BY rowid", [camera]))
+
+    def replayed(self, camera: str) -> list[tuple[float, str]]:
+        with self._transaction() as db:
+            return db.execute("SELECT time, file FROM replayed WHERE camera = ?", [camera]).fetchall()
 
     def was_replayed(self, camera: str, time: float, file: str) -> bool:
         with self._transaction() as db:
@@ -138,6 +148,22 @@ class Journal:
         """Keep a record that can never be delivered, out of the way of those behind it."""
         with self._transaction() as db:
             db.execute("UPDATE records SET queue = ? WHERE number = ?", (REFUSED, record.number))
+
+    def withdraw_pictures(self, camera: str, item_ids: Collection[str] = ()) -> None:
+        """From the camera's waiting events and from the broker. The events about those items go altogether."""
+        waiting = "queue = ? AND json_extract(body, '$.payload.camera') = ?"
+        about = "json_extract(body, '$.payload.item') IN (SELECT value FROM json_each(?))"
+        with self._transaction() as db:
+            db.execute(f"DELETE FROM records WHERE {waiting} AND {about}", (OUTBOX, camera, json.dumps([*item_ids])))
+            db.execute(f"UPDATE records SET data = NULL WHERE {waiting}", (OUTBOX, camera))
+            stale = STALE_SNAPSHOTS, json.dumps({"camera": camera})
+            db.execute("INSERT INTO records (queue, kind, body) VALUES (?, 'snapshot', ?)", stale)
+        self.has_news[OUTBOX].set()
+
+    def scrub(self) -> None:
+        """SQLite leaves what was deleted in its files."""
+        with self._turn:
+            self._db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._turn:

@@ -8,6 +8,7 @@ import json
 import logging
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -98,10 +99,7 @@ class ReferenceFiles:
             },
         }
         write_atomically(self._folder / "state.json", json.dumps(self._stored).encode())
-        wanted = {f"{sample.frame_id}.jpg" for sample in samples.values()}
-        for path in self._frames.glob("*"):
-            if path.name not in wanted:
-                path.unlink()
+        self._delete_frames_but({sample.frame_id for sample in samples.values()})
 
     def redraw(self, state: NoveltyState, embedding: Embedding, change: Callable[[Pixels], Pixels]) -> None:
         """Save it with every frame changed, all or none of them. The next `load` embeds them again."""
@@ -116,6 +114,29 @@ class ReferenceFiles:
             sample.frame_id = redrawn.get(sample.frame_id, sample.frame_id)
         self.save(state, embedding)
         (self._folder / "cells.bin").unlink()
+
+    def forget(self, change: Callable[[dict[str, Any], dict[str, Any]], None]) -> None:
+        """Before `load`. `change` edits the stored state and samples. No frame or cell of the others stays on disk."""
+        if not (self._stored and (embedding := self.embedding)):
+            return
+        change(self._stored["state"], samples := self._stored["samples"])
+        write_atomically(self._folder / "state.json", json.dumps(self._stored).encode())
+        self._delete_frames_but({row["frame"] for row in samples.values()})
+        size, path = _slot_bytes(embedding), self._folder / "cells.bin"
+        # A new file, since an old mapping may still be in use.
+        with suppress(FileNotFoundError), path.open("rb") as old:
+            path.unlink()
+            with path.open("wb") as new:
+                for slot in sorted(row["slot"][0] for row in samples.values()):
+                    new.seek(old.seek(slot * size))
+                    new.write(old.read(size))
+
+    def repaint(self, paint: Callable[[Picture], Picture]) -> None:
+        """Before `load`, which then embeds every frame again."""
+        (self._folder / "cells.bin").unlink(missing_ok=True)
+        for path in list(self._frames.glob("*.jpg")):
+            if picture := self.picture(path.stem):
+                write_atomically(path, _bounded_jpeg(paint(picture)))
 
     def jpeg(self, frame_id: str) -> bytes | None:
         try:
@@ -137,6 +158,11 @@ class ReferenceFiles:
     def _frame_path(self, frame_id: str) -> Path:
         return self._frames / f"{frame_id}.jpg"
 
+    def _delete_frames_but(self, frame_ids: set[str]) -> None:
+        for path in self._frames.glob("*"):
+            if path.stem not in frame_ids:
+                path.unlink()
+
     def _read_state(self) -> dict[str, Any] | None:
         path = self._folder / "state.json"
         try:
@@ -154,8 +180,7 @@ class ReferenceFiles:
         return stored
 
     def _map_slab(self, embedding: Embedding, *, keep: bool) -> None:
-        rows, columns, dimensions = embedding.shape
-        shape, path = (_SLOTS, rows * columns * (dimensions + 3)), self._folder / "cells.bin"
+        shape, path = (_SLOTS, _slot_bytes(embedding)), self._folder / "cells.bin"
         self._folder.mkdir(parents=True, exist_ok=True)
         if not keep:
             # Unlinked, not truncated: cells of the old mapping may still be in use.
@@ -195,6 +220,11 @@ class ReferenceFiles:
         sample = embed(datetime.fromisoformat(row["time"]), picture)
         sample.frame_id, sample.picture = row["frame"], None
         return sample
+
+
+def _slot_bytes(embedding: Embedding) -> int:
+    rows, columns, dimensions = embedding.shape
+    return rows * columns * (dimensions + 3)
 
 
 def _without_lost_frames(state: NoveltyState) -> NoveltyState:

@@ -82,6 +82,7 @@ def _frame_columns(frame: Frame) -> dict[str, Any]:
         "height": height,
         "image": frame_key(frame.id),
         "ordinary_image": frame_key(frame.id, "-ordinary") if frame.ordinary_jpeg else None,
+        "ordinary_time": frame.ordinary_time,
         "novelty": score and float(score.novelty),
         "heat": score and {"area": score.area, "cells": np.round(score.heat.astype(float), 2).tolist()},
         "regions": [{"xyxy": list(map(float, r.xyxy)), "novelty": float(r.novelty)} for r in frame.regions],
@@ -150,7 +151,8 @@ def _apply_item(session: Session, body: dict[str, Any]) -> list[str]:
 
     item.state = ItemState.DISPLACED if displaced else ItemState.OPEN
     for columns in added:
-        columns = columns | {"time": datetime.fromisoformat(columns["time"])}
+        times = {name: datetime.fromisoformat(columns[name]) for name in ("time", "ordinary_time") if columns.get(name)}
+        columns = columns | times
         frames[columns["id"]] = FrameRow(camera=item.camera, item_id=item.id, view_id=view_id, **columns)
     unused: list[str] = []
     for frame in frames.values():

@@ -59,7 +59,7 @@ class Observation:
 class NoveltyWatch:
     def __init__(self, name: str, camera: CameraSettings, settings: Settings, grid: Grid, state: NoveltyState) -> None:
         self.state, self.grid = state, grid
-        self.watched = watched_cells(grid, camera.ignore)
+        self.watched = watched_cells(grid, camera.unwatched)
         self.nearest: EmbeddedSample | None = None
         """The ordinary sample that looks most like the last one."""
         self._items_per_day = camera.items_per_day

@@ -19,6 +19,7 @@ from edgewatch.types import LiveCamera
 from edgewatch.web.api import (
     cameras,
     commands,
+    erasing,
     explore,
     frames,
     health,
@@ -44,6 +45,7 @@ _ROUTERS = [
     health.router,
     rules.router,
     commands.router,
+    erasing.router,
     models.router,
     labels.router,
     live.router,

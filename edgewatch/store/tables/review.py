@@ -22,7 +22,7 @@ class VerdictRow(Base):
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     item_id: Mapped[str] = mapped_column(ForeignKey("items.id"), index=True)
-    frame_id: Mapped[str | None] = mapped_column(ForeignKey("frames.id"))
+    frame_id: Mapped[str | None] = mapped_column(ForeignKey("frames.id"), index=True)
     """The frame that the person looked at."""
     kind: Mapped[str]
     rule_id: Mapped[str | None] = mapped_column(ForeignKey("rules.id"))

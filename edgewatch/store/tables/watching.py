@@ -36,7 +36,7 @@ class CameraRow(Base):
     configured: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """The camera's settings as its runner last read them, without `source`."""
     edited: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    """`look_for`, `zones` and `ignore` made in the pages or by an import. They add to the configured ones.
+    """`look_for`, `zones`, `ignore` and `privacy_masks` made in the pages or by an import, added to the configured.
 
     `realigned` has pairs: an outline or crop as the config gives it, and where that lies since the camera moved.
     """
@@ -98,6 +98,8 @@ class ItemRow(Base):
     ongoing: Mapped[bool] = mapped_column(default=False)
     alerted: Mapped[bool] = mapped_column(default=False)
     details: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    stored_at: Mapped[datetime] = mapped_column(default=utc_now)
+    """By the wall clock, also for a replay."""
     frames: Mapped[list["FrameRow"]] = relationship(order_by="FrameRow.rank")
 
     @property
@@ -128,6 +130,8 @@ class FrameRow(Base):
     """The key of its JPEG in the file store, at source resolution."""
     ordinary_image: Mapped[str | None]
     """The key of the nearest ordinary frame's JPEG."""
+    ordinary_time: Mapped[datetime | None]
+    """When that was taken, so that erasing a time range finds it."""
     novelty: Mapped[float | None]
     heat: Mapped[dict[str, Any] | None]
     """`area`, and `cells` as rows of novelty."""

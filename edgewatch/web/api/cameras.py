@@ -28,6 +28,7 @@ class Marks(Shape):
     look_for: list[Name] = Field([], max_length=200)
     zones: dict[Name, Corners] = Field({}, max_length=100)
     ignore: list[Corners] = Field([], max_length=100)
+    privacy_masks: list[Corners] = Field([], max_length=100)
 
 
 class Camera(Shape):
@@ -96,6 +97,7 @@ def change_camera(name: str, marks: Marks, site: Site, _: Admin) -> Camera:
             "look_for": list(dict.fromkeys(marks.look_for)),
             "zones": {zone: outline_in_fractions(corners, size_wh) for zone, corners in marks.zones.items()},
             "ignore": [outline_in_fractions(corners, size_wh) for corners in marks.ignore],
+            "privacy_masks": [outline_in_fractions(corners, size_wh) for corners in marks.privacy_masks],
         }
         edit_camera(session, camera, {field: stored[field] for field in marks.model_fields_set})
     return get_camera_status(name, site)
@@ -132,4 +134,5 @@ def _marks(stored: dict[str, Any], size_wh: Size) -> Marks:
         look_for=stored.get("look_for", []),
         zones={name: outline_in_pixels(outline, size_wh) for name, outline in stored.get("zones", {}).items()},
         ignore=[outline_in_pixels(outline, size_wh) for outline in stored.get("ignore", [])],
+        privacy_masks=[outline_in_pixels(outline, size_wh) for outline in stored.get("privacy_masks", [])],
     )

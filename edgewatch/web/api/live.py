@@ -10,9 +10,13 @@ from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
+from edgewatch.config.base import Polygon
+from edgewatch.learn.versions import camera_settings
+from edgewatch.masks import masked
+from edgewatch.sources.images import picture_from_bytes
 from edgewatch.store.camera_edits import newest_frame
 from edgewatch.store.cameras import effective_settings, get_camera
-from edgewatch.store.errors import NotFoundError
+from edgewatch.store.errors import ConflictError, NotFoundError
 from edgewatch.types import LiveCamera, Size
 from edgewatch.web.api.frames import JPEG, LongestSide, scaled_jpeg, stored_jpeg
 from edgewatch.web.api.shapes import Detection, Heat, Shape, box_in_pixels, detections_in_pixels
@@ -76,18 +80,21 @@ def get_picture(name: str, site: Site, size: LongestSide = None) -> Response:
     """The newest sample or, where this server does not watch the camera, its newest stored frame."""
     camera = site.live.get(name)
     if frame := camera.latest() if camera else None:
-        jpeg = scaled_jpeg(frame.sample.picture, size)
+        picture = frame.sample.picture
     else:
         with site.store.reading() as session:
             stored = newest_frame(session, get_camera(session, name))
-        jpeg = stored_jpeg(site.store.files, stored.image if stored else None, size)
-    return Response(jpeg, media_type="image/jpeg")
+        picture = picture_from_bytes(stored_jpeg(site.store.files, stored.image if stored else None, None), name)
+    # Either may be older than a mask.
+    return Response(scaled_jpeg(masked(picture, _masks(site, name)), size), media_type="image/jpeg")
 
 
 @router.post("/cameras/{name:path}/webrtc")
 async def watch_video(name: str, offer: Description, site: Site, request: Request, bearer: Bearer) -> Description:
     """Answers a WebRTC offer for one H.264 track. The connection closes if the stream cannot be passed through."""
     camera = _live_camera(site, name)
+    if await run_in_threadpool(_masks, site, name):
+        raise ConflictError(f"{name} has privacy masks, which its video cannot carry. Its live view shows stills.")
 
     def still_logged_in() -> bool:
         try:
@@ -106,6 +113,11 @@ def _prepare_viewers(app: FastAPI) -> None:
     from edgewatch.web.viewers import Viewers
 
     app.state.viewers = getattr(app.state, "viewers", Viewers())
+
+
+def _masks(site: Context, name: str) -> list[Polygon]:
+    with site.store.reading() as session:
+        return camera_settings(session, site.settings, name).privacy_masks
 
 
 def _live_camera(site: Context, name: str) -> LiveCamera:

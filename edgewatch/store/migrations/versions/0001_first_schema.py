@@ -77,6 +77,7 @@ def upgrade() -> None:
         sa.Column("ongoing", sa.Boolean(), nullable=False),
         sa.Column("alerted", sa.Boolean(), nullable=False),
         sa.Column("details", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("stored_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["camera"], ["cameras.name"], name=op.f("fk_items_camera")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_items")),
     )
@@ -148,6 +149,7 @@ def upgrade() -> None:
         sa.Column("height", sa.Integer(), nullable=False),
         sa.Column("image", sa.String(), nullable=False),
         sa.Column("ordinary_image", sa.String(), nullable=True),
+        sa.Column("ordinary_time", sa.DateTime(), nullable=True),
         sa.Column("novelty", sa.Double(), nullable=True),
         sa.Column("heat", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("regions", sa.JSON(none_as_null=True), nullable=False),
@@ -254,6 +256,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["rule_id"], ["rules.id"], name=op.f("fk_verdicts_rule_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_verdicts")),
     )
+    op.create_index(op.f("ix_verdicts_frame_id"), "verdicts", ["frame_id"], unique=False)
     op.create_index(op.f("ix_verdicts_item_id"), "verdicts", ["item_id"], unique=False)
     op.create_index(op.f("ix_verdicts_time"), "verdicts", ["time"], unique=False)
     op.create_index(op.f("ix_verdicts_user"), "verdicts", ["user"], unique=False)

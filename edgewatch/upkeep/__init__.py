@@ -1,0 +1,1 @@
+"""Looking after what is stored: retention, erasing, backup and restore."""

@@ -1,0 +1,30 @@
+"""What a backup is: a zip of a manifest, a SQLite database, the store's files and the runner's own."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from edgewatch.store.database import Store
+from edgewatch.store.tables.learning import VersionRow
+from edgewatch.store.tables.watching import FrameRow
+
+FORMAT = 1
+MANIFEST = "edgewatch-backup.json"
+FILES, RUNNER, CORPUS = "files", "runner", "corpus"
+"""Folders, named as in the data directory."""
+
+Progress = Callable[[Sequence[str]], Iterable[str]]
+
+
+class Manifest(BaseModel):
+    format: int
+    made_at: datetime
+
+
+def named_files(store: Store) -> set[str]:
+    """The keys that the database refers to."""
+    with store.reading() as session:
+        columns = FrameRow.image, FrameRow.ordinary_image, VersionRow.model
+        return {key for column in columns for key in session.scalars(select(column)) if key}

@@ -34,7 +34,7 @@ from edgewatch.watch.reference import Entry, Reference
 
 CAMERA, SITE = CameraSettings(source=""), Settings(timezone=ZoneInfo("UTC"))
 FOOTAGE = ("building-site", "car-park-empty", "harbour-year")
-TRIALS, TRIAL_SAMPLES, SETTLING_SAMPLES = 20, 4, 48
+TRIALS, TRIAL_SAMPLES, SETTLING_SAMPLES = 20, 4, 24
 NIGHT_BELOW = 60
 CHANGES: dict[Callable[[np.random.Generator], made.Change], Reason | None] = {
     made.covered: Reason.COVERED,
@@ -123,7 +123,8 @@ def measure(folder: Path, seed: int, trials: int = TRIALS) -> Result:
     nights = [start for start in starts if np.median(samples[start].picture.luma(GRID)) < NIGHT_BELOW]
     plan = {c: set(rng.permutation(nights if c in AT_NIGHT else starts)[:trials].tolist()) for c in CHANGES}
     for index, sample in enumerate(samples):
-        for maker in (maker for maker in CHANGES if index in plan[maker] and not watched.faults.current):
+        is_ready = len(watched.reference.entries) >= SETTLING_SAMPLES and not watched.faults.current
+        for maker in (maker for maker in CHANGES if is_ready and index in plan[maker]):
             following, noise = samples[index : index + TRIAL_SAMPLES], None if maker is made.frozen else rng
             result.trials[maker][trial(watched.branch(), following, maker(rng), noise)] += 1
         started = process_time()

@@ -159,7 +159,8 @@ class CameraPipeline:
         """Follow the camera by `move`, or with none start a new reference."""
         with self.turn():
             if move:
-                self.novelty.realign(move, self._clock.outlines(self.briefing.settings))
+                camera = self.briefing.settings
+                self.novelty.realign(move, self._clock.outlines(camera) + camera.privacy_masks)
             else:
                 self.novelty.start_afresh()
                 for item_id in self.recorder.ongoing(Reason.FAR):

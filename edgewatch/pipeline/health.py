@@ -45,7 +45,8 @@ class HealthStage:
 
     @property
     def blinded_by(self) -> Reason | None:
-        return next((fault.reason for fault in self._faults.confirmed if fault.reason in BLINDING), None)
+        """Rules see again from the first healthy sample, before the fault has cleared."""
+        return next((f.reason for f in self._faults.confirmed if f.reason in BLINDING and f.absent is None), None)
 
     @property
     def is_healthy(self) -> bool:

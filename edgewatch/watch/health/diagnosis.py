@@ -14,7 +14,7 @@ BLACK = 32
 """The grey level below which a picture's brightest cells make it a dark one."""
 
 _FEWEST_LANDMARKS = 8
-_RECOGNISED, _WELL_RECOGNISED = 0.15, 0.5
+_RECOGNISED, _REST_RECOGNISED, _WELL_RECOGNISED = 0.15, 0.4, 0.5
 """Shares of the landmarks."""
 _TRACE, _SAME_SHAPES = 0.12, 0.6
 _FEATURELESS = 0.3
@@ -22,6 +22,7 @@ _FEATURELESS = 0.3
 _NOISE, _SAME_LEVELS = 1.5, 8
 _HIDDEN_LANDMARKS, _HIDDEN_FRAME = 0.2, 0.18
 _SOFTER, _SOFT_LANDMARKS = 0.62, 0.45
+_WHITER = 1.3
 _RELUCTANCE = 0.75
 """Applied to the bar of a fault that is already suspected, so that one near its bar does not come and go."""
 
@@ -44,6 +45,10 @@ def highlight(brightness: np.typing.ArrayLike) -> float:
     """The level of the brightest cells, short of the few that a caption may fill."""
     levels = np.sort(brightness, axis=None)
     return float(levels[int(0.95 * len(levels))])
+
+
+def is_blank(look: Look, watched: Mask) -> bool:
+    return highlight(look.coarse[watched]) < _NOISE
 
 
 def diagnose(look: Look, usual: Usual, aspect: float, suspected: Reason | None = None) -> Diagnosis:
@@ -81,7 +86,8 @@ def _soft_cells(look: Look, usual: Usual, bar: float) -> Mask:
     """Defocus takes the finest detail first. Dirt takes all detail, but unlike fog it leaves the large shapes."""
     detail, shapes = usual.contrast_kept(look)
     softer = _SOFTER / bar**0.5
-    return (look.sharpness < softer * usual.sharpness) | (detail < softer * shapes.clip(max=1))
+    is_not_snow = look.brightness < _WHITER * usual.brightness + _SAME_LEVELS
+    return (look.sharpness < softer * usual.sharpness) | ((detail < softer * shapes.clip(max=1)) & is_not_snow)
 
 
 def _featureless(look: Look, usual: Usual) -> Mask:
@@ -111,10 +117,24 @@ def _hidden_share(look: Look, usual: Usual, matches: Mask, bar: float) -> float 
             continue
         if hidden.sum() < bar * max(_HIDDEN_LANDMARKS * usual.landmarks.sum(), _FEWEST_LANDMARKS):
             continue
+        rest = usual.landmarks & ~patch
+        if rest.sum() >= _FEWEST_LANDMARKS and matches[rest].mean() < bar * _REST_RECOGNISED:
+            continue
+        if _is_plain_background(look, usual, patch & usual.watched & ~usual.landmarks, hidden):
+            continue
         showing_through = (matches & usual.landmarks & _hull(hidden)).sum() / hidden.sum()
         if showing_through < 0.15 / bar and usual.trace(look, hidden) < _TRACE / bar:
             return round(float(patch.mean()), 2) if usual.likeness(look, hidden) < _SAME_SHAPES else None
     return None
+
+
+def _is_plain_background(look: Look, usual: Usual, plain: Mask, hidden: Mask) -> bool:
+    """Whether the patch is mostly a wall or a floor that looks as ever, and has only lost what stood before it."""
+    if plain.sum() < hidden.sum():
+        return False
+    ratios = (look.brightness[plain] + _SAME_LEVELS) / (usual.brightness[plain] + _SAME_LEVELS)
+    exposure = np.median((look.brightness + _SAME_LEVELS) / (usual.brightness + _SAME_LEVELS))
+    return bool(np.quantile(np.abs(ratios / exposure - 1), 0.75) < 0.08)
 
 
 def _hull(cells: Mask) -> Mask:

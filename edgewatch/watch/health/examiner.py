@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.geometry import covered_cells
+from edgewatch.geometry import Outline, covered_cells
 from edgewatch.pictures import ArrayPicture, cropped
 from edgewatch.types import Picture, Pixels, Reason, Sample
-from edgewatch.watch.cells import EmbeddedSample
+from edgewatch.watch.cells import EmbeddedSample, Mask
 from edgewatch.watch.change import ChangeTest
 from edgewatch.watch.conditions import COMPARABLE, Calendar
-from edgewatch.watch.health.diagnosis import HEALTHY, UNSURE, Diagnosis, diagnose, highlight, resembles
+from edgewatch.watch.health.diagnosis import HEALTHY, UNSURE, Diagnosis, diagnose, highlight, is_blank, resembles
 from edgewatch.watch.health.freezing import FreezeTest, Pulse
 from edgewatch.watch.health.look import GRID, SIZE, Look, Usual
 from edgewatch.watch.reference import ANOTHER_DAY, Entry
@@ -30,12 +30,11 @@ class Examiner:
     def __init__(
         self, camera: CameraSettings, settings: Settings, pulse: Pulse, load: Callable[[EmbeddedSample], Picture | None]
     ) -> None:
-        self.freezing = FreezeTest(pulse)
+        self.freezing = FreezeTest(pulse, camera.frozen_after)
         self.nearest: EmbeddedSample | None = None
         """The reference's sample that looks most like the last one."""
         self._camera, self._calendar, self._load = camera, Calendar(settings, camera.indoor), load
-        watched = ~covered_cells(camera.ignore, GRID[::-1])
-        self._watched = watched if watched.any() else ~watched
+        self._watched = _watched_cells(camera.unwatched)
         self._watched_pixels = np.kron(self._watched, np.ones((SIZE[1] // GRID[1], SIZE[0] // GRID[0]), bool))
         self._look_of = lru_cache(_CACHED)(self._read_look)
         self._usual_of = lru_cache(2)(lambda looks: Usual(list(looks), self._watched))
@@ -73,6 +72,9 @@ class Examiner:
         if len(looks) < _FEWEST_COMPARED:
             return UNSURE
         found = diagnose(look, self._usual_of(frozenset(looks)), aspect, suspected)
+        if found == UNSURE and suspected in (Reason.COVERED, Reason.DARK) and is_blank(look, self._watched):
+            # A night in which nothing can be seen anyway does not uncover a lens.
+            found = Diagnosis(suspected)
         if found.fault is None:
             return found
         if found.fault is Reason.MOVED and self._camera.ptz:
@@ -90,12 +92,14 @@ class Examiner:
     ) -> bool:
         if not comparable:
             return True
-        level, levels = highlight(look.brightness) + 5, np.array([highlight(other.brightness) + 5 for other in looks])
-        if found.fault is Reason.DARK and levels.min() < _SAME_BRIGHTNESS * level:
-            return True
+        known = any(abs(entry.sample.time - time) >= ANOTHER_DAY for entry in comparable)
+        if found.fault is Reason.DARK:
+            level = _SAME_BRIGHTNESS * (highlight(look.brightness) + 5)
+            as_dark = [other for other in looks if highlight(other.brightness) + 5 < level]
+            if any(not known or is_blank(other, self._watched) for other in as_dark):
+                return True
         if found.fault in (Reason.MOVED, Reason.BLURRED):
             # The first night looks like no day, and infrared is softer than daylight.
-            known = any(abs(entry.sample.time - time) >= ANOTHER_DAY for entry in comparable)
             ratios = (look.brightness.mean() + 5) / (np.array([other.brightness.mean() for other in looks]) + 5)
             return not known and np.abs(np.log(ratios)).min() > np.log(_SAME_BRIGHTNESS)
         # Dusk, fog and snow come gradually, so the picture of a minute ago already had most of it.
@@ -114,3 +118,10 @@ class Examiner:
     def _read_look(self, kept: EmbeddedSample) -> Look | None:
         picture = self._load(kept)
         return Look(picture.luma(SIZE)) if picture else None
+
+
+def _watched_cells(unwatched: Sequence[Outline]) -> Mask:
+    """Not even a sliver of a clock may be in them, or its ticking would pass for life."""
+    columns, rows = GRID
+    watched = ~covered_cells(unwatched, (3 * rows, 3 * columns)).reshape(rows, 3, columns, 3).any(axis=(1, 3))
+    return np.asarray(watched if watched.any() else ~watched)

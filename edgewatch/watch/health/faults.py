@@ -11,6 +11,8 @@ BLINDING = frozenset({Reason.COVERED, Reason.DARK, Reason.FROZEN})
 
 _CLEARS_AFTER = timedelta(seconds=30)
 _FEWEST_SAMPLES = 2
+_MOST_UNSURE = 2
+"""Samples in a row that may fail to show a fault before it is confirmed, unless they are plainly healthy."""
 # A fault hides those of a lower rank: nobody can tell whether a covered camera has been put back. Two of one rank
 # are one fault by two names, as a covered lens is dark at night.
 _RANKS = {Reason.MOVED: 1, Reason.BLURRED: 2, Reason.COVERED: 3, Reason.DARK: 3, Reason.FROZEN: 4}
@@ -42,6 +44,7 @@ class Fault:
     seen: Spell
     confirmed: bool = False
     absent: Spell | None = None
+    unsure_samples: int = 0
     id: str = field(default_factory=new_id)
 
 
@@ -68,13 +71,15 @@ class Faults:
         begun, cleared = [], []
         for fault in list(self.current):
             if found.fault and _RANKS[fault.reason] == rank:
-                fault.seen, fault.absent = _continued(fault.seen, time), None
+                fault.seen, fault.absent, fault.unsure_samples = _continued(fault.seen, time), None, 0
                 if not fault.confirmed and fault.seen.has_lasted(timedelta(seconds=durations[found.fault])):
                     fault.reason, fault.confirmed = found.fault, True
                     begun.append(fault)
             elif not fault.confirmed:
-                self.current.remove(fault)
-            elif _RANKS[fault.reason] > rank and (found.sure or fault.reason is not Reason.MOVED):
+                fault.unsure_samples += 1
+                if found.sure or fault.unsure_samples > _MOST_UNSURE:
+                    self.current.remove(fault)
+            elif _RANKS[fault.reason] > rank and (found.sure or fault.reason in BLINDING):
                 fault.absent = _continued(fault.absent, time)
                 if fault.absent.has_lasted(_CLEARS_AFTER):
                     self.current.remove(fault)

@@ -31,8 +31,8 @@ class Pulse:
 
 
 class FreezeTest:
-    def __init__(self, pulse: Pulse) -> None:
-        self.pulse = pulse
+    def __init__(self, pulse: Pulse, frozen_after: float) -> None:
+        self.pulse, self._frozen_after = pulse, frozen_after
         self._seen: deque[int] = deque(maxlen=_REMEMBERED)
         self._renewed: datetime | None = None
         self._pause = 0.0
@@ -45,18 +45,21 @@ class FreezeTest:
                 self._renewed = time
                 return False
             self._pause = abs((time - self._renewed).total_seconds())
-            overdue = self._pause > max(_BEYOND_PAUSES * pulse.longest_pause, _SHORTEST_SECONDS)
-            return was_frozen or (overdue and pulse.pictures >= _PICTURES_TO_KNOW)
+            return was_frozen or (self._pause > self._patience and pulse.pictures >= _PICTURES_TO_KNOW)
         self._seen.append(digest)
         renewed, self._renewed = self._renewed, time
         if renewed is None:
             # The first picture after a start says nothing either way.
             return was_frozen
         pulse.longest_pause *= 0.5 ** (abs((time - renewed).total_seconds()) / _FADING_SECONDS)
-        if not was_frozen:
+        if not was_frozen or self._pause < self._patience + self._frozen_after:
             self.excuse_pause()
         pulse.pictures, self._pause = min(pulse.pictures + 1, _PICTURES_TO_KNOW), 0.0
         return False
+
+    @property
+    def _patience(self) -> float:
+        return max(_BEYOND_PAUSES * self.pulse.longest_pause, _SHORTEST_SECONDS)
 
     def excuse_pause(self, seconds: float = 0.0) -> None:
         self.pulse.longest_pause = max(self.pulse.longest_pause, self._pause, seconds)

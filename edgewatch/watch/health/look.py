@@ -84,6 +84,7 @@ class Usual:
         self.edge_energy = cell_products(self.edges, self.edges)
         self.fine = np.median([look.fine for look in looks], axis=0)
         self.coarse = np.median([look.coarse for look in looks], axis=0)
+        self.brightness = np.mean([look.brightness for look in looks], axis=0)
         self.sharpness = np.median([look.sharpness for look in looks], axis=0)
         agreed = self.edge_energy > _AGREEMENT * np.mean([look.edge_energy for look in looks], axis=0)
         self.landmarks: Mask = watched & agreed & (self.coarse > _FAINTEST_DETAIL)
@@ -123,6 +124,7 @@ class Usual:
         return np.asarray(edges * self.shown(SIZE))
 
     def shown(self, size_wh: Size) -> Floats:
-        """1 in the watched cells. A burnt-in clock stays put whatever the camera does."""
-        shown = cv2.resize(self.watched.astype(np.float32), size_wh, interpolation=cv2.INTER_NEAREST)
+        """1 in and beside the landmarks, so not on clouds, nor on a burnt-in clock, which never moves."""
+        near = (_around(self.landmarks.astype(np.float32)) > 0.05) & self.watched
+        shown = cv2.resize(near.astype(np.float32), size_wh, interpolation=cv2.INTER_NEAREST)
         return np.asarray(shown)[..., None]

@@ -80,7 +80,7 @@ def _follow_tiles(usual: Floats, edges: Floats, offset: Floats) -> tuple[Floats,
         scores = np.asarray(cv2.matchTemplate(window, tile, cv2.TM_CCORR))
         _, best, _, (column, row) = cv2.minMaxLoc(scores)
         energy = np.linalg.norm(tile) * np.linalg.norm(window[row : row + _TILE, column : column + _TILE])
-        if best > _TILE_MATCH * energy + 1 and 0 < min(column, row) and max(column, row) < 2 * _REACH:
+        if best > _TILE_MATCH * energy + 1 and min(column, row) > 0 and max(column, row) < 2 * _REACH:
             exact = column + _summit(scores[row, column - 1 :]), row + _summit(scores[row - 1 :, column])
             before.append(np.array([left, top]) + _TILE / 2)
             after.append(before[-1] + offset + exact - _REACH)

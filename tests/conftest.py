@@ -8,3 +8,10 @@ settings.load_profile("seeded")
 # Spinning thread pools slow parallel test workers down many times over.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# No test may ask a cloud's metadata service, report usage, or listen beyond loopback.
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}

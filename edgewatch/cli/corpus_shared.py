@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edgewatch.cli.options import ConfigFile, DataDir
+from edgewatch.cli.options import ConfigFile, DataDir, Ray
 from edgewatch.cli.output import progress
 from edgewatch.cli.tables import print_table
 from edgewatch.errors import EdgewatchError
@@ -70,6 +70,7 @@ def _open(
     interval: Interval = 2.0,
     config: ConfigFile = None,
     data_dir: DataDir = None,
+    ray: Ray = None,
 ) -> "Corpus":
     from edgewatch.config.loading import load_settings
     from edgewatch.corpus.opening import open_corpus
@@ -81,7 +82,7 @@ def _open(
         predictions=predictions,
         embedder=embedder,
         interval=interval,
-        settings=load_settings(config, data_dir=data_dir),
+        settings=load_settings(config, data_dir=data_dir, inference={"ray_address": ray}),
         progress=progress,
     )
 

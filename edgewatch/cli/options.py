@@ -17,6 +17,9 @@ Source = Annotated[
     str, typer.Argument(metavar="SOURCE", help="A stream URL, a video file, or a folder of images or videos.")
 ]
 Out = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Where to write. Default: standard output.")]
+Ray = Annotated[
+    str | None, typer.Option("--ray", metavar="HOST:PORT", help="Spread the work over the Ray cluster with this head.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Interval = Annotated[
     float | None,

@@ -1,12 +1,13 @@
 """The commands that watch: run, demo and replay, and check, which tries what they need."""
 
 import logging
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edgewatch.cli.options import Camera, ConfigFile, DataDir, Interval, Source
+from edgewatch.cli.options import ConfigFile, DataDir, Interval, Ray
 from edgewatch.cli.output import samples_with_progress
 
 app = typer.Typer()
@@ -48,33 +49,53 @@ def run(
     sources: Sources = None, config: ConfigFile = None, data_dir: DataDir = None, host: Host = None, port: Port = None
 ) -> None:
     """Watch cameras and serve the pages. One URL and no config file is enough."""
-    from edgewatch.config import load_settings
+    from edgewatch.config import Settings, load_settings
     from edgewatch.daemon.naming import with_sources
 
-    settings = with_sources(load_settings(config, data_dir=data_dir, web={"host": host, "port": port}), sources or [])
+    def read() -> Settings:
+        return with_sources(load_settings(config, data_dir=data_dir, web={"host": host, "port": port}), sources or [])
+
+    settings = read()
     from edgewatch.daemon.service import run_daemon
 
     _log_to_terminal()
-    run_daemon(settings)
+    # With no file to read again, SIGHUP keeps its other meaning: the terminal has closed.
+    run_daemon(settings, read_again=read if config else None)
 
 
 @app.command()
 def replay(
-    source: Source, camera: Camera, data_dir: DataDir = None, config: ConfigFile = None, interval: Interval = None
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="SOURCE...", help="A video or a folder with --camera, or NAME=SOURCE for each camera."),
+    ],
+    camera: Annotated[str | None, typer.Option("--camera", metavar="NAME", help="The camera's name.")] = None,
+    data_dir: DataDir = None,
+    config: ConfigFile = None,
+    interval: Interval = None,
+    ray: Ray = None,
 ) -> None:
     """Run recordings through a camera's pipeline, to build its reference and find items. Sends no alerts."""
     from edgewatch.config import load_settings
-    from edgewatch.config.base import camera_name
-    from edgewatch.daemon import replay as replaying
+    from edgewatch.daemon.naming import by_camera
 
     _log_to_terminal()
-    settings, name = load_settings(config, data_dir=data_dir), camera_name(camera)
-    camera_settings = replaying.replay_settings(settings, name)
-    shown = samples_with_progress(source, interval or camera_settings.interval, settings.timezone, f"Replaying {name}")
-    done = replaying.replay(settings, name, camera_settings, shown)
-    earlier = f", and passed over {done.seen_before} that were replayed before" if done.seen_before else ""
-    print(f"Replayed {done.samples} samples{earlier}.")
-    print(f"{name} has {done.reference_size} samples in its reference and {done.open_items} open items.")
+    settings = load_settings(config, data_dir=data_dir, inference={"ray_address": ray})
+    named = by_camera(sources, camera)
+    from edgewatch.daemon.replay_many import replay_many
+
+    failed = False
+    for outcome in replay_many(settings, named, interval, samples_with_progress):
+        for problem in outcome.problems:
+            print(problem, file=sys.stderr)
+        if done := outcome.replayed:
+            earlier = f", and passed over {done.seen_before} that were replayed before" if done.seen_before else ""
+            print(f"Replayed {done.samples} samples{earlier}.")
+            print(
+                f"{outcome.name} has {done.reference_size} samples in its reference and {done.open_items} open items."
+            )
+        failed |= done is None
+    raise typer.Exit(failed)
 
 
 @app.command()

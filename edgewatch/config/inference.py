@@ -1,9 +1,10 @@
 """Which models run, and on what."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from edgewatch.config.base import Section
 
@@ -21,3 +22,12 @@ class InferenceSettings(Section):
     """CPU threads for one model run. Default: chosen from the number of cores."""
     detector_size: int = Field(800, ge=128, le=1600)
     """The shorter side, in pixels, at which the built-in detector sees a picture. Time grows with its square."""
+    ray_address: str | None = None
+    """The head of a Ray cluster, as `HOST:PORT`, for corpus embedding and replay. Default: this machine alone."""
+
+    @field_validator("ray_address")
+    @classmethod
+    def _host_and_port(cls, address: str | None) -> str | None:
+        if address and not re.fullmatch(r"([\w.-]+|\[[\w:]+\]):\d{1,5}", address):
+            raise ValueError("write it as HOST:PORT, as `ray start --head` printed it, such as 10.0.0.5:6379")
+        return address

@@ -1,9 +1,11 @@
 """Cameras for the sources that are given on the command line."""
 
 import re
+from os.path import lexists
 from pathlib import Path
 
 from edgewatch.config import CameraSettings, Settings
+from edgewatch.config.base import camera_name
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources import is_url, redact
 
@@ -22,6 +24,19 @@ def with_sources(settings: Settings, sources: list[str]) -> Settings:
             "or name a --config file. `edgewatch demo` needs none."
         )
     return settings.model_copy(update={"cameras": cameras})
+
+
+def by_camera(sources: list[str], camera: str | None) -> dict[str, str]:
+    """From one SOURCE and its camera's name, or else from NAME=SOURCE for each."""
+    if camera is not None and len(sources) == 1:
+        return {camera_name(camera): sources[0]}
+    pairs = [typed.partition("=") for typed in sources]
+    if camera is not None or any(is_url(name) or not source for name, _, source in pairs) or any(map(lexists, sources)):
+        raise EdgewatchError("Give one SOURCE with --camera NAME, or NAME=SOURCE for each camera.")
+    named = {camera_name(name): source for name, _, source in pairs}
+    if len(named) < len(sources):
+        raise EdgewatchError("A camera is named twice. Give the folder that holds all of its recordings.")
+    return named
 
 
 def name_and_source(typed: str) -> tuple[str, str]:

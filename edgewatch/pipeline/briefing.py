@@ -37,7 +37,9 @@ class Briefing:
 def fetch_briefing(site: Site, name: str, configured: CameraSettings, *, starting: bool = False) -> Briefing:
     """Raises if the store is away, but a camera that is `starting` makes do with the standby copy."""
     if site.standby and (site.store.is_open or not starting):
-        with suppress(OperationalError, StoreAwayError) if starting else nullcontext():
+        # With no copy yet it waits for the bucket, or it would start without the privacy masks made in the pages.
+        bearable = (OperationalError, StoreAwayError) if site.standby.has(name) else (OperationalError,)
+        with suppress(*bearable) if starting else nullcontext():
             site.standby.refresh(name)
     return read_briefing(site.standby or site.store, name, configured, site.embedder)
 

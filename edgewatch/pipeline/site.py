@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from hashlib import sha256
 from pathlib import Path
 
 from edgewatch.config import Settings
@@ -34,4 +33,4 @@ class Site:
         return self.live and bool(self.settings.mqtt or self.timeline)
 
     def folder_of(self, camera: str) -> Path:
-        return self.journal.folder / "cameras" / sha256(camera.encode()).hexdigest()[:16]
+        return self.journal.folder_of(camera)

@@ -1,5 +1,6 @@
 """Noticing two runners with one camera. The earlier claim holds it, for as long as it is renewed."""
 
+import logging
 import socket
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from edgewatch.store.database import Store
 from edgewatch.store.errors import ConflictError
 from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.claims import ClaimRow
+
+logger = logging.getLogger(__name__)
 
 LAPSES_AFTER = timedelta(seconds=30)
 
@@ -32,6 +35,7 @@ class Claims:
     def __init__(self, store: Store, settings: Settings, runner_id: str) -> None:
         self._store, self._id, self._shared = store, runner_id, bool(settings.database_url)
         self._runner = f"{settings.name_of(runner_id)} on {socket.gethostname()}"
+        self._bucket = settings.bucket.name if settings.bucket else None
         self.rivals: dict[str, Rival] = {}
         """By camera, as of the last renewal."""
 
@@ -54,7 +58,7 @@ class Claims:
             own = {claim.camera: claim for claim in claims if claim.runner_id == self._id}
             for camera in cameras:
                 claim = own.setdefault(camera, ClaimRow(camera=camera, runner_id=self._id, since=now))
-                claim.runner, claim.renewed = self._runner, now
+                claim.runner, claim.bucket, claim.renewed = self._runner, self._bucket, now
                 session.add(claim)
         others = [claim for claim in claims if claim.runner_id != self._id and now - claim.renewed < LAPSES_AFTER]
         self.rivals = {
@@ -69,6 +73,15 @@ class Claims:
             self.renew([])
             lapse = f"If it has just died, its claim lapses within {LAPSES_AFTER.seconds} seconds."
             raise ConflictError(" ".join([*taken, lapse]))
+        with self._store.reading() as session:
+            others = select(ClaimRow).where(ClaimRow.runner_id != self._id, ClaimRow.renewed > utc_now() - LAPSES_AFTER)
+            apart = {claim.runner for claim in session.scalars(others) if claim.bucket != (self._bucket or "")}
+        if apart and self._shared:
+            logger.warning(
+                "This runner's frames and models are not kept with those of %s, so no one machine can read them all. "
+                "Give every machine the same `bucket`.",
+                ", ".join(sorted(apart)),
+            )
 
 
 def _rank(claim: ClaimRow) -> tuple[float, str]:

@@ -49,7 +49,8 @@ class Files:
         with self._failures():
             found = self._system.find(self._path(prefix).rstrip("/"), detail=True)
         start = len(self._root) + 1
-        return {path[start:]: file["size"] for path, file in found.items() if not path.endswith((".partial", "/"))}
+        whole = (path for path, file in found.items() if file["type"] == "file" and not path.endswith(".partial"))
+        return {path[start:]: found[path]["size"] for path in whole}
 
     def _path(self, key: str) -> str:
         return f"{self._root}/{key}"

@@ -37,6 +37,10 @@ class Standby(Store):
         super().__init__(folder, files=_Copies(folder / "files", original.files))
         self._original = original
 
+    def has(self, camera: str) -> bool:
+        with self.reading() as session:
+            return session.get(CameraRow, camera) is not None
+
     def refresh(self, camera: str) -> None:
         """If the database or the bucket is away this raises, and the copy stays as it was."""
         with self._original.reading() as session:

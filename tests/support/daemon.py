@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,11 +58,12 @@ class Daemon:
 
 
 @contextmanager
-def daemon(folder, settings, *, command=("run",), sources=None, show_log=True):
+def daemon(folder, settings, *, command=("run",), sources=None, show_log=True, store=None, ready=True):
     """Ready, with `settings` as its config file and its data in `folder / "data"`. A second call is a restart.
 
     `sources` is "module:function". That function runs in the daemon's process and returns `Source`s by camera name,
     which stand in for the configured ones: use it for a `SimulatedSource`.
+    `store` is the test's own way to a shared store.
     """
     port = settings.get("web", {}).get("port") or free_port()
     settings = {"timezone": "UTC", "data_dir": "data", "inference": CHEAP_INFERENCE} | settings
@@ -71,7 +72,8 @@ def daemon(folder, settings, *, command=("run",), sources=None, show_log=True):
     words = [needs.EDGEWATCH, *command, "--config", config, "--data-dir", folder / "data"]
     if sources:
         words = [sys.executable, "-c", _WITH_SOURCES, config, sources]
-    with closing(Store(folder / "data", settings.get("database_url"))) as store, log_file.open("w") as log:
+    opened = nullcontext(store) if store else closing(Store(folder / "data", settings.get("database_url")))
+    with opened as store, log_file.open("w") as log:
         url, headers = f"http://127.0.0.1:{port}", {"Authorization": f"Bearer {api_token(store)}"}
         try:
             with (
@@ -79,7 +81,7 @@ def daemon(folder, settings, *, command=("run",), sources=None, show_log=True):
                 httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as api,
             ):
                 started = Daemon(process, url, config, store, api, log_file)
-                started.wait_for(lambda: api.get("/readyz").is_success, "the daemon to be ready")
+                started.wait_for(lambda: not ready or api.get("/readyz").is_success, "the daemon to be ready")
                 yield started
         finally:
             if show_log:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from edgewatch.cluster import loaded_once, on_a_worker
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.corpus.cache import digest
 from edgewatch.corpus.embedding.encoder import Encoder
@@ -40,9 +41,13 @@ class Clip:
             raise EdgewatchError(f"The preprocessor_config.json of {model} is not a CLIP's: {error!r}.") from None
         self._vision_graph = self._file("vision_model.onnx").read_bytes()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        folder = Path(self._model).expanduser().absolute()
+        return loaded_once, (Clip, str(folder) if folder.is_dir() else self._model, on_a_worker(self._settings))
+
     def image_encoder(self) -> Encoder:
         key = digest(self._vision_graph, f"{self._side} {self._mean} {self._std}")
-        return Encoder(f"clip 1 {key}", self._prepare, self._encode)
+        return Encoder(f"clip 1 {key}", self._prepare, self._encode, settings=self._settings)
 
     def text_vector(self, text: str) -> Floats:
         from tokenizers import Tokenizer, Truncation

@@ -1,17 +1,20 @@
 """Running an encoder over the rows of a corpus, through the cache."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from edgewatch.cluster import spread
+from edgewatch.config import InferenceSettings
 from edgewatch.corpus.cache import Cache, digest
-from edgewatch.corpus.inputs.entries import Entries, Progress, read_picture
+from edgewatch.corpus.inputs.entries import Entries, Progress, read_file, read_picture
 from edgewatch.corpus.methods.arrays import unit_rows
 from edgewatch.errors import EdgewatchError
+from edgewatch.store.files import Files
 from edgewatch.types import Floats, Picture, Pixels
 
 Change = Callable[[Pixels, np.random.Generator], Pixels]
@@ -27,6 +30,8 @@ class Encoder:
     encode: Callable[[Sequence[Pixels]], Floats]
     """Prepared images of one size to (images, dims)."""
     stored_as: type[np.floating[Any]] = np.float32
+    settings: InferenceSettings = field(default_factory=InferenceSettings)
+    """They say whether it runs here or on a cluster."""
 
     def changed(self, name: str, change: Change) -> "Encoder":
         """The encoder of transformed copies. One image and `name` always get the same random numbers."""
@@ -57,19 +62,43 @@ def embed_in_blocks(
 
 
 def _compute(places: dict[str, str], entries: Entries, encoder: Encoder, cache: Cache) -> Iterator[str]:
-    keys = list(places)
+    pairs = list(places.items())
+    batches = (dict(pairs[start : start + _BATCH]) for start in range(0, len(pairs), _BATCH))
+    done: Iterator[dict[str, bytes]]
+    if encoder.settings.ray_address:
+        # The pictures are sent, so the workers need neither the files nor the store.
+        jobs = ((encoder, batch, {p: read_file(p, entries.files) for p in batch.values()}) for batch in batches)
+        done = spread(encoder.settings, _encode_sent, jobs, repeatable=True)
+    else:
+        done = _encode_here(encoder, batches, entries.files)
+    for vectors in done:
+        cache.put(encoder.key, vectors.items())
+        yield from vectors
+
+
+def _encode_here(
+    encoder: Encoder, batches: Iterable[dict[str, str]], files: Files | None
+) -> Iterator[dict[str, bytes]]:
     with ThreadPoolExecutor(4) as pool:
-        for start in range(0, len(keys), _BATCH):
-            batch = keys[start : start + _BATCH]
-            by_shape: dict[tuple[int, ...], dict[str, Pixels]] = defaultdict(dict)
-            images = pool.map(lambda key: encoder.prepare(read_picture(places[key], entries.files)), batch)
-            for key, image in zip(batch, images, strict=True):
-                by_shape[image.shape][key] = image
-            encoded: list[tuple[str, bytes]] = []
-            for alike in by_shape.values():
-                vectors = encoder.encode(list(alike.values())).astype(encoder.stored_as)
-                if not np.isfinite(vectors).all():
-                    raise EdgewatchError(f"The embedder gave NaN or infinity, near {places[next(iter(alike))]}.")
-                encoded += zip(alike, map(np.ndarray.tobytes, vectors), strict=True)
-            cache.put(encoder.key, encoded)
-            yield from batch
+        for batch in batches:
+            images = pool.map(lambda place: encoder.prepare(read_picture(place, files)), batch.values())
+            yield _encode(encoder, batch, images)
+
+
+def _encode_sent(encoder: Encoder, batch: dict[str, str], contents: dict[str, bytes]) -> dict[str, bytes]:
+    from edgewatch.sources.images import picture_from_bytes
+
+    return _encode(encoder, batch, (encoder.prepare(picture_from_bytes(contents[p], p)) for p in batch.values()))
+
+
+def _encode(encoder: Encoder, places: dict[str, str], images: Iterable[Pixels]) -> dict[str, bytes]:
+    by_shape: dict[tuple[int, ...], dict[str, Pixels]] = defaultdict(dict)
+    for key, image in zip(places, images, strict=True):
+        by_shape[image.shape][key] = image
+    encoded: dict[str, bytes] = {}
+    for alike in by_shape.values():
+        vectors = encoder.encode(list(alike.values())).astype(encoder.stored_as)
+        if not np.isfinite(vectors).all():
+            raise EdgewatchError(f"The embedder gave NaN or infinity, near {places[next(iter(alike))]}.")
+        encoded |= zip(alike, map(np.ndarray.tobytes, vectors), strict=True)
+    return encoded

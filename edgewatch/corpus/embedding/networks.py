@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from edgewatch.cluster import loaded_once, on_a_worker
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.corpus.embedding.encoder import Encoder
 from edgewatch.corpus.methods.arrays import unit_rows
@@ -36,6 +38,10 @@ class Network:
         checksum = BUILT_INS[name].checksum if built_in else self.embedder.checksum
         self._key = f"{checksum} {self._card.input_size} {self._card.size_multiple} {self._card.pixels}"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        name = self._name if self._name in BUILT_IN_CARDS else str(Path(self._name).expanduser().absolute())
+        return loaded_once, (Network, on_a_worker(self._settings), name)
+
     @cached_property
     def embedder(self) -> Embedder:
         return load_embedder(self._settings, self._name)
@@ -45,6 +51,7 @@ class Network:
             f"whole 1 {self._key}",
             lambda picture: self._scaled(picture, _WHOLE_IMAGE_PIXELS),
             lambda images: np.concatenate([self.embedder.vectors(batch) for batch in self._batches(images)]),
+            settings=self._settings,
         )
 
     def windows(self) -> Encoder:
@@ -54,6 +61,7 @@ class Network:
             lambda picture: self._scaled(picture, self._card.pixels),
             lambda images: self._pooled(images, WINDOWS).reshape(len(images), -1),
             np.float16,
+            self._settings,
         )
 
     def region(self, picture: Picture, box: Box) -> Floats:

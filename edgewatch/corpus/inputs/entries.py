@@ -64,8 +64,12 @@ def read_picture(place: str, files: Files | None) -> Picture:
 
     if files is None or Path(place).is_absolute():
         return read_image(Path(place))
+    return picture_from_bytes(read_file(place, files), place)
+
+
+def read_file(place: str, files: Files | None) -> bytes:
     try:
-        return picture_from_bytes(files.get(place), place)
+        return Path(place).read_bytes() if files is None or Path(place).is_absolute() else files.get(place)
     except OSError as error:
         raise EdgewatchError(f"{place} cannot be read: {error.strerror}.") from None
 

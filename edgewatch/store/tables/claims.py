@@ -16,5 +16,7 @@ class ClaimRow(Base):
     runner_id: Mapped[str] = mapped_column(primary_key=True)
     runner: Mapped[str]
     """How a person can find it."""
+    bucket: Mapped[str | None]
+    """Where it keeps its frames. None for its own disk."""
     since: Mapped[datetime]
     renewed: Mapped[datetime]

@@ -10,6 +10,7 @@ export function cameraBadges({ watched, status }) {
 }
 
 export function cameraNotices({ watched, status }) {
+  if (!watched && status.runner && status.up) return notice("bad", `The runner ${status.runner} has stopped reporting. If it is only cut off from the database, it still watches and alerts, and its items arrive when it is back.`);
   if (!watched) return notice("info", "Nothing is watching this camera now, so it raises no items and no alerts. Start ", h("code", "edgewatch run"), " to watch it.");
   return [
     status.problem && notice("bad", status.problem),

@@ -154,11 +154,11 @@ def test_stills_go_stale_and_zones_and_rules_are_edited(store, client, page, url
     age = 600
     expect(page.locator(".live .stage-note")).to_contain_text("Stale · this picture is 10 min old")
 
-    button(page, "Zones and ignored areas").click()
+    button(page, "Zones and masks").click()
     drag(page, (100, 50), (300, 150))
     page.keyboard.type("gate")
     drag(page, (200, 50), (200, 20))
-    button(page, "Draw an ignored area").click()
+    button(page, "Ignored area").click()
     drag(page, (10, 160), (80, 190))
     button(page, "Save").click()
     expect(page.locator(".live")).to_contain_text("gate")

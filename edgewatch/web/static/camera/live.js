@@ -30,6 +30,7 @@ export function liveView(camera, signal) {
     return stage.element;
   }
 
+  const isMasked = camera.configured.privacy_masks.length + camera.edited.privacy_masks.length > 0;
   let sample = null;
   let answered = performance.now();
   let videoFrameTime = -Infinity;
@@ -46,7 +47,7 @@ export function liveView(camera, signal) {
     // A camera that has never played, such as an H.265 one, is tried less often.
     const patience = VIDEO_RETRY_MS * (Number.isFinite(videoFrameTime) ? 1 : 6);
     if (call && performance.now() - Math.max(call.time, videoFrameTime) > patience) hangUp();
-    if (call || camera.status.simulated) return;
+    if (call || camera.status.simulated || isMasked) return;
     call = Object.assign(new AbortController(), { time: performance.now() });
     playVideo(camera.name, video, call.signal).catch(() => {});
   }

@@ -1,4 +1,4 @@
-// A camera's zones and ignored areas.
+// A camera's zones, ignored areas and privacy masks.
 import { badge, iconButton, segmented } from "../components/parts.js";
 import { Stage } from "../components/stage.js";
 import { api, path } from "../lib/api.js";
@@ -6,11 +6,13 @@ import { fill, h } from "../lib/dom.js";
 import { OUTLINE_HINT, outlineTool } from "./outline-tool.js";
 import { workbench } from "./workbench.js";
 
-const KINDS = [["zone", "Draw a zone"], ["ignored", "Draw an ignored area"]];
+const KINDS = [["zone", "Zone"], ["ignored", "Ignored area"], ["private", "Privacy mask"]];
+const titleOf = ({ kind, name }) => name ?? Object.fromEntries(KINDS)[kind];
 
-export const shapesOf = ({ zones, ignore }, fixed) => [
+export const shapesOf = ({ zones, ignore, privacy_masks: masks }, fixed) => [
   ...Object.entries(zones).map(([name, points]) => ({ kind: "zone", name, points, fixed })),
   ...ignore.map((points) => ({ kind: "ignored", points, fixed })),
+  ...masks.map((points) => ({ kind: "private", points, fixed })),
 ];
 
 export const cameraPicture = (name, size) => `api/${path`cameras/${name}/picture`}?${size ? `size=${size}&` : ""}at=${Date.now()}`;
@@ -38,12 +40,12 @@ export function editZones(camera, after) {
   }
 
   function row(shape) {
-    if (shape.fixed) return h(".row.spread.shape-row", h("span.clipped", shape.name ?? "Ignored area"), badge("In the config file"));
+    if (shape.fixed) return h(".row.spread.shape-row", h("span.clipped", titleOf(shape)), badge("In the config file"));
     const pick = () => ((editor.selected = shape), draw());
     return h(".pair.shape-row", { onfocusin: pick, onclick: pick },
       shape.kind === "zone"
         ? h("input", { value: shape.name, required: true, maxlength: 100, "aria-label": "Zone name", oninput: ({ target }) => ((shape.name = target.value), draw()) })
-        : h("span", "Ignored area"),
+        : h("span", titleOf(shape)),
       iconButton("trash", "Delete", (event) => (event.stopPropagation(), remove(shape))));
   }
 
@@ -56,20 +58,22 @@ export function editZones(camera, after) {
     const own = (wanted) => editor.shapes.filter((shape) => !shape.fixed && shape.kind === wanted);
     const zones = Object.fromEntries(own("zone").map(({ name, points }) => [name.trim(), points]));
     if (Object.keys(zones).length < own("zone").length) throw new Error("Two zones have the same name.");
-    return api.patch(path`cameras/${camera.name}/settings`, { zones, ignore: own("ignored").map(({ points }) => points) });
+    const outlines = (wanted) => own(wanted).map(({ points }) => points);
+    return api.patch(path`cameras/${camera.name}/settings`, { zones, ignore: outlines("ignored"), privacy_masks: outlines("private") });
   }
 
   Object.assign(stage, { tool, onzoom: draw });
   stage.overlay.append(layer);
   changed();
   workbench({
-    title: `Zones and ignored areas · ${camera.name}`, stage, action: "Save", save, after,
+    title: `Zones and masks · ${camera.name}`, stage, action: "Save", save, after,
     below: h("p.hint", OUTLINE_HINT),
     keys: { delete: () => remove(editor.selected), backspace: () => remove(editor.selected) },
     isChanged: () => JSON.stringify(editor.shapes) !== before,
     panel: [
       segmented("What a drag draws", KINDS, kind, (chosen) => ((kind = chosen), (editor.selected = null), draw())),
       h("p.hint", "A zone is a place for rules and counts. An ignored area, such as a burnt-in clock or a neighbour's road, never makes a sample far."),
+      h("p.hint", "A privacy mask is painted black in every new sample, and live view then shows stills. Frames that were stored before it stay as they are until you erase them."),
       list,
     ],
   });

@@ -4,6 +4,7 @@ import { correctionRateCard } from "../camera/correction-rate.js";
 import { coverageCard } from "../camera/coverage.js";
 import { distanceCard } from "../camera/distance.js";
 import { cameraHealth } from "../camera/health.js";
+import { eraseTimeRange } from "../camera/erasing.js";
 import { liveView } from "../camera/live.js";
 import { lookForCard } from "../camera/look-for.js";
 import { rulesCard } from "../camera/rule-list.js";
@@ -50,8 +51,8 @@ export default async function cameraPage({ params: { name }, signal }) {
 
   update(camera);
   poll(3, signal, async () => update(await load()));
-  const zones = isAdmin() && button("Zones and ignored areas", async () => editZones(await load(), showAgain), { icon: "zone", disabled: camera.size_wh[0] === 1 });
-  return page({ title: h("span.row", h("span.clipped", name), badges), actions: [zones, toReview] },
+  const zones = isAdmin() && button("Zones and masks", async () => editZones(await load(), showAgain), { icon: "zone", disabled: camera.size_wh[0] === 1 });
+  return page({ title: h("span.row", h("span.clipped", name), badges), actions: [isAdmin() && button("Erase", () => eraseTimeRange(name, showAgain), { icon: "trash" }), zones, toReview] },
     notices,
     health.notices,
     h(".camera-top", liveView(camera, signal), h(".stack", now, lookFor.element)),

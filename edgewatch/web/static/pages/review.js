@@ -1,4 +1,5 @@
 // Review: the list beside one item, and the giving and undoing of verdicts.
+import { eraseItem } from "../camera/erasing.js";
 import { toast } from "../components/toast.js";
 import { editBoxes } from "../editors/boxes.js";
 import { makeRule } from "../editors/rule.js";
@@ -155,6 +156,7 @@ export default async function review({ params, query, signal }) {
     judge: alone(judge),
     undo: alone(() => undo()),
     similar: () => view && !view.item.verdict && offerSimilar(view.item, alone(bulk)),
+    erase: () => eraseItem(view.item.id, (id, message) => moveOn([], [id], message)),
     back: () => open(null),
     help: showKeys,
   };

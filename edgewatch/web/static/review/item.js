@@ -1,7 +1,7 @@
 // One item: what it is, its frames, and the verdicts to choose from.
 import { acceptViewButton } from "../camera/health.js";
 import { badge, button, facts, iconButton, notice } from "../components/parts.js";
-import { path } from "../lib/api.js";
+import { isAdmin, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capital, count, dateTime } from "../lib/format.js";
 import { viewer } from "./viewer.js";
@@ -29,7 +29,7 @@ function choices(item, judge) {
       { icon, key, title: means, disabled: !item.frames.length && (kind === "corrected" || kind === "rule") })));
 }
 
-/** `on` has judge(kind), undo(), similar(), back() and help(). */
+/** `on` has judge(kind), undo(), similar(), erase(), back() and help(). */
 export function itemView(item, camera, on) {
   const pictures = viewer(item);
   const frame = pictures.frame?.();
@@ -41,6 +41,7 @@ export function itemView(item, camera, on) {
         h(".row", h("h2", headline(item)), reasonBadges(item), item.alerted && badge("Alerted"), camera?.status.simulated && badge("Simulated")),
         h("p.muted", h("a", { href: path`#/cameras/${item.camera}` }, item.camera), ` · ${dateTime(item.time)}`)),
       !item.verdict && frame && button("Similar", on.similar, { icon: "layers", key: "S", kind: "quiet small similar", title: "Give similar items one verdict" }),
+      isAdmin() && iconButton("trash", "Erase this item", on.erase),
       iconButton("keyboard", "Keys and verdicts", on.help, { kind: "quiet square needs-keys" })),
     h(".item-body",
       item.state === "displaced" && notice("info", "Better items took this day's budget, so this one left the list. You can still review it."),

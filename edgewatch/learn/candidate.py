@@ -70,7 +70,9 @@ def build_candidate(
     tainted = {suspect.example_id for suspect in suspects}
     lessons = [lesson for lesson in validation.lessons if not lesson.drawn_from & tainted]
     clean = [without(example, suspects) for example in examples]
-    lessons += trainer.lessons(clean, max(plan.views - len(lessons), 1), stage("Preparing all frames", 0.65, 0.8))
+    # Only these can paste one part's things into another's frames.
+    fresh = max(plan.views - len(lessons), plan.views // 3)
+    lessons += trainer.lessons(clean, fresh, stage("Preparing all frames", 0.65, 0.8))
     head = trainer.fit(lessons, plan.steps, stage("Training on all frames", 0.8, 0.95))
     graph, card = trainer.export(head, validation.calibration, roles.own, roles.also_stock)
 

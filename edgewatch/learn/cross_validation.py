@@ -16,8 +16,8 @@ from edgewatch.vision.detector import open_detector
 
 Answers = dict[Example, Detections]
 
-_SHARE_OF_VIEWS, _SHARE_OF_STEPS = 0.6, 0.5
-"""These heads serve only to judge, so they get less than the final one."""
+_SHARE_OF_VIEWS, _SHARE_OF_STEPS = 0.8, 0.8
+"""Of the final head's. With much less, the gate would underrate it."""
 _MOST_HELD_OUT_FRAMES = 300
 
 

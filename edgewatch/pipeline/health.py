@@ -73,7 +73,7 @@ class HealthStage:
 
     def excuse_freeze(self, seconds: float, time: datetime) -> None:
         """A person says that so long a pause is ordinary here."""
-        self._examiner.freezing.excuse_pause(seconds)
+        self._examiner.freezing.excuse(seconds)
         self._drop({Reason.FROZEN}, time, f"{self._recorder.camera} is still, not frozen.")
 
     def accept_view(self, time: datetime) -> None:

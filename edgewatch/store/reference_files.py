@@ -112,8 +112,8 @@ class ReferenceFiles:
                 )
         for sample in set(state.embedded_samples()):
             sample.frame_id = redrawn.get(sample.frame_id, sample.frame_id)
-        self.save(state, embedding)
         (self._folder / "cells.bin").unlink()
+        self.save(state, embedding)
 
     def forget(self, change: Callable[[dict[str, Any], dict[str, Any]], None]) -> None:
         """Before `load`. `change` edits the stored state and samples. No frame or cell of the others stays on disk."""

@@ -1,0 +1,140 @@
+"""One camera's whole path, with the real embedder and store. The test plays the camera and the detector."""
+
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+import cv2
+import numpy as np
+from sqlalchemy import select
+
+from edgewatch.config import Settings
+from edgewatch.learn.verdicts import give_verdict
+from edgewatch.pictures import ArrayPicture
+from edgewatch.pipeline.briefing import read_briefing
+from edgewatch.pipeline.camera import CameraPipeline
+from edgewatch.pipeline.commands import carry_out
+from edgewatch.pipeline.delivery import deliver
+from edgewatch.pipeline.detecting import CameraDetector
+from edgewatch.pipeline.site import Site
+from edgewatch.store.commands import Command, send
+from edgewatch.store.database import Store
+from edgewatch.store.journal import OUTBOX, Changes, Journal
+from edgewatch.store.tables.watching import REASON_BITS, CommandRow, ItemRow
+from edgewatch.store.writes import camera_record
+from edgewatch.types import Detections, Reason, Sample
+from edgewatch.vision.detector import SharedPass
+from tests.support.novelty import embedder
+
+GROUND = cv2.resize(np.random.default_rng(0).integers(90, 130, (8, 16, 3), np.uint8), (256, 128))
+
+
+def picture(*boxes):
+    image = GROUND.copy()
+    for left, top, _, _ in boxes:
+        x, y = int(left * 256) + 16, int(top * 128) + 16
+        for radius, colour in ((15, (0, 0, 255)), (10, (255, 255, 255)), (5, (0, 0, 0))):
+            cv2.circle(image, (x, y), radius, colour, -1)
+    return ArrayPicture(image)
+
+
+@dataclass
+class Scripted:
+    name: str = "stock"
+    classes: tuple = ("person",)
+    cut: float = 0.5
+    sees: list = field(default_factory=list)
+    confidence: float = 0.95
+    passes: list = field(default_factory=list)
+
+    def detect(self, picture, shared=None):
+        self.passes.append(shared)
+        return Detections.from_labels(self.sees, ["person"] * len(self.sees), self.confidence)
+
+
+class Yard:
+    def __init__(self, site):
+        self.site, self.store, self.time, self.detector = (
+            site,
+            site.store,
+            datetime(2026, 3, 2, 12, tzinfo=UTC),
+            Scripted(),
+        )
+        site.journal.commit({"yard": Changes([camera_record("yard", site.settings.cameras["yard"], "runner")])})
+        self.start()
+
+    def start(self):
+        self.pipeline = CameraPipeline(self.site, "yard", self.briefing())
+        self.swap(self.detector)
+
+    def briefing(self):
+        return read_briefing(self.store, "yard", self.site.settings.cameras["yard"], self.site.embedder)
+
+    def swap(self, detector):
+        self.detector, camera = detector, self.pipeline.briefing.settings
+        self.pipeline.use_detector(CameraDetector(detector, camera) if camera.look_for else None)
+
+    def show(self, *boxes, times=1, seconds=2, detect=True):
+        for _ in range(times):
+            self.detector.sees = list(boxes)
+            self.see(picture(*boxes), seconds)
+            if detect:
+                self.detect()
+
+    def see(self, picture, seconds):
+        self.time += timedelta(seconds=seconds)
+        sample, shared, embedder = Sample(self.time, picture, "yard"), None, self.site.embedder
+        if (image := self.pipeline.prepare(sample)) is not None:
+            shared = SharedPass(embedder.checksum, image.shape[1::-1], embedder.embed([image])[0])
+        self.pipeline.observe(sample, shared)
+
+    def learn(self):
+        self.show(times=24, seconds=30)
+
+    def detect(self):
+        detecting = self.pipeline.detecting
+        while job := detecting.take_newest() or (detecting.kept and detecting.kept.popleft()):
+            self.pipeline.detected(job, detecting.model, detecting.model.detect(job.frame.sample.picture, job.shared))
+
+    def items(self, reason):
+        deliver(self.site.journal, self.store)
+        with self.store.reading() as session:
+            query = select(ItemRow).where(ItemRow.reason_bits.bitwise_and(REASON_BITS[Reason(reason)]) > 0)
+            return [item for item in session.scalars(query.order_by(ItemRow.time)) if item.frames is not None]
+
+    def events(self):
+        return [record.body["topic"].removeprefix("yard/") for record in self.site.journal.oldest(OUTBOX, 100)]
+
+    def obey(self, command=None, **payload):
+        """Carries out all pending commands, and returns the last one's result."""
+        deliver(self.site.journal, self.store)
+        with self.store.writing() as session:
+            if command:
+                send(session, "yard", command, **payload)
+            pending = list(session.scalars(select(CommandRow).where(CommandRow.done_at.is_(None))))
+        self.pipeline.brief(self.briefing())
+        self.swap(self.detector)
+        for row in pending:
+            carry_out(self.pipeline, row)
+        deliver(self.site.journal, self.store)
+        with self.store.reading() as session:
+            results = {row.kind: session.get(CommandRow, row.id).result for row in pending}
+        return results.get(command or Command.TRY_RULE, results)
+
+    def judge(self, item, kind, **more):
+        with self.store.writing() as session:
+            self.verdict = give_verdict(session, item.id, kind, "ada", **more)
+        return self.obey()
+
+
+@contextmanager
+def yards(folder):
+    """Gives a function that makes the yard from its camera's settings."""
+    with closing(Store(folder)) as store, closing(Journal(folder)) as journal:
+
+        def make(**camera):
+            cameras = {"yard": {"source": "", **camera}}
+            settings = Settings(data_dir=folder, timezone="UTC", mqtt={"host": "127.0.0.1"}, cameras=cameras)
+            return Yard(Site(settings, store, journal, embedder(), live=True))
+
+        yield make

@@ -1,0 +1,36 @@
+from datetime import timedelta
+
+from playwright.sync_api import expect
+from sqlalchemy import select
+
+from edgewatch.store.cameras import get_camera
+from edgewatch.store.tables.base import utc_now
+from edgewatch.store.tables.watching import CommandRow, ItemRow, OutageRow
+from edgewatch.types import Reason
+from tests.support.browser import add_login, log_in, served, tab
+from tests.support.review import add_item
+
+
+def test_the_camera_page_shows_the_history_and_an_admin_accepts_the_new_view(browser, store):
+    add_item(store, reasons=[Reason.MOVED], details={"message": "yard has moved by 5.1%.", "shift": [13, 0]})
+    add_login(store)
+    with store.writing() as session:
+        session.scalars(select(ItemRow)).one().ongoing = True
+        now, camera = utc_now(), get_camera(session, "yard")
+        camera.status, camera.status_time = {"up": True, "learning": False, "faults": ["moved"]}, now + timedelta(1)
+        session.add(OutageRow(camera="yard", start=now - timedelta(seconds=12), end=now, why="<b>Refused.</b>"))
+
+    with served(store) as url, tab(browser) as page:
+        log_in(page, f"{url}/#/cameras/yard")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Moved")
+        expect(page.get_by_role("row", name="Short outage")).to_contain_text("12 s<b>Refused.</b>")
+        page.get_by_role("link", name="Moved").click()
+        expect(page.get_by_role("heading", name="The camera has moved")).to_be_visible()
+        page.get_by_role("button", name="Accept the new view").click()
+        with page.expect_response("**/view"):
+            page.get_by_role("button", name="Accept", exact=True).click()
+        with store.writing() as session:
+            command = session.scalars(select(CommandRow)).one()
+            command.result = {"view_id": command.payload["view_id"]}
+        expect(page.get_by_text("The new view is accepted.")).to_be_visible()
+    assert (command.kind, command.payload["realign"]) == ("accept_view", True)

@@ -97,9 +97,10 @@ class HealthStage:
         frame = Frame(sample, light=self._novelty.light_of(sample))
         if ordinary:
             frame.ordinary_jpeg, frame.ordinary_time = self._novelty.jpeg_of(ordinary), ordinary.time
-        finding = finding_of(
-            camera, fault.reason, frame, **_details(camera, fault.reason, found, sample.picture.size_wh)
-        )
+        details = _details(camera, fault.reason, found, sample.picture.size_wh)
+        if fault.reason is Reason.MOVED and self._camera.privacy_masks:
+            details["message"] += " Its privacy masks may no longer hide what they should."
+        finding = finding_of(camera, fault.reason, frame, **details)
         self._recorder.record(replace(finding, id=fault.id, time=fault.seen.since, ongoing=True))
 
     def _clear(self, fault: Fault, time: datetime, message: str) -> None:

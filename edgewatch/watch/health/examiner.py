@@ -111,7 +111,8 @@ class Examiner:
     def _by_likeness(self, luma: Pixels, entries: list[Entry]) -> list[Entry]:
         colours = np.stack([entry.sample.colours for entry in entries])
         greys = np.asarray(cv2.cvtColor(np.concatenate(colours), cv2.COLOR_BGR2GRAY)).reshape(colours.shape[:3])
-        own = cropped(ArrayPicture(luma), self._camera.crop).bgr((greys.shape[2], greys.shape[1]))
+        _, rows, columns, _ = colours.shape
+        own = cropped(ArrayPicture(luma), self._camera.crop).bgr((columns, rows))
         distances = np.abs(greys.astype(np.int16) - own).mean(axis=(1, 2))
         return [entries[index] for index in np.argsort(distances, kind="stable")]
 

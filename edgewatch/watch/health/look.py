@@ -127,4 +127,4 @@ class Usual:
         """1 in and beside the landmarks, so not on clouds, nor on a burnt-in clock, which never moves."""
         near = (_around(self.landmarks.astype(np.float32)) > 0.05) & self.watched
         shown = cv2.resize(near.astype(np.float32), size_wh, interpolation=cv2.INTER_NEAREST)
-        return np.asarray(shown)[..., None]
+        return np.asarray(shown, np.float32)[..., None]

@@ -77,7 +77,7 @@ def _follow_tiles(usual: Floats, edges: Floats, offset: Floats) -> tuple[Floats,
         x, y = (np.array([left, top]) + offset + margin - _REACH).tolist()
         tile = usual[top : top + _TILE, left : left + _TILE]
         window = padded[y : y + _TILE + 2 * _REACH, x : x + _TILE + 2 * _REACH]
-        scores = np.asarray(cv2.matchTemplate(window, tile, cv2.TM_CCORR))
+        scores = np.asarray(cv2.matchTemplate(window, tile, cv2.TM_CCORR), np.float32)
         _, best, _, (column, row) = cv2.minMaxLoc(scores)
         energy = np.linalg.norm(tile) * np.linalg.norm(window[row : row + _TILE, column : column + _TILE])
         if best > _TILE_MATCH * energy + 1 and min(column, row) > 0 and max(column, row) < 2 * _REACH:

@@ -16,7 +16,6 @@ from edgewatch.masks import masked
 from edgewatch.pipeline.embedding import CameraEmbedder
 from edgewatch.pipeline.realigning import move_boxes, moved_image
 from edgewatch.store.reference_files import Embedding, ReferenceFiles
-from edgewatch.store.reference_privacy import mask_reference
 from edgewatch.types import Box, FeatureMaps, Picture, Pixels, Sample, VerdictKind
 from edgewatch.vision.embedder import Embedder
 from edgewatch.watch.cells import EmbeddedSample, Grid
@@ -44,7 +43,6 @@ class _Opened:
 class NoveltyStage:
     def __init__(self, name: str, camera: CameraSettings, settings: Settings, embedder: Embedder, folder: Path) -> None:
         self._name, self._camera, self._settings, self._embedder = name, camera, settings, embedder
-        mask_reference(folder / "reference", camera.privacy_masks)
         self._files = ReferenceFiles(folder / "reference")
         self._change = ChangeTest()
         self._opened: _Opened | None = None

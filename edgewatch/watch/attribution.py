@@ -21,17 +21,18 @@ from edgewatch.watch.distance import (
 from edgewatch.watch.gauge import WARM, Gauge
 from edgewatch.watch.reference import ANOTHER_DAY
 from edgewatch.watch.things import Thing
+from edgewatch.watch.threshold import counted_already
 
 _SCENE_MEMORIES_SEARCHED = 8
 _SAME_LIGHT = 0.015
 _SAME_FOOTPRINT = 0.25
 _ANOTHER_THING, _LITTLE_EXPLAINED = 1.25, 0.65
 _CONTINUITY = timedelta(seconds=20)
+_JUST_CAME = timedelta(minutes=1)
 _REACH = 0.3
-_JUST_ORDINARY = 0.8
 _NEW_LOOK = 0.7
 _LEAST_SLACK, _STANDS_OUT = 1.15, 1.3
-_GROWS_INTO_SCENE = 0.1
+_GROWS_INTO_SCENE, _GROWS_WITHIN = 0.1, timedelta(hours=3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +70,10 @@ class Attribution:
     """Novelty by cell, without what a changed scene explains."""
 
     def levels(self, sight: Sight) -> Floats:
-        """For the history. Thresholds budget items, so a thing passes one once, however much its look changes."""
+        """For the history, where only a new thing may pass a threshold."""
         levels, new = self.unexplained.levels, self.claims.get(None)
         counts = (np.arange(MEASURES) == SCENE) == new.whole_scene if new else np.zeros(MEASURES, bool)
-        levels = np.where(counts | (levels <= sight.gauge.thresholds), levels, _JUST_ORDINARY * sight.gauge.thresholds)
+        levels = np.where(counts, levels, counted_already(levels, sight.gauge.thresholds))
         if any(thing and thing.whole_scene and thing.gone_seconds for thing in self.claims):
             # A scene that keeps going and coming back is this camera's ordinary variety, so each return counts.
             levels[SCENE] = sight.distances.scene
@@ -89,7 +90,7 @@ def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribut
     if backdrop or scene_far:
         known_hour = backdrop and backdrop.seen_in(sight.sample.time, calendar)
         new_look = not known_hour or gap > 0.5 * gauge.thresholds[SCENE]
-        owner = backdrop or next((thing for thing in things if _may_grow_into_scene(thing)), None)
+        owner = backdrop or next((thing for thing in things if _may_grow_into_scene(thing, sight)), None)
         claims[owner] = Claim([whole] if scene_far else [], [whole.xyxy], new_look, whole_scene=True)
     if backdrop:
         distances = _against_memories(sight, backdrop, gap)
@@ -108,10 +109,11 @@ def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribut
     return Attribution(claims | own_claims, unexplained, gauge.heat(distances) * scale)
 
 
-def _may_grow_into_scene(thing: Thing) -> bool:
+def _may_grow_into_scene(thing: Thing, sight: Sight) -> bool:
     """Snow settles in patches first."""
     large = box_areas(thing.boxes).sum() > _GROWS_INTO_SCENE or len(thing.boxes) > 3
-    return large and thing.ongoing and not thing.whole_scene and thing.verdict is None
+    lately = abs(sight.sample.time - thing.time) < _GROWS_WITHIN and not thing.missed_samples
+    return large and lately and not thing.whole_scene and thing.verdict is None
 
 
 def _changed_scene(sight: Sight, things: list[Thing], calendar: Calendar) -> tuple[Thing | None, float]:
@@ -207,6 +209,9 @@ def _moved_here(sight: Sight, region: Region, thing: Thing, present: dict[Thing,
     # Something that is still in its place has not gone far, but a person can step away from a bag.
     if present[thing] and thing.settled:
         return False
+    # What is much fainter than a thing that has just come is likely its shadow, its reflection or the exposure.
+    if abs(sight.sample.time - thing.time) < _JUST_CAME and region.novelty < thing.novelty / 2:
+        return True
     reach = 0.1 if present[thing] else _REACH
     return bool(intersections([np.add(region.xyxy, [-reach, -reach, reach, reach])], thing.boxes).any())
 

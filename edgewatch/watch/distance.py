@@ -84,7 +84,7 @@ def missing_distances(sample: EmbeddedSample, vectors: Floats, frames: Sequence[
     usual = np.zeros(vectors.shape, np.int16)
     looks = look_distances(sample.signature[None], np.stack([frame.signature for frame in frames[:_USUAL_FRAMES]]))[0]
     # Summed with snowless frames, a few snowy ones would agree on nothing.
-    alike = np.flatnonzero(looks <= _ALIKE * looks[:3].max() + _LOOK_NOISE).tolist()
+    alike = np.flatnonzero(looks <= _ALIKE * looks[:2].max() + _LOOK_NOISE).tolist()
     for position in alike:
         usual += frames[position].cells
     queries, cells = (grid.reshape(-1, vectors.shape[2]) for grid in (unit(usual.astype(np.float32)), vectors))

@@ -13,6 +13,7 @@ from edgewatch.watch.distance import ANYWHERE, IN_PLACE, LASTING, SCENE, Distanc
 
 WARM = 0.8
 """The novelty down to which a region extends around its far cells."""
+_HALO = 0.5
 _MOST_REGIONS = 12
 
 
@@ -46,16 +47,14 @@ class Gauge:
 
     def regions(self, heat: Floats, above: float = 1.0) -> list[Region]:
         """Around each group of cells hotter than `above`, hottest first."""
-        peak = heat.max()
-        if not peak > above:
-            return []
-        warm = heat > max(WARM * above, 0.5 * peak)
+        warm = heat > WARM * above
         # A gap of one cell does not cut a thing in two.
         groups = cv2.connectedComponents(cv2.dilate(warm.astype(np.uint8), np.ones((2, 2), np.uint8)))[1] * warm
-        masks = [groups == group for group in np.unique(groups[heat > above]) if group]
-        # A region's edge is set by its own peak, so a faint thing beside a glaring one needs a pass of its own.
-        found = [Region(self.grid.box(mask, margin=0.5), float(heat[mask].max())) for mask in masks]
-        found += self.regions(np.where(grown(groups > 0), 0, heat), above)
+        found = []
+        for group in np.unique(groups[heat > above]):
+            peak = float(heat[groups == group].max())
+            # Features see well past their cell, so a glaring thing has a wide halo.
+            found.append(Region(self.grid.box((groups == group) & (heat >= _HALO * peak), margin=0.5), peak))
         return sorted(found, key=lambda region: -region.novelty)[:_MOST_REGIONS]
 
     def score(self, distances: Distances, *, learning: bool = False) -> Score:

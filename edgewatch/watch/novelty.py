@@ -17,7 +17,7 @@ from edgewatch.watch.far_items import FarItems
 from edgewatch.watch.gauge import Gauge, watched_cells
 from edgewatch.watch.reference import ANOTHER_DAY, Entry, Reference
 from edgewatch.watch.things import Memory, Thing
-from edgewatch.watch.threshold import History, leave_out
+from edgewatch.watch.threshold import History, counted_already, leave_out
 
 WARM_UP_SECONDS = 180
 _WARM_UP_SAMPLES = 16
@@ -25,6 +25,7 @@ _LONGEST_STEP_SECONDS = 3600
 _CLOSE_IN_TIME = timedelta(minutes=20)
 _ADMIT_EVERY_SECONDS = (10, 1800)
 _INFORMATIVE = 0.75
+_FADING = 0.15
 _STAYS_FOR = timedelta(seconds=30)
 _WEEK = timedelta(days=7)
 _VERDICTS_REMEMBERED = 200
@@ -67,6 +68,7 @@ class NoveltyWatch:
         self.reference = Reference(state.entries, self._calendar, grid)
         self._far = FarItems(name, state.things, self._calendar)
         self._last: tuple[Sight, Observation] | None = None
+        self._levels: Floats | None = None
         self._time: datetime | None = None
         self._admitted: datetime | None = None
         self._recent: deque[tuple[datetime, Floats]] = deque()
@@ -84,8 +86,9 @@ class NoveltyWatch:
             self._recent.popleft()
         distances = self._distances(embedded, vectors, known)
         sight = Sight(embedded, vectors, distances, self._current_gauge(), self._recent[0][0] if self._recent else time)
-        unmet_light = not known and self._light_is_new(sight)
-        learning = unmet_light or state.age_seconds < WARM_UP_SECONDS or state.samples < _WARM_UP_SAMPLES
+        unmet_light = not known and bool(distances.scene > sight.gauge.thresholds[SCENE])
+        warming_up = state.age_seconds < WARM_UP_SECONDS or state.samples < _WARM_UP_SAMPLES
+        learning = warming_up or unmet_light or (not known and self._light_is_changing(embedded))
         score, light = sight.gauge.score(distances, learning=learning), self._calendar.light(time, embedded.colours)
 
         if learning:
@@ -99,8 +102,7 @@ class NoveltyWatch:
                 self.keep_out(new.boxes, sight.since)
             self._learn_around_things(sight, score)
         self._recent.append((time, distances.anywhere))
-        if not unmet_light and self.nearest:
-            state.history.record(time, levels, state.age_seconds)
+        self._levels = levels if self.nearest and not unmet_light else None
         self._last = sight, Observation(score, light)
         return self.unchanged(time)
 
@@ -112,6 +114,9 @@ class NoveltyWatch:
         self._time = time
         self.state.age_seconds += seconds
         self.state.samples += 1
+        if self._levels is not None:
+            self.state.history.record(time, self._levels, self.state.age_seconds)
+            self._levels = counted_already(self._levels, sight.gauge.thresholds)
         return replace(observation, items=self._far.advance(time, seconds, sight), absorbed=self._absorb_lasting())
 
     def light_of(self, sample: Sample) -> str:
@@ -122,7 +127,7 @@ class NoveltyWatch:
         history = self.state.history = History()
         if len(self.state.entries) > 1:
             for time, distances in leave_out(self.reference, self.watched):
-                history.record(time, distances.levels, age_seconds=0)
+                history.record(time, distances.levels, self.state.age_seconds)
 
     def keep_out(self, boxes: Sequence[Box], since: datetime) -> None:
         for entry in list(self.state.entries):
@@ -157,10 +162,14 @@ class NoveltyWatch:
         first_met = [self.state.first_met.setdefault(slot, time) for slot in self._calendar.condition(time).slots]
         return all(abs(time - then) >= ANOTHER_DAY for then in first_met)
 
-    def _light_is_new(self, sight: Sight) -> bool:
-        """In conditions met for the first time: dusk and the lamps coming on, rather than something arriving."""
-        twilight = self._calendar.condition(sight.sample.time).sunlight == "twilight"
-        return twilight or sight.distances.scene > 0.6 * sight.gauge.thresholds[SCENE]
+    def _light_is_changing(self, sample: EmbeddedSample) -> bool:
+        """Dusk or dawn, when lamps go on or off. Someone who fills the view also shifts the exposure, but at once."""
+        if self._calendar.condition(sample.time).sunlight == "twilight":
+            return True
+        if not (self.nearest and self._last and all(thing.settled for thing in self._far.present)):
+            return False
+        now, before, usual = (np.median(seen.colours) + 1 for seen in (sample, self._last[0].sample, self.nearest))
+        return bool(np.abs(np.log([now / usual, before / usual])).min() > _FADING)
 
     def _distances(self, sample: EmbeddedSample, vectors: Floats, known: bool) -> Distances:
         close = min(_CLOSE_IN_TIME, timedelta(seconds=self.state.age_seconds / 4))
@@ -182,7 +191,7 @@ class NoveltyWatch:
 
     def _current_gauge(self) -> Gauge:
         history = self.state.history
-        block = history.starts[-1] if history.starts else 0.0
+        block = history.blocks[-1].start if history.blocks else 0.0
         if self._gauge is None or self._gauge[0] != block:
             self._gauge = block, Gauge(history.thresholds(self.reference, self._items_per_day), self.grid)
         return self._gauge[1]

@@ -19,10 +19,10 @@ _CELL_FRAMES, _SCENE_FRAMES = 24, 3
 _WIDEN_TO = 40
 _CURRENT_SEASON_SHARES = 2
 # What a camera has been told is normal gets a share of its own, or the ordinary days around it would crowd it out.
-_ACCEPTED_SHARES = 3
+_ACCEPTED_SHARES, _ACCEPTED_REACH = 3, 2
 _SAME_SEASON_DAYS = 30
 # After months with no samples the trees and the light differ, and by the clock dusk comes hours earlier or later.
-_LEEWAY, _OTHER_SEASON_GAP = 2.0, 3.0
+_LEEWAY, _OTHER_SEASON_GAP = 1.3, 3.0
 _SPREAD_IN_TIME = 0.06
 
 
@@ -102,6 +102,8 @@ class Reference:
 
     def _comparable(self, time: datetime, entries: list[Entry], within: float, at_least: int) -> list[EmbeddedSample]:
         gaps = self._calendar.gaps(time, [entry.sample.time for entry in entries])
+        # An accepted change is known from a few frames only, so each stands for more of the day.
+        gaps /= [_ACCEPTED_REACH if entry.accepted else 1 for entry in entries]
         limit = max(within, np.sort(gaps)[:at_least][-1])
         return [entry.sample for entry, gap in zip(entries, gaps, strict=True) if gap <= limit]
 

@@ -1,6 +1,5 @@
 """A camera's own thresholds, one for each measure of distance."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,10 +16,12 @@ from edgewatch.watch.reference import Entry, Reference
 # Each row of four is for `anywhere`, `lasting`, `in_place` and `scene`.
 # In a still scene the ordinary distances are sensor noise, and nothing that small is worth a look. These floors are
 # shares of the distance between two unrelated cells, so that they hold for any embedder.
-_FLOORS = np.array([0.3, 0.3, 0.3, 0.25])
+_FLOORS = np.array([0.3, 0.3, 0.3, 0.4])
 _ABOVE_MEDIAN = np.array([1.2, 1.2, 1.6, 2.0])
 # Items come in bursts, so aiming at the ceiling would hit it on half of all days.
 _SHARES_OF_CEILING = np.array([0.07, 0.07, 0.04, 0.03])
+_BURST = 0.1
+_JUST_ORDINARY = 0.8
 _MOST_PASSING = 0.004
 _MARGINS = np.array([1.02, 1.02, 1.0, 1.15])
 _FIXED_QUANTILES = (0.97, 0.97, 1.0, 1.0)
@@ -30,35 +31,51 @@ _LEAST_VARIETY = 0.3
 
 _BLOCK_SECONDS = 600
 _BLOCKS_KEPT = 14 * 86400 // _BLOCK_SECONDS
+_OUTGROWN = 0.2
 _BLOCKS_IN_ONE_DAY = 4
+
+
+@dataclass
+class Block:
+    start: float
+    age_seconds: float
+    """The camera's, at that time."""
+    peaks: list[float]
+    samples: int = 1
 
 
 @dataclass
 class History:
     """The peak distances of recent blocks of time. An event fills a block or two however many samples it lasts."""
 
-    starts: list[float] = field(default_factory=list)
-    peaks: list[list[float]] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
 
     def record(self, time: datetime, levels: Floats, age_seconds: float) -> None:
+        blocks = self.blocks
         # A young camera has short blocks, so that it has enough of them within minutes.
-        if self.starts and abs(time.timestamp() - self.starts[-1]) < min(_BLOCK_SECONDS, age_seconds / 30):
-            levels = np.maximum(levels, self.peaks.pop())
-        else:
-            self.starts.append(time.timestamp())
-        self.peaks.append(levels.round(4).tolist())
-        del self.starts[:-_BLOCKS_KEPT], self.peaks[:-_BLOCKS_KEPT]
+        if blocks and abs(time.timestamp() - blocks[-1].start) < min(_BLOCK_SECONDS, age_seconds / 30):
+            blocks[-1].peaks = np.maximum(levels.round(4), blocks[-1].peaks).tolist()
+            blocks[-1].samples += 1
+            return
+        blocks.append(Block(time.timestamp(), age_seconds, levels.round(4).tolist()))
+        # Its earliest distances were to a much thinner reference, and would keep the thresholds up for days.
+        blocks[:] = [block for block in blocks[-_BLOCKS_KEPT:] if block.age_seconds >= _OUTGROWN * age_seconds]
 
     def thresholds(self, reference: Reference, items_per_day: int) -> Floats:
         """Levels that were passed about as often as the ceiling allows, unless that would be mere noise."""
-        peaks = np.array(self.peaks[:-1] or [[0.0] * MEASURES])
-        days = len({start // 86400 for start in self.starts})
+        peaks = np.array([block.peaks for block in self.blocks[:-1]] or [np.zeros(MEASURES)])
+        days = len({block.start // 86400 for block in self.blocks})
         # A time-lapse has few samples a day, and most of them are ordinary all the same.
-        most = min(math.ceil(len(peaks) * _MOST_PASSING * items_per_day), len(peaks) // 2)
-        passed = [min(math.ceil(rate * days), most) for rate in items_per_day * _SHARES_OF_CEILING]
-        high = np.sort(peaks, axis=0)[-1 - np.array(passed), range(MEASURES)]
+        most = min(sum(block.samples for block in self.blocks) * _MOST_PASSING * items_per_day, len(peaks) // 2)
+        passed = np.ceil(np.minimum(items_per_day * (_SHARES_OF_CEILING * days + _BURST), most)).astype(int)
+        high = np.sort(peaks, axis=0)[-1 - passed, range(MEASURES)]
         # A short history has not met its rarer ordinary sights yet.
         return np.maximum(high * _MARGINS * (1 + len(peaks) ** -0.5), _floors(peaks, reference))
+
+
+def counted_already(levels: Floats, thresholds: Floats) -> Floats:
+    """Thresholds budget items, so a thing passes one once, however long it stays and however its look changes."""
+    return np.where(levels > thresholds, _JUST_ORDINARY * thresholds, levels)
 
 
 def fixed_gauge(reference: Reference, grid: Grid, watched: Mask) -> Gauge:

@@ -3,6 +3,8 @@
 import json
 import shutil
 from datetime import timedelta
+from itertools import islice
+from zoneinfo import ZoneInfo
 
 import cv2
 import numpy as np
@@ -11,6 +13,7 @@ import pytest
 from edgewatch.config import CameraSettings
 from edgewatch.errors import EdgewatchError
 from edgewatch.pictures import ArrayPicture
+from edgewatch.sources import read_samples
 from edgewatch.types import WHOLE_FRAME, Sample, VerdictKind
 from tests.support.needs import footage
 from tests.support.novelty import WatchedCamera, utc
@@ -71,6 +74,15 @@ def test_a_thing_that_moves_is_one_item(folder):
     for step in range(6):
         show(camera, [250 + 2 * step], (np.add(LEFT, [0.11 * step, 0] * 2), "stripes"))
     assert len(camera.items) == 1
+
+
+def test_someone_who_fills_the_view_and_shifts_the_exposure_is_one_item_and_is_not_learnt(tmp_path):
+    clip = read_samples(str(footage("clips/one-by-one-person-detection.mp4")), interval=2, timezone=ZoneInfo("UTC"))
+    empty, *visit = [sample.picture for sample in islice(clip, 20)]
+    camera = WatchedCamera(tmp_path)
+    scores = [camera.see(Sample(START + timedelta(seconds=2 * n), p, "")) for n, p in enumerate([empty] * 120 + visit)]
+    assert len(camera.items) == 1
+    assert all(score.far for score in scores[-5:])
 
 
 def test_a_thing_that_comes_back_much_later_is_a_new_item(folder):

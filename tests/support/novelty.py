@@ -8,7 +8,7 @@ from edgewatch.config import CameraSettings, InferenceSettings, Settings
 from edgewatch.geometry import box_areas, intersections
 from edgewatch.pictures import ArrayPicture
 from edgewatch.pipeline.novelty import NoveltyStage
-from edgewatch.types import Sample, new_id
+from edgewatch.types import WHOLE_FRAME, Sample, new_id
 from edgewatch.vision.embedder import load_embedder
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
@@ -54,6 +54,8 @@ class WatchedCamera:
 
 
 def is_on(region, box):
+    if box == WHOLE_FRAME:
+        return region == box
     shared, (region_area, box_area) = intersections([region], [box])[0, 0], box_areas([region, box])
     return shared > 0.25 * box_area and region_area < max(4 * box_area, 0.05)
 

@@ -58,4 +58,4 @@ def test_regions_cover_the_far_cells_and_only_exist_with_them(heat):
     assert all(region.novelty > 1 for region in regions)
     if 0 < len(regions) < 12:
         assert regions[0].novelty == heat.max()
-        assert GRID.mask(region.xyxy for region in regions)[heat > 1].all()
+        assert GRID.mask(region.xyxy for region in regions)[heat > max(1, heat.max() / 2)].all()

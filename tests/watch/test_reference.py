@@ -86,5 +86,12 @@ def test_one_long_event_does_not_raise_the_threshold():
     assert with_event == pytest.approx(threshold_of(ordinary * 2, step=step), rel=0.01)
 
 
+def test_what_a_camera_saw_in_its_first_minutes_does_not_keep_the_threshold_up():
+    history = History()
+    for second in range(0, 1200, 2):
+        history.record(JULY + second * MINUTE / 60, np.full(MEASURES, 0.9 if second < 120 else 0.05), second)
+    assert history.thresholds(reference_of([JULY]), 10)[0] < 0.15
+
+
 def test_the_history_is_bounded():
-    assert len(history_of([0.1] * 5000).peaks) == 14 * 144
+    assert len(history_of([0.1] * 5000).blocks) == 14 * 144

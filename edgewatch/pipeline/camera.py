@@ -23,6 +23,7 @@ from edgewatch.pipeline.site import Site
 from edgewatch.store import writes
 from edgewatch.store.health import view_record
 from edgewatch.store.journal import Changes
+from edgewatch.store.reference_privacy import mask_reference
 from edgewatch.types import Box, Detections, Frame, Item, Pixels, Reason, Sample
 from edgewatch.vision.detector import SharedPass
 from edgewatch.watch.budget import daily_shares
@@ -43,6 +44,8 @@ class CameraPipeline:
         self.recorder = Recorder(site, name)
         self._clock = ClockStage(self.recorder)
         watched = self._clock.ignoring(briefing.settings)
+        if mask_reference(site.folder_of(name) / "reference", watched.privacy_masks):
+            site.journal.withdraw_pictures(name)
         self.novelty = NoveltyStage(name, watched, settings, site.embedder, site.folder_of(name))
         self.health = HealthStage(self.recorder, self.novelty, watched, settings)
         self.recorder.on_new_frame = self._complete

@@ -16,8 +16,8 @@ from edgewatch.types import Span
 _FEWEST_TO_JUDGE_BY = 8
 
 
-def mask_reference(folder: Path, masks: Sequence[Outline]) -> None:
-    """Its frames are copied into new items, so those from before a mask are painted over too."""
+def mask_reference(folder: Path, masks: Sequence[Outline]) -> bool:
+    """Its frames are copied into new items, so those from before a mask are painted too. True if a mask is new."""
     note, wanted = folder / "masks.txt", {json.dumps(outline) for outline in masks}
     painted = set(note.read_text("ascii", "replace").splitlines()) if note.exists() else set()
     if wanted - painted:
@@ -25,6 +25,7 @@ def mask_reference(folder: Path, masks: Sequence[Outline]) -> None:
         _delete_damaged(folder)
     if wanted != painted:
         write_atomically(note, "\n".join(wanted).encode())
+    return bool(wanted - painted)
 
 
 def erase_from_reference(folder: Path, spans: Sequence[Span], item_ids: Collection[str]) -> None:

@@ -38,6 +38,8 @@ def back_up(store: Store, to: Path, progress: Progress = iter) -> BackedUp:
     """The file appears only once it is whole, and only its owner can read it."""
     made_at = utc_now()
     path = to / f"edgewatch-{made_at:%Y%m%dT%H%M%SZ}.zip" if to.is_dir() else to
+    if path.suffix.lower() != ".zip":
+        raise EdgewatchError(f"{to} is not a folder that exists, nor a name that ends in .zip.")
     if path.exists():
         raise EdgewatchError(f"{path} exists already. Name another file, or a folder.")
     try:

@@ -4,6 +4,7 @@ import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -90,7 +91,7 @@ def of_range(store: Store, camera: str, since: datetime, until: datetime, timezo
 
 def extent_of(store: Store, erasure: Erasure) -> Extent:
     """What erasing would take. It changes nothing."""
-    labels, rules = 0, []
+    labels, rules = 0, list[dict[str, Any]]()
     with store.reading() as session:
         item_ids, frame_ids = _doomed(session, erasure)
         for ids in batches(frame_ids):

@@ -6,12 +6,14 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from edgewatch.config import CameraSettings
+from edgewatch.geometry import box_outline
 from edgewatch.integrations.alerts import event_record
 from edgewatch.pictures import ArrayPicture
 from edgewatch.pipeline.erasing import erase
 from edgewatch.store import writes
 from edgewatch.store.database import Store
 from edgewatch.store.journal import OUTBOX, STALE_SNAPSHOTS, WRITES, Changes, Journal
+from edgewatch.store.reference_privacy import mask_reference
 from edgewatch.store.tables.watching import CommandRow, ItemRow
 from edgewatch.types import Frame, Reason, Sample, VerdictKind
 from edgewatch.upkeep import erasing
@@ -78,6 +80,7 @@ def test_a_new_mask_reaches_the_reference_and_older_frames_that_join_it(tmp_path
     camera = camera_in(tmp_path)
     camera.see(sample(0, secret=True))
     assert files_with_secret(tmp_path)
+    assert [mask_reference(tmp_path / "reference", [box_outline(WINDOW)]) for _ in range(2)] == [True, False]
     stage = camera_in(tmp_path, privacy_masks=[WINDOW]).stage
     stage.apply_verdict("verdict", "item", VerdictKind.NORMAL, sample(1, secret=True), [])
     assert stage.reference_size == 2

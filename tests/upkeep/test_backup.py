@@ -47,6 +47,8 @@ def test_a_backup_is_private_and_never_replaces_a_file(store, archive):
     assert archive.stat().st_mode & 0o777 == 0o600
     with pytest.raises(EdgewatchError, match="exists already"):
         back_up(store, archive)
+    with pytest.raises(EdgewatchError, match="not a folder"):
+        back_up(store, archive.parent / "unmounted")
     with pytest.raises(EdgewatchError, match="No such file"):
         back_up(store, archive.parent / "nowhere" / "backup.zip")
 

@@ -1,7 +1,7 @@
 """Live view: the newest sample as a still, what is known of it, and video over WebRTC."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from time import monotonic
 from typing import Annotated
@@ -116,8 +116,10 @@ def _prepare_viewers(app: FastAPI) -> None:
 
 
 def _masks(site: Context, name: str) -> list[Polygon]:
-    with site.store.reading() as session:
+    with site.store.reading() as session, suppress(NotFoundError):
         return camera_settings(session, site.settings, name).privacy_masks
+    # A new camera is watched a moment before the store knows it, and applies its own masks.
+    return []
 
 
 def _live_camera(site: Context, name: str) -> LiveCamera:

@@ -17,7 +17,8 @@ export const frameStrip = (frames, current, choose, isDone = () => false) => fra
 
 export function viewer(item) {
   if (!item.frames.length) {
-    return { element: h(".viewer", empty("camera", "No picture", "The camera gave no frame for this item.")), keys: {} };
+    const why = item.reasons.includes("offline") ? "The camera gave no frame for this item." : "Its frames have expired, or were erased.";
+    return { element: h(".viewer", empty("camera", "No picture", why)), keys: {} };
   }
   const media = h("div");
   const note = h(".stage-note");

@@ -38,4 +38,4 @@ class RetentionSettings(Section):
     max_disk: Annotated[Annotated[ByteSize, AfterValidator(_roomy)] | None, _Off] = Field("10GB", validate_default=True)
     """Once frames and model versions take more than this, the oldest frames that nothing needs go sooner. Or `off`."""
     include_open: bool = False
-    """Apply both limits also to items that still wait for review."""
+    """Apply `max_age` also to items that still wait for review."""

@@ -36,14 +36,13 @@ class Retained:
 def apply_retention(store: Store, limits: RetentionSettings, now: datetime) -> Retained:
     sizes = store.files.sizes()
     files_before = len(sizes)
-    waiting = [true()] if limits.include_open else []
     if limits.max_age is not None:
         cutoff = now - timedelta(seconds=limits.max_age)
-        _drop(store, sizes, or_(_DISPLACED, _REVIEWED, *waiting) & _unneeded(cutoff, now))
+        _drop(store, sizes, (true() if limits.include_open else _DISPLACED | _REVIEWED) & _unneeded(cutoff, now))
         _drop_refused_versions(store, sizes, cutoff)
     if limits.max_disk is not None:
-        # Rule alerts have no budget, so nothing else bounds them on a box where nobody reviews.
-        for kind in (_DISPLACED, _REVIEWED, _RULE_ALERT, *waiting):
+        # The cap also holds on a box where nobody reviews, whose disk is the recorder's too.
+        for kind in (_DISPLACED, _REVIEWED, _RULE_ALERT, true()):
             if (excess := sum(sizes.values()) - limits.max_disk) > 0:
                 _drop(store, sizes, kind & _unneeded(now - _GRACE, now), excess)
     total = sum(sizes.values())

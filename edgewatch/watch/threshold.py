@@ -63,7 +63,7 @@ class History:
 
     def thresholds(self, reference: Reference, items_per_day: int) -> Floats:
         """Levels that were passed about as often as the ceiling allows, unless that would be mere noise."""
-        peaks = np.array([block.peaks for block in self.blocks[:-1]] or [np.zeros(MEASURES)])
+        peaks = np.array([block.peaks for block in self.blocks[:-1]] or [[0.0] * MEASURES])
         days = len({block.start // 86400 for block in self.blocks})
         # A time-lapse has few samples a day, and most of them are ordinary all the same.
         most = min(sum(block.samples for block in self.blocks) * _MOST_PASSING * items_per_day, len(peaks) // 2)

@@ -48,7 +48,7 @@ def test_old_footage_that_was_stored_lately_stays(store):
 
 @pytest.mark.parametrize(("limits", "days"), [(DEFAULTS, 91), (capped(0), 2)])
 def test_what_is_needed_outlasts_either_limit(store, limits, days):
-    kept = [reviewed(store, "right", frames=3), reviewed(store, "rule"), add_item(store), displaced(store, held=True)]
+    kept = [reviewed(store, "right", frames=3), reviewed(store, "rule"), displaced(store, held=True)]
     accepted, gone = reviewed(store, "normal", frames=2), displaced(store)
     kept.append(reviewed(store, "normal", followed=False))
     first, _ = add_version(store), add_version(store)
@@ -72,6 +72,13 @@ def test_the_cap_takes_the_least_needed_and_oldest_first_and_no_more_than_it_mus
     for left in (5, 4, 3, 2, 1):
         assert not apply_retention(store, capped(left), in_days(2)).is_over_cap
         assert set(stored(store, FrameRow.item_id)) == set(order[-left:])
+
+
+def test_an_open_item_never_grows_too_old_but_the_cap_holds_where_nobody_reviews(store):
+    _, newer = add_item(store, days_ago=2), add_item(store)
+    assert apply_retention(store, DEFAULTS, in_days(900)).deleted_files == 0
+    assert not apply_retention(store, capped(1), in_days(2)).is_over_cap
+    assert stored(store, ItemRow.id) == [newer]
 
 
 def test_open_items_and_refused_versions_can_expire_but_labels_never(store):

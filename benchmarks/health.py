@@ -11,6 +11,8 @@ from collections import Counter
 from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
 from time import process_time
 from zoneinfo import ZoneInfo
@@ -36,6 +38,9 @@ CAMERA, SITE = CameraSettings(source=""), Settings(timezone=ZoneInfo("UTC"))
 FOOTAGE = ("building-site", "car-park-empty", "harbour-year")
 TRIALS, TRIAL_SAMPLES, SETTLING_SAMPLES = 20, 4, 24
 NIGHT_BELOW = 60
+LONGEST_STEP = timedelta(minutes=90)
+"""Longer gaps between samples are not counted as watched."""
+VIDEOS = ("campus/campus.mp4", "clips/left-bag.avi")
 CHANGES: dict[Callable[[np.random.Generator], made.Change], Reason | None] = {
     made.covered: Reason.COVERED,
     made.partly_covered: Reason.COVERED,
@@ -118,7 +123,8 @@ def measure(folder: Path, seed: int, trials: int = TRIALS) -> Result:
         for sample in read_samples(str(folder), interval=1, timezone=SITE.timezone)
     ]
     rng, watched, result = np.random.default_rng(seed), Watched(), Result(samples=len(samples))
-    result.weeks = len({sample.time.date() for sample in samples}) / 7
+    steps = (after.time - before.time for before, after in pairwise(samples))
+    result.weeks = sum(step / timedelta(weeks=1) for step in steps if step <= LONGEST_STEP)
     starts = np.arange(SETTLING_SAMPLES, len(samples) - TRIAL_SAMPLES)
     nights = [start for start in starts if np.median(samples[start].picture.luma(GRID)) < NIGHT_BELOW]
     plan = {c: set(rng.permutation(nights if c in AT_NIGHT else starts)[:trials].tolist()) for c in CHANGES}
@@ -145,6 +151,17 @@ def measure(folder: Path, seed: int, trials: int = TRIALS) -> Result:
     return result
 
 
+def milliseconds_on_video(path: Path) -> float:
+    """A live camera's case: one sample is much like the last, so the frames to compare with are at hand."""
+    samples, watched = list(read_samples(str(path), interval=0.5, timezone=SITE.timezone)), Watched()
+    for sample in samples[:30:5]:
+        watched.learn(sample)
+    started = process_time()
+    for sample in samples:
+        watched.see(sample)
+    return 1000 * (process_time() - started) / len(samples)
+
+
 def main(footage: Path, seed: int) -> None:
     cv2.setNumThreads(1)
     results = [measure(footage / name, seed) for name in FOOTAGE]
@@ -164,6 +181,9 @@ def main(footage: Path, seed: int) -> None:
         false = ", ".join(f"{count} `{fault}`" for fault, count in r.false.items()) or 0
         held_back, milliseconds = r.held_back / r.samples, 1000 * r.seconds / r.samples
         print(f"| {name} | {r.weeks:.1f} | {false} | {r.real_moves} | {held_back:.1%} | {milliseconds:.1f} |")
+    print("\n| Video | CPU ms a sample |\n|---|---|")
+    for name in VIDEOS:
+        print(f"| {name} | {milliseconds_on_video(footage / name):.1f} |")
 
 
 if __name__ == "__main__":

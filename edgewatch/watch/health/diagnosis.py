@@ -86,8 +86,10 @@ def _soft_cells(look: Look, usual: Usual, bar: float) -> Mask:
     """Defocus takes the finest detail first. Dirt takes all detail, but unlike fog it leaves the large shapes."""
     detail, shapes = usual.contrast_kept(look)
     softer = _SOFTER / bar**0.5
-    is_not_snow = look.brightness < _WHITER * usual.brightness + _SAME_LEVELS
-    return (look.sharpness < softer * usual.sharpness) | ((detail < softer * shapes.clip(max=1)) & is_not_snow)
+    soft = (look.sharpness < softer * usual.sharpness) | (detail < softer * shapes.clip(max=1))
+    # Snow is both whiter and plainer than the ground it hides. A lit web is whiter and bolder.
+    snowy = (look.brightness > _WHITER * usual.brightness + _SAME_LEVELS) & (look.coarse < _WHITER * usual.coarse)
+    return np.asarray(soft & ~snowy)
 
 
 def _featureless(look: Look, usual: Usual) -> Mask:

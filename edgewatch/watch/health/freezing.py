@@ -75,11 +75,14 @@ class FreezeTest:
         if cv2.meanStdDev(watched_pixels)[1].item() < _LEAST_CONTRAST:
             self._renewed, self._pause = time, 0.0
             return False
-        self._follow_repeats(is_repeat, is_still=cv2.absdiff(last, watched_pixels).max() < _STILL_LEVELS)
+        step = int(cv2.absdiff(last, watched_pixels).max())
+        self._follow_repeats(is_repeat, is_still=step < _STILL_LEVELS)
         seconds = abs((time - self._renewed).total_seconds())
         if is_repeat:
+            # One return to an older picture is no pause, however far apart the samples are.
+            overdue = seconds > self._patience and (step == 0 or self._pause > 0)
             self._pause = seconds
-            return was_frozen or self._stutters or (seconds > self._patience and self.pulse.has_pictures)
+            return was_frozen or self._stutters or (overdue and self.pulse.has_pictures)
         self.pulse.longest_pause *= 0.5 ** (seconds / _FADING_SECONDS)
         if not self._stutters and (not was_frozen or self._pause < self._patience + self._frozen_after):
             self.pulse.longest_pause = max(self.pulse.longest_pause, self._pause)

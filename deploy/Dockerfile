@@ -4,7 +4,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY edgewatch edgewatch
 RUN python -m venv /opt/edgewatch \
-    && /opt/edgewatch/bin/pip install --no-cache-dir --constraint constraints.txt ".[postgres]"
+    && /opt/edgewatch/bin/pip install --no-cache-dir --constraint constraints.txt ".[postgres,s3]"
 
 FROM python:3.12-slim-bookworm
 RUN useradd --uid 10001 --user-group --home-dir /data edgewatch \

@@ -32,7 +32,7 @@ def spread(
     _connect(str(settings.ray_address))
     import ray
 
-    task = ray.remote(_run).options(
+    task: Any = ray.remote(_run).options(
         num_cpus=on_a_worker(settings).threads,
         num_gpus=_GPU_SHARE if settings.device in ("cuda", "tensorrt") else 0,
         max_retries=3 if repeatable else 0,

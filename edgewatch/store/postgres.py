@@ -41,7 +41,8 @@ def postgres_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, args: list[Any], options: dict[str, Any]) -> Impatient:
-        return Impatient.connect(*args, **{"connect_timeout": _CONNECT_SECONDS} | options)
+        options.setdefault("connect_timeout", _CONNECT_SECONDS)
+        return Impatient.connect(*args, **options)
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:

@@ -18,6 +18,7 @@ from edgewatch.sources.images import find_images, read_image
 from edgewatch.types import Detections
 from edgewatch.vision.detector import STOCK_DETECTOR, load_detector
 from edgewatch.vision.embedder import BUILT_IN_CARDS, load_embedder
+from edgewatch.vision.merging import suppress_duplicates
 from tests.support import needs
 from tests.support.vision import RECORDED, pattern, thinned
 
@@ -47,19 +48,23 @@ def compare_detector(python, pictures):
     detector = load_detector(STOCK_DETECTOR, InferenceSettings())
     images = {f"{STOCK_DETECTOR}/{n}": picture.bgr() for n, picture in enumerate(pictures)}
     answers = ask_publishers(python, images)
-    boxes, ours_alone, overlaps, gaps = 0, 0, [], []
+    boxes, repeats, ours_alone, overlaps, gaps = 0, 0, 0, [], []
     for key, picture in zip(images, pictures, strict=True):
         xyxy, labels, confidence = (answers[f"{key}/{part}"] for part in ("boxes", "labels", "scores"))
         theirs, ours = Detections.from_labels(xyxy.clip(0, 1), labels.tolist(), confidence), detector.detect(picture)
         ours_alone += (iou(ours[ours.confidence >= detector.cut].xyxy, theirs.xyxy).max(axis=1, initial=0) < 0.7).sum()
-        theirs = theirs[theirs.confidence >= detector.cut]
+        confident = theirs[theirs.confidence >= detector.cut]
+        # The publisher leaves a second box on the same object in, which would be counted twice.
+        theirs = suppress_duplicates(confident, detector.cut, 0.7)
+        repeats += len(confident) - len(theirs)
         boxes += len(theirs)
         for row, claimed in enumerate(match(theirs, ours, 0.7)):
             if claimed >= 0:
                 overlaps.append(iou(theirs.xyxy[row], ours.xyxy[claimed]).item())
                 gaps.append(abs(theirs.confidence[row] - ours.confidence[claimed]))
     return (
-        f"{len(pictures)} | {len(overlaps)} of its {boxes} confident boxes found and {ours_alone} added; "
+        f"{len(pictures)} | {len(overlaps)} of its {boxes} confident boxes found and {ours_alone} added, "
+        f"once {repeats} second boxes on one object are merged; "
         f"mean IoU {np.mean(overlaps):.3f}, mean confidence gap {np.mean(gaps):.3f}"
     )
 

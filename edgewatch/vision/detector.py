@@ -1,7 +1,6 @@
 """Detectors: a picture in, boxes with every class's score out."""
 
 import ast
-import math
 import threading
 import weakref
 from dataclasses import dataclass
@@ -20,7 +19,6 @@ from edgewatch.types import WHOLE_FRAME, Box, Detections, FeatureMaps, Picture, 
 from edgewatch.vision.builtin import BUILT_INS, built_in_graph
 from edgewatch.vision.cards import DetectorCard, Teaching, read_card, read_graph
 from edgewatch.vision.coco import COCO_CLASSES
-from edgewatch.vision.embedder import size_for
 from edgewatch.vision.graphs.builder import BOXES, IMAGE, SCORES, cut
 from edgewatch.vision.layouts import LAYOUTS, LayoutMismatchError, Outputs, decode, fitting_layouts
 from edgewatch.vision.merging import suppress_duplicates, vote
@@ -148,7 +146,9 @@ class _Detr(CardDetector):
         """The publisher's rule at `detector_size`: that shorter side, unless the longer would pass 5/3 of it."""
         side = self._settings.detector_size
         scale = min(side / min(source_wh), side * 1333 / 800 / max(source_wh))
-        return size_for(source_wh, math.prod(source_wh) * scale**2, 1)
+        # Its answers shift with a single pixel of size, so the rounding is the publisher's too.
+        short, long = max(1, round(min(source_wh) * scale)), int(max(source_wh) * scale + 1e-9)
+        return (long, short) if source_wh[0] > source_wh[1] else (short, long)
 
 
 class TaughtDetector(CardDetector):

@@ -125,4 +125,4 @@ def test_the_stock_detector_answers_as_the_publishers_code_did():
     assert iou(found.xyxy[0], boxes[best]) > 0.98
     assert found.scores.shape[1] == len(COCO_CLASSES) == len(COCO_IDS) == 80
     assert load_detector(STOCK_DETECTOR, ONE_THREAD) is stock
-    assert [stock.input_size(size) for size in [(640, 480), (3840, 2160)]] == [(1067, 800), (1333, 750)]
+    assert [stock.input_size(size) for size in [(640, 480), (3840, 2160)]] == [(1066, 800), (1333, 750)]

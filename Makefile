@@ -12,7 +12,7 @@ install: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/python scripts/install_test_servers.py
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

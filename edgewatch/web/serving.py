@@ -12,10 +12,14 @@ from edgewatch.web.app import create_app, first_login
 
 
 def listen(web: WebSettings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
     try:
-        return socket.create_server((web.host, web.port), family=socket.AF_INET6 if ":" in web.host else socket.AF_INET)
+        listener = socket.create_server((web.host, web.port), family=family)
     except OSError as error:
         raise EdgewatchError(f"Cannot listen on {web.host}:{web.port}: {error.strerror}. Try --port.") from None
+    # asyncio sets this only on sockets that it made. Without it, each answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def serve_alone(store: Store, settings: Settings) -> None:

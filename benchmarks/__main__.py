@@ -1,0 +1,46 @@
+"""Measures edgewatch against its targets and prints the table of docs/benchmarks.md. Linux only."""
+
+import argparse
+import multiprocessing
+import sys
+import time
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+
+from benchmarks.table import HEADER, rows_of, write_part
+
+# Modules of this package that have `rows()`, in the table's order.
+PARTS: list[str] = []
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"only these of: {', '.join(PARTS)}")
+    parser.add_argument("--write", action="store_true", help="also put the rows into docs/benchmarks.md")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no part is named {', '.join(sorted(unknown))}. The parts are: {', '.join(PARTS)}")
+
+    table, failed = HEADER, []
+    for part in options.parts or PARTS:
+        started = time.monotonic()
+        try:
+            # A process each, so that no part inherits another's memory or thread settings.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                rows = pool.submit(rows_of, part).result()
+        except Exception:
+            traceback.print_exc()
+            failed.append(part)
+            continue
+        print(f"Measured {part} in {time.monotonic() - started:.0f} s", file=sys.stderr)
+        table += "".join(row.markdown(part) for row in rows)
+        if options.write:
+            write_part(part, rows, PARTS)
+    print(table, end="")
+    if failed:
+        print(f"Failed: {', '.join(failed)}", file=sys.stderr)
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -20,6 +20,8 @@ MAX_VALUES = 200_000
 KeyPath = tuple[str | int, ...]
 
 _QUOTE_IT = "Put quotes around a value that starts with one of ! & * @ % ` [ { or holds `: ` or ` #`."
+# In the indentation, or after a key or a dash.
+_NO_BREAK_SPACE = re.compile(rb"^ *+(?:- *+)?(?:[\w.-][\w. -]*+:)?\xc2\xa0", re.MULTILINE)
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
@@ -56,6 +58,11 @@ class _Reader:
         self._values = 0
 
     def read(self, raw: bytes) -> YamlFile:
+        if pasted := _NO_BREAK_SPACE.search(raw):
+            line = raw.count(b"\n", 0, pasted.end()) + 1
+            raise EdgewatchError(
+                f"{self._file.path}, line {line}: a no-break space from a web page. Type plain spaces."
+            )
         try:
             self._check_events(raw)
             root = yaml.compose(raw, yaml.SafeLoader)

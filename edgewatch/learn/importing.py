@@ -4,7 +4,7 @@ import hashlib
 import re
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,8 @@ class Imported:
     unchanged: int = 0
     unlabelled: int = 0
     """Images with no label file, which say nothing."""
+    undated: int = 0
+    """New frames whose file's own date stands for their capture time."""
     boxes: int = 0
 
     @property
@@ -59,6 +61,8 @@ class Imported:
         parts += [f"New boxes: {self.boxes}. Classes: {', '.join(self.classes)}."]
         if self.unlabelled:
             parts += [f"Left out {self.unlabelled} images with no label file; an empty file marks a checked negative."]
+        if self.undated:
+            parts += [f"{self.undated} have no capture time that can be read, and are dated by their files."]
         return " ".join(parts)
 
 
@@ -72,7 +76,7 @@ def import_labels(store: Store, settings: Settings, camera: str, path: Path, pro
         if not images or not labels.classes:
             raise EdgewatchError(f"{path} lists no {'classes' if images else 'images'}.")
         result = Imported(list(labels.classes), unlabelled=len(labels.images) - len(images))
-        frames = _store_pictures(store, settings, camera, labels.classes, progress(images))
+        frames = _store_pictures(store, settings, camera, result, progress(images))
     with store.writing() as session:
         add_classes(session, row := ensure_camera(session, camera), result.classes)
     # Short transactions leave the database to the daemon in between. Repeating the import finishes an interrupted one.
@@ -85,11 +89,11 @@ def import_labels(store: Store, settings: Settings, camera: str, path: Path, pro
 
 
 def _store_pictures(
-    store: Store, settings: Settings, camera: str, classes: Sequence[str], images: Iterable[LabelledImage]
+    store: Store, settings: Settings, camera: str, result: Imported, images: Iterable[LabelledImage]
 ) -> list[tuple[FrameRow, LabelledImage]]:
     with store.reading() as session:
         watching = effective_settings(session.get(CameraRow, camera) or CameraRow(configured={}, edited={}))
-        if len({*classes, *watching.look_for}) > MOST_CLASSES:
+        if len({*result.classes, *watching.look_for}) > MOST_CLASSES:
             raise EdgewatchError(f"A camera can look for {MOST_CLASSES} classes, and these labels would make it more.")
         known = set(session.scalars(select(FrameRow.id).where(FrameRow.camera == camera)))
     frames: dict[str, tuple[FrameRow, LabelledImage]] = {}
@@ -97,7 +101,9 @@ def _store_pictures(
         for image in images:
             frame = FrameRow(id=_frame_id(camera, image.path, known), camera=camera)
             if frame.id not in known:
-                _fill_frame(store, settings, frame, image, watching.indoor)
+                stated = time_in_name(image.path) or time_in_exif(image.path) or image.time
+                result.undated += stated is None
+                _fill_frame(store, settings, frame, replace(image, time=stated), watching.indoor)
             frames[frame.id] = frame, image
     except BaseException:
         for frame_id in frames.keys() - known:
@@ -127,10 +133,9 @@ def _fill_frame(store: Store, settings: Settings, frame: FrameRow, image: Labell
             "It may have been cropped since, or labelled without its EXIF rotation."
         )
     modified = datetime.fromtimestamp(image.path.stat().st_mtime, UTC)
-    stated = time_in_name(image.path) or time_in_exif(image.path) or image.time
-    frame.time = in_utc(stated or modified, settings.timezone, modified)
+    frame.time = in_utc(image.time or modified, settings.timezone, modified)
     # A file's own date says nothing of where the sun stood.
-    calendar = Calendar(settings if stated else settings.model_copy(update={"location": None}), indoor)
+    calendar = Calendar(settings if image.time else settings.model_copy(update={"location": None}), indoor)
     frame.light = calendar.light(frame.time, picture.bgr(_GLIMPSE_WH))
     frame.image = store.files.put(frame_key(frame.id), encode_jpeg(picture.bgr(), 95))
 

@@ -96,6 +96,8 @@ def test_paths_are_relative_to_the_file(load, tmp_path):
         (YARD + "    rules:\n      - {name: a, label: car, hours: 25:00-3:00}", 5, "such as 06:30"),
         (YARD + "  yard:\n    source: x", 4, "`yard` is already set on line 2"),
         ("cameras:\n\tyard:", 2, "a tab"),
+        ("cameras:\n\xa0\xa0yard:", 2, "no-break space"),
+        (MQTT + "  password:\xa0hunter2", 4, "no-break space"),
         ("timezone: Mars/Olympus", 1, "unknown time zone"),
         ("inference: {device: gpu}", 1, "'cuda'"),
         ("mqtt: {host: 'mqtt://me:hunter2@broker:1883'}", 1, "only the name or address"),

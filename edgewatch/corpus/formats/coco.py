@@ -10,10 +10,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, NotRequired, TypeVar
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, FailFast, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from edgewatch.corpus.formats.labelled import ImageFolder, LabelledImage, LabelSet, boxes_of, class_names, read_limited
+from edgewatch.corpus.formats.labelled import (
+    ImageFolder,
+    LabelledImage,
+    LabelSet,
+    boxes_of,
+    check_box_count,
+    class_names,
+    read_limited,
+)
 from edgewatch.errors import EdgewatchError
 from edgewatch.geometry import to_pixels
 from edgewatch.sources.images import read_image
@@ -21,6 +29,8 @@ from edgewatch.types import Box, Size
 
 T = TypeVar("T")
 _SPLITS = r"(?:train|val|valid|validation|test)\d*"
+_MOST_CONTAINERS = 20_000_000
+_MOST_CROWDS = 100
 _Pixel = Annotated[float, Field(ge=-1e6, le=1e6)]
 _Side = Annotated[int, Field(ge=0, le=10**6)]
 
@@ -48,25 +58,34 @@ class _Category(TypedDict):
 
 
 class _DataSet(TypedDict):
-    images: list[_Image]
-    annotations: list[_Annotation]
-    categories: list[_Category]
+    images: Annotated[list[_Image], FailFast()]
+    annotations: Annotated[list[_Annotation], FailFast()]
+    categories: Annotated[list[_Category], FailFast()]
 
 
 _LENIENT = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
-_DATA_SETS = TypeAdapter(Annotated[list[_DataSet], Field(fail_fast=True)], config=_LENIENT)
-_RESULTS = TypeAdapter(Annotated[list[_Annotation], Field(fail_fast=True)], config=_LENIENT)
+_DATA_SETS = TypeAdapter(list[_DataSet], config=_LENIENT)
+_RESULTS = TypeAdapter(Annotated[list[_Annotation], FailFast()], config=_LENIENT)
 
 
 def load_json(path: Path) -> Any:
+    data = read_limited(path)
+    if data.count(b"[") + data.count(b"{") > _MOST_CONTAINERS:
+        raise EdgewatchError(f"{path} has more than the limit of {_MOST_CONTAINERS:,} lists and objects.")
     try:
-        return json.loads(read_limited(path))
+        return json.loads(data, object_hook=_without_outlines)
     except UnicodeDecodeError:
         raise EdgewatchError(f"{path} is not Unicode text. Save it as UTF-8.") from None
     except RecursionError:
         raise EdgewatchError(f"{path} is nested too deeply to be COCO.") from None
     except ValueError as error:
         raise EdgewatchError(f"{path} is not valid JSON: {error}.") from None
+
+
+def _without_outlines(entry: dict[str, Any]) -> dict[str, Any]:
+    """They are most of a large file, and are never used."""
+    entry.pop("segmentation", None)
+    return entry
 
 
 def is_coco(content: Any) -> bool:
@@ -134,6 +153,7 @@ def _with_boxes(labels: LabelSet, annotations: Sequence[_Annotation], path: Path
 
 
 def _boxed(image: LabelledImage, own: list[_Annotation], categories: Mapping[str, str], path: Path) -> LabelledImage:
+    check_box_count(len(own), where := f"{path}: {image.path.name}")
     size_wh = image.size_wh or (read_image(image.path).size_wh if own else (1, 1))
     rows, crowds = [], []
     for annotation in own:
@@ -143,7 +163,9 @@ def _boxed(image: LabelledImage, own: list[_Annotation], categories: Mapping[str
             crowds.append(box)
         else:
             rows.append((box, categories[annotation["category_id"]], 1.0 if score is None else score))
-    return replace(image, boxes=boxes_of(rows, f"{path}: {image.path.name}"), crowds=tuple(crowds))
+    if len(crowds) > _MOST_CROWDS:
+        raise EdgewatchError(f"{where} has more than the limit of {_MOST_CROWDS} crowds an image.")
+    return replace(image, boxes=boxes_of(rows, where), crowds=tuple(crowds))
 
 
 def _as_fractions(xywh: Box, size_wh: Size) -> Box:
@@ -160,7 +182,7 @@ def _split_of(path: Path) -> str | None:
 
 def _time_of(stated: Any) -> datetime | None:
     with suppress(TypeError, ValueError):
-        return datetime.fromisoformat(stated)
+        return datetime.fromisoformat(re.sub(r"^(\d{4})[/.:](\d\d)[/.:]", r"\1-\2-", stated))
     return None
 
 

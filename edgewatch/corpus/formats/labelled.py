@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -22,6 +24,8 @@ from edgewatch.types import Box, Detections, Size
 MAX_FILE_BYTES = 512 * 2**20
 MAX_BOXES_AN_IMAGE = 5000
 MAX_CLASSES = 5000
+_LONGEST_LINE = 1_000_000
+_DEEPEST_PATH = 64
 _NAMES = TypeAdapter(list[Name])
 
 
@@ -63,15 +67,14 @@ class ImageFolder:
 
     def find(self, name: str, named_in: Path, split: str | None = None) -> Path:
         """Tools write paths of the machine they ran on, so the image whose path ends most like `name` is taken."""
-        parts = PureWindowsPath(name).parts
-        wanted = [_comparable(part) for part in reversed(parts)]
+        parts = PureWindowsPath(name.strip()).parts
 
-        def likeness(path: Path) -> tuple[int, bool, bool, bool]:
-            own = path.relative_to(self.root).parts
-            same = [_comparable(part) == other for part, other in zip(reversed(own), wanted, strict=False)]
-            return [*same, False].index(False), own == parts, split in own, path.name == parts[-1]
+        def likeness(path: Path) -> tuple[bool, bool, bool]:
+            own = path.parts[len(self.root.parts) :]
+            return own == parts, split in own, path.name == parts[-1]
 
-        candidates = sorted(self._by_name.get(wanted[0], []), key=likeness, reverse=True) if wanted else []
+        alike = (self._by_ending[ending] for ending in endings("/".join(parts)) if ending in self._by_ending)
+        candidates = sorted(next(alike, []), key=likeness, reverse=True)
         if not candidates:
             raise EdgewatchError(f"{named_in} names the image {name!r}, which is not in {self.root} or below it.")
         if len(candidates) > 1 and likeness(candidates[0]) == likeness(candidates[1]):
@@ -88,43 +91,68 @@ class ImageFolder:
         return find_images(self.root)
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Path]]:
-        by_name = defaultdict(list)
+    def _by_ending(self) -> dict[str, list[Path]]:
+        by_ending = defaultdict(list)
         for path in self.images:
-            by_name[_comparable(path.name)].append(path)
-        return by_name
+            for ending in endings("/".join(path.parts[len(self.root.parts) :])):
+                by_ending[ending].append(path)
+        return by_ending
 
 
-def _comparable(name: str) -> str:
-    # Windows ignores case, and macOS stores accents apart from their letters.
-    return unicodedata.normalize("NFC", name).casefold()
+def endings(path: str) -> Iterator[str]:
+    """The longest first. Windows ignores case, and macOS stores accents apart from their letters."""
+    parts = (
+        unicodedata.normalize("NFC", path)
+        .casefold()
+        .replace("\xa0", " ")
+        .replace("\\", "/")
+        .split("/")[-_DEEPEST_PATH:]
+    )
+    return ("/".join(parts[start:]) for start in range(len(parts)))
 
 
-def read_limited(path: Path) -> bytes:
+def read_limited(path: Path, most_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise EdgewatchError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
+        if path.stat().st_size > most_bytes:
+            raise EdgewatchError(f"{path} is larger than the limit of {most_bytes >> 20} MB.")
         return path.read_bytes()
     except OSError as error:
         raise EdgewatchError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def class_names(names: Iterable[object], named_in: Path) -> tuple[str, ...]:
+def read_lines(path: Path) -> Iterator[str]:
+    """One at a time and with their ends, so that a reader can stop at its own limit."""
     try:
-        valid = _NAMES.validate_python([name.replace("\xa0", " ") if isinstance(name, str) else name for name in names])
+        text = io.TextIOWrapper(io.BytesIO(read_limited(path)), "utf-8-sig", newline="")
+        for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE + 1), ""), start=1):
+            if len(line) > _LONGEST_LINE:
+                raise EdgewatchError(f"{path}, line {number}: longer than the limit of {_LONGEST_LINE:,} characters.")
+            yield line
+    except UnicodeDecodeError:
+        raise EdgewatchError(f"{path} is not UTF-8 text. Save it as UTF-8, or in a spreadsheet 'CSV UTF-8'.") from None
+
+
+def class_names(names: Iterable[object], named_in: Path) -> tuple[str, ...]:
+    typed = [name.replace("\xa0", " ") if isinstance(name, str) else name for name in islice(names, MAX_CLASSES + 1)]
+    if len(typed) > MAX_CLASSES:
+        raise EdgewatchError(f"{named_in} has more than the limit of {MAX_CLASSES} classes.")
+    try:
+        valid = _NAMES.validate_python(typed)
     except ValidationError as error:
         first = error.errors()[0]
         why = first["msg"].removeprefix("Value error, ")
         raise EdgewatchError(f"{named_in}: the name of class number {first['loc'][0]}: {why}.") from None
-    if len(valid) > MAX_CLASSES:
-        raise EdgewatchError(f"{named_in} has {len(valid)} classes; the limit is {MAX_CLASSES}.")
     return tuple(unicodedata.normalize("NFC", name) for name in valid)
+
+
+def check_box_count(count: int, where: str) -> None:
+    if count > MAX_BOXES_AN_IMAGE:
+        raise EdgewatchError(f"{where} has more than the limit of {MAX_BOXES_AN_IMAGE} boxes an image.")
 
 
 def boxes_of(rows: Sequence[tuple[Box, str, float]], where: str) -> Detections:
     """Rows of `xyxy`, class and score, cut to the image. A box with no area, as a stray click makes, is dropped."""
-    if len(rows) > MAX_BOXES_AN_IMAGE:
-        raise EdgewatchError(f"{where} has {len(rows)} boxes; the limit is {MAX_BOXES_AN_IMAGE} an image.")
+    check_box_count(len(rows), where)
     xyxy = as_boxes([row[0] for row in rows])
     if (xyxy[:, :2] > 1).any() or (xyxy[:, 2:] < 0).any():
         raise EdgewatchError(f"{where} has a box that lies outside the image.")

@@ -1,5 +1,6 @@
 """Telling which format a file or folder holds, and reading it."""
 
+import re
 import tempfile
 import zipfile
 import zlib
@@ -15,6 +16,8 @@ from edgewatch.types import Detections
 
 MAX_ARCHIVE_FILES = 200_000
 MAX_ARCHIVE_BYTES = 20 * 2**30
+# A file that was cut short may end before its categories.
+_COCO_WORDS = re.compile(rb'"categories"|"category_id"|"images"\s*:\s*\[\s*\{[^{}]*"file_name"')
 _DEPTHS = ("", "*/", "*/*/")
 
 
@@ -38,7 +41,7 @@ def find_labels(folder: Path) -> LabelSet | None:
         for path in _near_top(folder, "*.json")
         # Other JSON files, sound or not, are none of our business.
         if not path.name.startswith(("captions_", "person_keypoints_", "panoptic_"))
-        and b"categories" in read_limited(path).replace(b"\0", b"")
+        and _COCO_WORDS.search(read_limited(path).replace(b"\0", b""))
         and is_coco(content := load_json(path))
     ]
     if not sets:

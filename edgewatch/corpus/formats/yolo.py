@@ -4,12 +4,23 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from edgewatch.corpus.formats.labelled import ImageFolder, LabelledImage, LabelSet, boxes_of, class_names, read_limited
+from edgewatch.corpus.formats.labelled import (
+    MAX_CLASSES,
+    ImageFolder,
+    LabelledImage,
+    LabelSet,
+    boxes_of,
+    check_box_count,
+    class_names,
+    read_limited,
+    read_lines,
+)
 from edgewatch.errors import EdgewatchError
 from edgewatch.types import Box, Detections
 
@@ -30,7 +41,7 @@ def read_yolo(names_file: Path) -> LabelSet:
         folder.find(line, listing, match[1]): match[1]
         for listing in sorted(folder.root.glob("*.txt"))
         if (match := _SPLIT.fullmatch(listing.stem))
-        for line in map(str.strip, _lines(folder.confined(listing)))
+        for line in map(str.strip, read_lines(folder.confined(listing)))
         if line
     }
     images = []
@@ -61,29 +72,22 @@ def read_yolo_results(folder: Path, labels: LabelSet) -> LabelSet:
     return LabelSet(images, labels.categories)
 
 
-def _lines(path: Path) -> list[str]:
-    try:
-        return read_limited(path).decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise EdgewatchError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-
-
 def _read_categories(path: Path) -> dict[str, str]:
     if path.suffix.lower() in (".yaml", ".yml"):
         names = _names_in_yaml(path)
     else:
-        names = "\n".join(_lines(path)).rstrip().splitlines()
+        names = "".join(islice(read_lines(path), 2 * MAX_CLASSES)).rstrip().splitlines()
     by_number = names if isinstance(names, dict) else dict(enumerate(names))
     return dict(zip(map(str, by_number), class_names(by_number.values(), path), strict=True))
 
 
 def _names_in_yaml(path: Path) -> list[Any] | dict[str, Any]:
-    if len(text := read_limited(path)) > _MAX_YAML_BYTES:
-        raise EdgewatchError(f"{path} is larger than the limit of 1 MB for a data set's YAML file.")
     try:
         # Everything stays text, so that classes named `no` or `007` keep their names.
-        content = yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+        content = yaml.load(read_limited(path, _MAX_YAML_BYTES), yaml.BaseLoader)
+    except RecursionError:
+        raise EdgewatchError(f"{path} is nested too deeply to be a data set's YAML file.") from None
+    except yaml.YAMLError as error:
         raise EdgewatchError(f"{path} is not valid YAML: {error}") from None
     names = content.get("names") if isinstance(content, dict) else None
     if not isinstance(names, list | dict):
@@ -103,12 +107,13 @@ def _label_file(root: Path, image_parts: Sequence[str]) -> Path | None:
 
 def _read_boxes(path: Path, categories: Mapping[str, str]) -> Detections:
     rows = []
-    for number, line in enumerate(_lines(path), start=1):
+    for number, line in enumerate(read_lines(path), start=1):
         if line.strip() and not line.lstrip().startswith("#"):
             try:
                 rows.append(_parse_row(line, categories))
             except ValueError as error:
                 raise EdgewatchError(f"{path}, line {number}: {error}.") from None
+            check_box_count(len(rows), str(path))
     return boxes_of(rows, str(path))
 
 
@@ -119,7 +124,7 @@ def _parse_row(line: str, categories: Mapping[str, str]) -> tuple[Box, str, floa
     except ValueError:
         values = []
     if len(values) < 4 or not all(map(math.isfinite, values)):
-        raise ValueError(f"expected `class x y width height` as numbers between spaces, found {line[:60]!r}")
+        raise ValueError(f"expected `class x y width height` as numbers between spaces, found {line[:60].strip()!r}")
     if (name := categories.get(f"{class_number:g}")) is None:
         raise ValueError(f"class {class_number:g} is not one of the {len(categories)} named, which count from 0")
     score = values.pop() if len(values) % 2 else 1.0

@@ -1,19 +1,17 @@
 """Adding labels, predictions and coordinates from files to the rows of a corpus."""
 
-import json
 import re
-from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from edgewatch.corpus.formats import LabelledImage, LabelSet, read_labels, read_predictions
-from edgewatch.corpus.formats.labelled import boxes_of
+from edgewatch.corpus.formats.labelled import boxes_of, check_box_count
 from edgewatch.corpus.inputs.arrays import check_numbers, class_labels, class_scores, load_array
+from edgewatch.corpus.inputs.detect_output import read_detect_output
 from edgewatch.corpus.inputs.entries import Boxes, ClassScores, Entries
-from edgewatch.corpus.inputs.matching import FILE_HEADINGS, ROW_HEADINGS, SKIPPED, Names, match_rows
-from edgewatch.corpus.inputs.sheets import Sheet, plain_name, read_sheet, read_text
+from edgewatch.corpus.inputs.matching import FILE_HEADINGS, ROW_HEADINGS, SKIPPED, match_rows
+from edgewatch.corpus.inputs.sheets import Sheet, plain_name, read_sheet
 from edgewatch.corpus.methods.arrays import Rows
 from edgewatch.corpus.methods.uncertainty import as_probabilities, spread_confidence
 from edgewatch.corpus.table import Column, is_text, text_column
@@ -70,7 +68,8 @@ def add_predictions(entries: Entries, path: Path) -> None:
     if suffix == ".npy":
         entries.class_scores = class_scores(load_array(path), str(path), entries)
     elif suffix == ".jsonl":
-        entries.predicted_boxes = _read_detect_output(path, entries)
+        _paths(entries)
+        entries.predicted_boxes = read_detect_output(path, entries)
     elif suffix not in _SHEETS:
         entries.predicted_boxes = _read_formatted(path, entries)
     else:
@@ -163,30 +162,19 @@ def _read_boxes(sheet: Sheet, rows: Rows, entries: Entries, label: str | None) -
     confidence = np.nan_to_num(_confidences(sheet, heading), nan=1) if heading else np.ones(len(rows))
     if 0 < np.nan_to_num(xyxy).max() <= 1:
         raise EdgewatchError(f"{sheet.path}: every box is smaller than a pixel. Give pixels, not fractions.")
-    by_row: dict[int, list[Any]] = defaultdict(list)
-    for line, (row, name) in enumerate(zip(rows.tolist(), sheet.names(label), strict=True)):
-        boxes = by_row[row]
-        if name and not np.isnan(xyxy[line]).any():
-            boxes.append((to_fractions(xyxy[line], entries.sizes_wh[row])[0], name, confidence[line]))
-        elif name or not np.isnan(xyxy[line]).all():
-            raise sheet.problem(line, "a box needs a label and all four of its edges")
-    names = entries.columns[entries.key_fields[0]]
-    return [boxes_of(by_row[row], f"{sheet.path}: {name}") if row in by_row else None for row, name in enumerate(names)]
-
-
-def _read_detect_output(path: Path, entries: Entries) -> Boxes:
-    _paths(entries)
-    names, found = Names(entries), {}
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        try:
-            if line.strip() and (row := names.row((sample := json.loads(line))["source"], sample.get("time"))) >= 0:
-                boxes = Detections.from_rows(sample["detections"])
-                found[row] = Detections(to_fractions(boxes.xyxy, entries.sizes_wh[row]), boxes.scores, boxes.classes)
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-            raise EdgewatchError(f"{path}, line {number}: not a row that `edgewatch detect` writes.") from None
-        except LookupError as error:
-            raise EdgewatchError(f"{path}, line {number}: {error}") from None
-    return [found.get(row) for row in range(len(entries))]
+    names, labels = entries.columns[entries.key_fields[0]], sheet.names(label)
+    whole, blank = ~np.isnan(xyxy).any(axis=1) & (labels != ""), np.isnan(xyxy).all(axis=1) & (labels == "")
+    if len(bad := np.flatnonzero(~whole & ~blank)):
+        raise sheet.problem(bad[0], "a box needs a label and all four of its edges")
+    lines_of: dict[int, list[int]] = {row: [] for row in rows.tolist() if row != SKIPPED}
+    for line in np.flatnonzero(whole & (rows != SKIPPED)).tolist():
+        lines_of[rows[line]].append(line)
+    boxes: Boxes = [None] * len(entries)
+    for row, lines in lines_of.items():
+        check_box_count(len(lines), where := f"{sheet.path}: {names[row]}")
+        corners = to_fractions(xyxy[lines], entries.sizes_wh[row])
+        boxes[row] = boxes_of(list(zip(corners, labels[lines], confidence[lines], strict=True)), where)
+    return boxes
 
 
 def _read_formatted(path: Path, entries: Entries) -> Boxes:

@@ -1,12 +1,11 @@
 """Which row of a corpus a line of a file speaks of."""
 
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
 from datetime import datetime
 
 import numpy as np
 
+from edgewatch.corpus.formats.labelled import endings
 from edgewatch.corpus.inputs.entries import Entries
 from edgewatch.corpus.inputs.sheets import Sheet
 from edgewatch.corpus.methods.arrays import Rows
@@ -28,14 +27,13 @@ class Names:
         self._rows: dict[str, list[int]] = defaultdict(list)
         named = [*enumerate(entries.columns[entries.key_fields[0]]), *((SKIPPED, name) for name in entries.skipped)]
         for row, name in named:
-            endings = list(_endings(name))
-            for ending in {*endings, *(ending.rpartition(".")[0] for ending in endings)}:
+            for ending in {form for whole in endings(name) for form in (whole, whole.rpartition(".")[0])}:
                 self._rows[ending].append(row)
         self._moments: dict[str, dict[int | None, list[int]]] = {}
 
     def row(self, name: str, time: str | None = None) -> int:
         """Raises `LookupError`, with the reason. `time` tells a video's samples apart."""
-        ending = next((ending for ending in _endings(name) if ending and ending in self._rows), None)
+        ending = next((ending for ending in endings(name) if ending and ending in self._rows), None)
         if ending is None:
             raise LookupError(f"{name!r} is not in the set")
         rows = self._rows[ending]
@@ -75,12 +73,6 @@ def match_rows(sheet: Sheet, entries: Entries) -> tuple[Rows, list[str]]:
             "Give one for each, below a row of column names, or add a column `row` that counts from 0."
         )
     return np.arange(len(entries)), []
-
-
-def _endings(path: str) -> Iterator[str]:
-    """The longest first. Windows ignores case, and macOS stores accents apart from their letters."""
-    parts = unicodedata.normalize("NFC", path).casefold().replace("\\", "/").split("/")
-    return ("/".join(parts[start:]) for start in range(len(parts)))
 
 
 def _moment(time: str) -> int | None:

@@ -1,28 +1,30 @@
 """CSV files as people and spreadsheets save them."""
 
 import csv
-import io
 import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from edgewatch.corpus.export import FORMULA
-from edgewatch.corpus.formats.labelled import read_limited
+from edgewatch.corpus.formats.labelled import read_limited, read_lines
 from edgewatch.corpus.table import Column, text_column
 from edgewatch.errors import EdgewatchError
 from edgewatch.types import Floats
 
 _BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "-"})
+_FAILED_FORMULAS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"})
 _THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _GROUPED = re.compile(r"-?\d{1,3}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
 _TITLE_ROWS = 20
+_OPENING_LINES = 200
+_MOST_LINES, _MOST_CELLS = 5_000_000, 100_000_000
 
 
 def plain_name(heading: str) -> str:
@@ -62,6 +64,8 @@ class Sheet:
         """Text in which a slip of the keyboard would make a new class. Single letters may differ by case."""
         spellings: dict[str, str] = {}
         for name in dict.fromkeys(cells := self.columns[heading]):
+            if re.search(r"[\0-\x1f\x7f]", name):
+                raise self.problem(cells.index(name), f"{name[:60]!r} holds a line break or a control character")
             if sum(map(str.isalpha, name)) > 1 and (first := spellings.setdefault(plain_name(name), name)) != name:
                 raise self.problem(
                     cells.index(name), f"{name!r} and {first!r} look like one {heading}. Spell them alike"
@@ -70,30 +74,24 @@ class Sheet:
 
     def field(self, heading: str) -> Column:
         """Numbers if every cell is one, and else text. Codes such as 007 stay text."""
-        cells = self.columns[heading]
+        cells = ["" if cell in _FAILED_FORMULAS else cell for cell in self.columns[heading]]
         try:
             if not any(re.match(r"0\d|\d{16}", cell) for cell in cells):
-                return self.numbers(heading)
+                return replace(self, columns={heading: cells}).numbers(heading)
         except EdgewatchError:
             pass
         return text_column(cells)
 
 
-def read_text(path: Path) -> str:
-    try:
-        return read_limited(path).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise EdgewatchError(f"{path} is not UTF-8 text. In a spreadsheet, save it as 'CSV UTF-8'.") from None
-
-
 def read_sheet(path: Path, known_names: Collection[str]) -> Sheet:
     """The header is the first row that has one of `known_names` or, failing that, the first of the widest."""
-    text = read_text(path)
     try:
+        opening = list(islice((line for line in read_lines(path) if line.strip()), _OPENING_LINES))
         delimiter = max(
-            ",;\t|", key=lambda mark: _header(list(islice(_rows(text, mark), _TITLE_ROWS)), known_names)[:2]
+            ",;\t|", key=lambda mark: _header(list(islice(_rows(opening, mark), _TITLE_ROWS)), known_names)[:2]
         )
-        rows = list(_rows(text, delimiter))
+        _check_size(path, max((len(cells) for _, cells in _rows(opening, delimiter)), default=0))
+        rows = list(_rows(read_lines(path), delimiter))
     except csv.Error as error:
         raise EdgewatchError(f"{path} is not a valid CSV file: {error}.") from None
     start = -_header(rows[:_TITLE_ROWS], known_names)[2]
@@ -108,7 +106,7 @@ def read_sheet(path: Path, known_names: Collection[str]) -> Sheet:
             raise EdgewatchError(
                 f"{path}, line {line}: more cells than column names. Quote text that holds {delimiter!r}."
             )
-    if text.count('"') % 2 and any("\n" in cell for cell in rows[-1][1]):
+    if any("\n" in cell for cell in rows[-1][1]) and read_limited(path).count(b'"') % 2:
         raise EdgewatchError(f"{path} is not a valid CSV file: a quotation mark is never closed.")
     columns = {
         name: [_value(cells[place]) if place < len(cells) else "" for _, cells in body]
@@ -118,8 +116,14 @@ def read_sheet(path: Path, known_names: Collection[str]) -> Sheet:
     return Sheet(path, columns, [line for line, _ in body], delimiter)
 
 
-def _rows(text: str, delimiter: str) -> Iterable[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _check_size(path: Path, columns: int) -> None:
+    lines = max(map(read_limited(path).count, (b"\n", b"\r")))
+    if lines > _MOST_LINES or lines * columns > _MOST_CELLS:
+        raise EdgewatchError(f"{path} has more than the limit of {_MOST_LINES:,} lines or {_MOST_CELLS:,} cells.")
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterable[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         if any(cells := [cell.strip() for cell in row]):
             yield reader.line_num, cells

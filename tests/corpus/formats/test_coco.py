@@ -83,6 +83,20 @@ def test_the_split_decides_between_images_of_one_name(tmp_path):
         read_labels(saved(tmp_path / "labels.json", content()))
 
 
+@pytest.mark.parametrize("typed", ["2026-03-01 10:00:00", "2026/03/01 10:00", "2026:03:01 10:00:00"])
+def test_a_capture_time_with_the_year_first(tmp_path, typed):
+    image_at(tmp_path / "a.jpg")
+    [image] = read_labels(saved(tmp_path / "labels.json", content(date_captured=typed))).images
+    assert image.time.isoformat() == "2026-03-01T10:00:00"
+
+
+def test_a_file_that_was_cut_short_is_not_passed_over(tmp_path):
+    image_at(tmp_path / "a.jpg")
+    saved(tmp_path / "labels.json", json.dumps(content())[:60])
+    with pytest.raises(EdgewatchError, match=r"labels\.json is not valid JSON"):
+        read_labels(tmp_path)
+
+
 def test_a_crowd_is_no_box_but_a_mask_from_cvat_is(tmp_path):
     image_at(tmp_path / "a.jpg")
     annotations = [CAR | {"iscrowd": 1, "bbox": [100, 0, 100, 50]}, CAR | {"iscrowd": 1, "attributes": {}}]
@@ -112,7 +126,7 @@ def test_paths_cannot_leave_the_folder(tmp_path, name):
         (content(annotations=[CAR | {"bbox": [0.1, 0.1, 0.2, 0.3]}]), "pixels, not fractions"),
         (content(annotations=[CAR | {"bbox": [300, 10, 5, 5]}]), "outside the image"),
         (content(annotations=[CAR | {"bbox": [30, 10, -5, 5]}]), "negative"),
-        (content(annotations=[CAR] * 5001), "limit is 5000"),
+        (content(annotations=[CAR] * 5001), "limit of 5000"),
         (content() | {"images": content()["images"] * 2 + content(width=9)["images"]}, "more than one image"),
         (content() | {"categories": [{"id": 7, "name": "a\nb"}]}, "line breaks"),
     ],

@@ -27,6 +27,7 @@ def entries_with(tmp_path):
         "file,label,size\na/1.png,cat,1.5\né.png,dog,\n",
         "\ufeffFile Name;Label;size\r\nC:\\data\\A\\1.PNG;cat;1,5\r\n;;\r\ne\u0301.png;dog;#N/A\r\n",
         'sep=,\nMy labels\n\n"label", path, size,\n cat , /b/a/1.png,150%,\ndog,é\nNA,b/1.png,,\ncat,broken',
+        "file,label,size\ra/1.png,cat,1.5\ré.png,dog,#DIV/0!\r",
         "row\tclass\tsize\n2\tdog\n0\tcat\t1.5\n0\tcat\t1.5\n",
     ],
 )
@@ -48,6 +49,7 @@ def test_labels_as_people_save_them(text, entries_with):
         ("labels", "file,label\né.png,cat,black\n", "line 2: more cells"),
         ("labels", 'file,label\né.png,"cat\na/1.png,dog\n', "not a valid CSV"),
         ("labels", "row,label\n0,cat\n1,Cat\n", "line 3: 'Cat' and 'cat' look like one label"),
+        ("labels", "row,label\n0,\x1b[32mcat\n", "line 2: .* control character"),
         ("labels", "row,label\n3,cat\n", "from 0 to 2"),
         ("labels", "file,label,x1,y1,x2,y2\né.png,car,0.1,0.1,0.5,0.5\n", "not fractions"),
         ("labels", 'file,label,x1,y1,x2,y2\né.png,car,1,1,"1,024",5\n', "reads two ways"),
@@ -77,6 +79,16 @@ def test_probabilities_logits_and_confidences_agree(text, entries_with):
     assert scores.classes == ("a", "b")
     assert scores.probabilities[2] == pytest.approx([0.2, 0.8])
     assert np.isnan(scores.probabilities[:2]).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"label": None}, "0.label"), ({"confidence": float("nan")}, "0.confidence"), ({"xyxy": [1, 2]}, "0.xyxy")],
+)
+def test_a_bad_row_of_detections_is_named(change, words, entries_with):
+    row = {"source": "é.png", "detections": [{"label": "car", "confidence": 0.9, "xyxy": [1, 2, 3, 4]} | change]}
+    with pytest.raises(EdgewatchError, match=f"line 2: .*{words}"):
+        entries_with(".jsonl", predictions=f"\n{json.dumps(row)}")
 
 
 def test_boxes_from_csv_and_from_detect(entries_with):

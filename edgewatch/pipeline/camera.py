@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from edgewatch.config import CameraSettings
 from edgewatch.errors import EdgewatchError
 from edgewatch.pipeline.briefing import Briefing
+from edgewatch.pipeline.changes import ChangeScope
 from edgewatch.pipeline.clock_stage import ClockStage
 from edgewatch.pipeline.delivery import absorbed_record
 from edgewatch.pipeline.detecting import CameraDetector, Detecting, Job
@@ -56,6 +57,7 @@ class CameraPipeline:
         self._lock = threading.RLock()
         self._retired = False
         self._shared: SharedPass | None = None
+        self._needs_detecting = False
         self._tidied: datetime | None = None
         self.brief(briefing)
 
@@ -81,6 +83,7 @@ class CameraPipeline:
             if camera != self.briefing.settings:
                 self._reconfigure(camera)
             self.briefing = briefing
+            self._scope = ChangeScope(briefing, self._clock.outlines(camera))
             self.recorder.ledger.shares = daily_shares(camera.items_per_day, detecting=bool(camera.look_for))
             self.rules.brief(briefing)
             if not camera.look_for:
@@ -93,9 +96,16 @@ class CameraPipeline:
     def prepare(self, sample: Sample) -> Pixels | None:
         """The embedder's input, or None while the picture is unchanged."""
         with self.turn():
-            if self._clock.finds_clock(sample, self.briefing.settings):
-                self._reconfigure(self.briefing.settings)
-            return self.novelty.prepare(sample)
+            camera, guarding = self.briefing.settings, self.rules.applies_at(sample.time)
+            if self._clock.finds_clock(sample, camera):
+                self._reconfigure(camera)
+                self._scope = ChangeScope(self.briefing, self._clock.outlines(camera))
+            image = self.novelty.prepare(sample, anyway=guarding and self._scope.stirs_a_rule(sample))
+            self._needs_detecting = False
+            if image is not None and camera.look_for:
+                # A rule gets a second look at what the detector may have missed.
+                self._needs_detecting = self._scope.needs_detecting(sample.time, image) or guarding
+            return image
 
     def observe(self, sample: Sample, shared: SharedPass | None) -> None:
         """`shared` is the embedder's pass over what `prepare` gave."""
@@ -120,11 +130,11 @@ class CameraPipeline:
                 self.rules.interrupt()
                 return
             has_news = model and answer and model.has_news(answer.sample, sample)
-            reused = shared is None and self.detecting.is_current and not has_news and answer
+            reused = not self._needs_detecting and self.detecting.is_current and not has_news and answer
             if reused:
                 frame.detections, frame.model, frame.cut = reused.detections, reused.model, reused.cut
                 self.detecting.answer = frame
-            elif model and (shared or not (self.detecting.newest or self.detecting.running)):
+            elif model and (self._needs_detecting or not (self.detecting.newest or self.detecting.running)):
                 self.detecting.ask(frame, shared)
             self.latest = frame
 

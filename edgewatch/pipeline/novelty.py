@@ -63,11 +63,11 @@ class NoveltyStage:
             if camera.ignore != before.ignore:
                 watch.recalibrate()
 
-    def prepare(self, sample: Sample) -> Pixels | None:
+    def prepare(self, sample: Sample, *, anyway: bool = False) -> Pixels | None:
         """The embedder's input, or None while the picture is unchanged."""
         opened = self._opened_for(sample.picture)
         luma = opened.embedder.luma(sample.picture)
-        if opened.watch.has_seen and not self._change.changed(sample.time, luma, opened.watch.watched):
+        if not anyway and opened.watch.has_seen and not self._change.changed(sample.time, luma, opened.watch.watched):
             return None
         pixels = opened.embedder.pixels(sample.picture)
         self._prepared = opened.embedder, pixels, luma

@@ -19,7 +19,8 @@ _ABOVE_NOISE = 8.0
 class ChangeTest:
     """Always against the last embedded picture, never the last sample, so that a slow change adds up."""
 
-    def __init__(self) -> None:
+    def __init__(self, longest_skip: timedelta = LONGEST_SKIP) -> None:
+        self._longest_skip = longest_skip
         self._embedded: tuple[datetime, Pixels] | None = None
 
     def remember(self, time: datetime, luma: Pixels) -> None:
@@ -29,7 +30,7 @@ class ChangeTest:
         if self._embedded is None:
             return True
         then, before = self._embedded
-        if abs(time - then) >= LONGEST_SKIP or luma.shape != before.shape:
+        if abs(time - then) >= self._longest_skip or luma.shape != before.shape:
             return True
         # Noise cancels out in a signed average over a few pixels, and a small object does not.
         steps = np.abs(cv2.blur(cv2.subtract(luma, before, dtype=cv2.CV_32F), _PATCH))

@@ -2,12 +2,14 @@
 
 import time
 
+import numpy as np
 import pytest
 from sqlalchemy import select
 
 from edgewatch.config import RuleSettings
 from edgewatch.geometry import box_areas, intersections, iou
 from edgewatch.learn.verdicts import undo_verdict
+from edgewatch.pictures import ArrayPicture
 from edgewatch.pipeline.delivery import deliver
 from edgewatch.pipeline.status import status_of
 from edgewatch.store.commands import Command
@@ -15,7 +17,7 @@ from edgewatch.store.journal import OUTBOX
 from edgewatch.store.tables.review import VerdictRow
 from edgewatch.store.tables.watching import DistanceRow
 from edgewatch.types import VerdictKind
-from tests.support.yard import Scripted
+from tests.support.yard import GROUND, Scripted
 
 LEFT, RIGHT = (0.125, 0.5, 0.25, 0.75), (0.75, 0.25, 0.875, 0.5)
 GATE_RULE = {"name": "gate", "label": "person", "zone": [0, 0, 0.5, 1]}
@@ -50,6 +52,35 @@ def test_the_detector_runs_only_on_change_and_a_swap_answers_afresh(yard):
     assert status_of(yard.pipeline).counts is None
     with yard.store.reading() as session:
         assert list(session.scalars(select(DistanceRow.model).order_by("time"))) == ["stock"] * 5 + ["taught"] * 2
+
+
+@pytest.mark.parametrize(("camera", "runs"), [({"look_for": ["person"]}, 2), ({"rules": [GATE_RULE]}, 20)])
+def test_an_unchanged_scene_is_detected_again_each_minute_for_a_rule_and_else_seldom(yard, camera, runs):
+    yard = yard(**camera)
+    yard.show(RIGHT, times=20, seconds=60)
+    assert len(yard.detector.passes) == runs
+    assert status_of(yard.pipeline).counts[""] == {"person": 1}
+
+
+@pytest.mark.parametrize(("step", "runs"), [((2, 2, 2), 3), ((40, -8, 0), 7)], ids=["slowly", "in colour alone"])
+def test_the_detector_sees_a_change_that_no_single_sample_shows(yard, step, runs):
+    yard = yard(look_for=["person"])
+    image = np.full_like(GROUND, 10)
+    image[..., 1] = 100
+    for _ in range(7):
+        yard.see(ArrayPicture(image.copy()), 60)
+        yard.detect()
+        image[32:64, 32:64] = image[32:64, 32:64] + np.array(step)
+    assert len(yard.detector.passes) == runs
+
+
+@pytest.mark.parametrize("rule", [GATE_RULE, {"name": "anywhere", "label": "person"}])
+def test_a_rule_fires_at_once_in_an_area_that_novelty_ignores(yard, rule):
+    yard = yard(rules=[rule], ignore=[[0, 0, 0.5, 1]])
+    yard.show(times=3)
+    assert len(yard.detector.passes) == 1
+    yard.show(LEFT)
+    assert yard.events() == ["alert/rule"]
 
 
 def test_a_slow_detector_holds_up_no_alert_and_its_boxes_follow(yard):

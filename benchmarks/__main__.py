@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import os
 import sys
 import time
 import traceback
@@ -10,7 +11,16 @@ from concurrent.futures import ProcessPoolExecutor
 from benchmarks.table import HEADER, rows_of, write_part
 
 # Modules of this package that have `rows()`, in the table's order.
-PARTS: list[str] = []
+PARTS = [
+    "cost",
+    "ingest",
+    "capacity",
+    "overload",
+    "latency",
+    "start",
+    "replay_speed",
+    "skipping",
+]
 
 
 def main() -> int:
@@ -21,6 +31,7 @@ def main() -> int:
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no part is named {', '.join(sorted(unknown))}. The parts are: {', '.join(PARTS)}")
 
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])  # The targets are for two cores.
     table, failed = HEADER, []
     for part in options.parts or PARTS:
         started = time.monotonic()

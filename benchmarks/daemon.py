@@ -1,55 +1,75 @@
-"""What a camera costs the running daemon, on quiet and on busy 1080p streams from MediaMTX. Linux only."""
+"""The real daemon with its default settings and full references, and what it does in a stretch of time."""
 
-import argparse
-import tempfile
 import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
-from benchmarks.cameras import CameraKind, camera_clip, cpu_seconds
-from tests.support.daemon import daemon
-from tests.support.streams import mediamtx
+from prometheus_client.parser import text_string_to_metric_families
 
-CASES = {
-    "quiet": (False, []),
-    "busy": (True, []),
-    "quiet, stock detector": (False, ["car"]),
-}
+from benchmarks.cameras import CACHE, CameraKind
+from benchmarks.settled import give_references
+from tests.support.broker import Broker, Inbox
+from tests.support.daemon import Daemon, daemon
 
-
-def measure(folder: Path, url: str, cameras: int, look_for: list[str], seconds: float) -> str:
-    settings = {
-        "cameras": {f"camera-{n}": {"source": url, "look_for": look_for} for n in range(cameras)},
-        "inference": {},
-    }
-    with daemon(folder, settings, show_log=False) as running:
-
-        def totals() -> list[float]:
-            names = ("samples_total", "samples_skipped_total", "samples_dropped_total")
-            return [sum(running.metric(name, camera=camera) for camera in settings["cameras"]) for name in names]
-
-        for camera in settings["cameras"]:
-            running.wait_for(lambda c=camera: running.metric("samples_total", camera=c) >= 3, "the first samples")
-            if look_for:
-                running.wait_for(lambda c=camera: running.metric("detector_runs_total", camera=c), "the detector")
-        before, used, started = totals(), cpu_seconds(running.process.pid), time.monotonic()
-        time.sleep(seconds)
-        share = (cpu_seconds(running.process.pid) - used) / (time.monotonic() - started) / cameras
-        taken, skipped, dropped = (after - earlier for after, earlier in zip(totals(), before, strict=True))
-        memory = Path(f"/proc/{running.process.pid}/status").read_text().split("VmRSS:")[1].split()[0]
-    return f"{share:.1%} | {taken:.0f} | {skipped:.0f} | {dropped:.0f} | {int(memory) // 1024} MB"
+_SAMPLES_TO_SETTLE = 3
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cameras", type=int, default=4)
-    parser.add_argument("--seconds", type=float, default=60)
-    options = parser.parse_args()
-    print("| Streams | Share of a core, a camera | Samples | Unchanged | Dropped | Memory |\n|---|---|---|---|---|---|")
-    for name, (busy, look_for) in CASES.items():
-        clip = camera_clip(CameraKind(busy=busy))
-        with tempfile.TemporaryDirectory() as folder, mediamtx(Path(folder)) as server, server.publish(clip) as url:
-            print(f"| {name} | {measure(Path(folder), url, options.cameras, look_for, options.seconds)} |", flush=True)
+class Camera(NamedTuple):
+    url: str
+    kind: CameraKind
+    settings: dict[str, Any] = {}  # noqa: RUF012
 
 
-if __name__ == "__main__":
-    main()
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """On the cache's disk, so that files can be linked."""
+    CACHE.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=CACHE) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def watching(cameras: list[Camera], broker: Broker) -> Iterator[Daemon]:
+    """Once each camera has scored its first samples, and its detector has answered."""
+    named = {f"camera-{number}": camera for number, camera in enumerate(cameras)}
+    with scratch() as folder:
+        give_references(folder / "data", {name: camera.kind for name, camera in named.items()})
+        settings = {name: {"source": camera.url, **camera.settings} for name, camera in named.items()}
+        with daemon(folder, {"cameras": settings, "inference": {}, "mqtt": broker.settings}, show_log=False) as running:
+
+            def has_settled() -> bool:
+                time.sleep(1)
+                now = metrics(running)
+                waited_for = [name for name, camera in named.items() if camera.settings.get("rules")]
+                waited_for = waited_for or [name for name, camera in named.items() if camera.settings.get("look_for")]
+                sampled = all(now["samples_total", name] >= _SAMPLES_TO_SETTLE for name in named)
+                return sampled and all(now["detector_runs_total", name] for name in waited_for)
+
+            running.wait_for(has_settled, "the first samples")
+            yield running
+            # A camera that is taken for faulty is not scored, which would flatter every figure.
+            assert all(("distance", name) in metrics(running) for name in named), running.log
+
+
+def metrics(running: Daemon) -> Counter[Any]:
+    """By name and label values, such as `("samples_total", "camera-0")`, and summed by name alone."""
+    values: Counter[Any] = Counter()
+    for family in text_string_to_metric_families(running.api.get("/metrics").text):
+        for sample in family.samples:
+            name = sample.name.removeprefix("edgewatch_")
+            values[name, *sample.labels.values()] = sample.value
+            values[name] += sample.value
+    return values
+
+
+def alert_times(inbox: Inbox, kind: str) -> Iterator[tuple[str, float, float]]:
+    """Each alert's camera, when its sample's packet came, and when the broker passed it on, in Unix time."""
+    messages = [message for message in list(inbox.heard) if message.topic.endswith(f"/alert/{kind}")]
+    for message, event in zip(messages, inbox.events(f"+/+/alert/{kind}"), strict=False):
+        heard = message.timestamp + time.time() - time.monotonic()
+        yield event["camera"], datetime.fromisoformat(event["time"]).timestamp(), heard

@@ -1,0 +1,31 @@
+"""From a sample's packet to its far alert at the broker, while each of 8 cameras sees a new thing in every sample."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks.cameras import CLIP_SECONDS, INTERVAL, QUIET, CameraKind, published
+from benchmarks.daemon import Camera, alert_times, scratch, watching
+from benchmarks.table import Row
+from tests.support.broker import mosquitto
+
+CAMERAS = 8
+THINGS, THINGS_SECONDS = CameraKind("things"), 2 * CLIP_SECONDS
+QUIET_CLIPS = 2
+"""While the daemon starts."""
+
+
+def rows() -> Iterator[Row]:
+    with (
+        scratch() as folder,
+        mosquitto(folder) as broker,
+        broker.subscribed() as inbox,
+        published(folder, [[QUIET] * QUIET_CLIPS + [THINGS]] * CAMERAS) as began,
+        watching([Camera(url, THINGS, {"items_per_day": 1000}) for url in began], broker),
+    ):
+        time.sleep(max(began.values()) + QUIET_CLIPS * CLIP_SECONDS + THINGS_SECONDS + INTERVAL - time.time())
+        delays = [1000 * (heard - received) for _, received, heard in alert_times(inbox, "far")]
+    median, p95 = np.percentile(delays, [50, 95])
+    result = f"p95 {p95:.0f} ms, median {median:.0f} ms, of {len(delays)} alerts"
+    yield Row(f"Packet received to alert at the broker, {CAMERAS} cameras", result, "p95 500 ms", p95 <= 500)

@@ -1,6 +1,6 @@
 """One camera's settings."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
@@ -16,6 +16,10 @@ class CameraSettings(Section):
     """The source is a folder that a recorder is writing to: begin with its newest files, and wait for more."""
     interval: Seconds = Field(2.0, ge=0.04)
     """Time between samples."""
+    check_certificate: bool = True
+    """Refuse an RTSPS or HTTPS source whose certificate is neither an authority's nor the one that it first showed."""
+    hardware_decoder: Literal["cuda", "vaapi", "videotoolbox", "d3d11va"] | None = None
+    """Decode a live stream on this kind of device. Where that fails, the CPU takes over and the log says why."""
     items_per_day: int = Field(10, ge=1, le=1000)
     """How many items a day you can look at for this camera. A ceiling, not a quota."""
     indoor: bool = False

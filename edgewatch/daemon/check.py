@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic, sleep
 from zoneinfo import ZoneInfo
 
@@ -21,6 +24,7 @@ from edgewatch.integrations.broker import address, connect, hang_up
 from edgewatch.integrations.frigate.feed import FrigateFeed, open_feed
 from edgewatch.integrations.frigate.timeline import FrigateApi
 from edgewatch.sources import SourceEnded, open_camera
+from edgewatch.sources.certificates import CERTIFICATES
 from edgewatch.store.bucket import BucketFiles
 from edgewatch.store.database import DATABASE_FILE, Store
 from edgewatch.types import Sample, Size, new_id
@@ -40,7 +44,9 @@ class Result:
 def check(settings: Settings) -> Iterator[Result]:
     """The cameras and the broker are tried at once. The models come after, so that their timing is fair."""
     trials = {"store": partial(_check_store, settings)}
-    trials |= {f"camera {name}": partial(_check_camera, camera) for name, camera in settings.cameras.items()}
+    trials |= {
+        f"camera {name}": partial(_check_camera, camera, settings.data_dir) for name, camera in settings.cameras.items()
+    }
     if settings.bucket:
         trials["bucket"] = partial(_check_bucket, settings.bucket)
     if settings.mqtt:
@@ -84,10 +90,10 @@ def _check_bucket(bucket: BucketSettings) -> str:
     return f"{bucket.name} can be written and read."
 
 
-def picture_size(camera: CameraSettings) -> Size:
+def picture_size(camera: CameraSettings, data_dir: Path | None = None) -> Size:
     async def first_sample() -> Sample:
         # Nobody waits minutes for a followed folder's first file.
-        source = open_camera(camera.model_copy(update={"offline_after": 0}), ZoneInfo("UTC"))
+        source = open_camera(camera.model_copy(update={"offline_after": 0}), ZoneInfo("UTC"), data_dir)
         try:
             return await source.next_sample()
         except SourceEnded:
@@ -98,8 +104,12 @@ def picture_size(camera: CameraSettings) -> Size:
     return asyncio.run(first_sample()).picture.size_wh
 
 
-def _check_camera(camera: CameraSettings) -> str:
-    width, height = picture_size(camera)
+def _check_camera(camera: CameraSettings, data_dir: Path) -> str:
+    # On a copy of the remembered certificates, because a check may be run by another user than the daemon's.
+    with TemporaryDirectory() as scratch:
+        with suppress(FileNotFoundError):
+            shutil.copytree(data_dir / CERTIFICATES, Path(scratch, CERTIFICATES))
+        width, height = picture_size(camera, Path(scratch))
     return f"Gives pictures of {width}x{height}."
 
 

@@ -73,11 +73,13 @@ class Roster:
             if (configured := self._configured.get(name)) is None:
                 return
             if name not in self._sources:
-                self._sources[name] = open_camera(configured, self._runner.site.settings.timezone)
+                settings = self._runner.site.settings
+                self._sources[name] = open_camera(configured, settings.timezone, settings.data_dir)
             camera = await self._runner.add_camera(name, configured)
             self._runner.spawn(camera.watching_tasks(self._sources[name]), name)
             self._live[name] = camera
 
 
 def _has_same_source(first: CameraSettings, second: CameraSettings) -> bool:
-    return all(getattr(first, key) == getattr(second, key) for key in ("source", "follow", "interval", "offline_after"))
+    keys = ("source", "follow", "interval", "offline_after", "check_certificate", "hardware_decoder")
+    return all(getattr(first, key) == getattr(second, key) for key in keys)

@@ -1,51 +1,48 @@
 """Decoding on demand: packets wait, undecoded, until a picture is wanted or the next key frame makes them useless."""
 
-import re
 from collections import deque
-from typing import Any, cast
+from typing import Any
 
 import av
-from av import VideoCodecContext, VideoFrame, VideoStream
+from av import VideoCodecContext, VideoFrame
 
-from edgewatch.errors import EdgewatchError
-from edgewatch.sources.ffmpeg_log import captured_log, messages
-from edgewatch.sources.images import MAX_PIXELS
+from edgewatch.sources.damage import DamagedError, FitTest, clean_frames
+from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.video_picture import VideoPicture
 
 _MAX_WAITING_BYTES = 32 * 2**20
-# H.265 flags no damaged frame. Making every error fatal would refuse cameras whose private metadata is malformed.
-_BROKEN_H265_SLICE = re.compile(r"undecodable NALU: [12]?\d\b|Could not find ref")
-
-
-class _DamagedError(Exception):
-    pass
 
 
 class LazyDecoder:
     """Gives only clean pictures: after any damage, nothing until the stream can be joined again."""
 
-    def __init__(self, stream: VideoStream) -> None:
-        if stream.codec_context is None:
-            raise EdgewatchError("its video is in a format that cannot be decoded")
-        self._for_key_frames = _configured(stream.codec_context)
-        self._parameters = self._for_key_frames.extradata, stream.width, stream.height
+    def __init__(self, decoders: Decoders) -> None:
+        self._decoders, context = decoders, decoders.of_container
+        self._fit_test = FitTest(context.extradata) if context.name == "hevc" else None
         self._running: VideoCodecContext | None = None
+        self._begun: tuple[av.Packet[Any], VideoCodecContext] | None = None
+        """A key frame, and the decoder that has just given its picture and can go on from there."""
         self._waiting: deque[av.Packet[Any]] = deque()
         self._waiting_bytes = 0
         self._ready: deque[VideoFrame] = deque()
         self._joined = False
+        self._needs_runs = False
         self._rotation: int | None = None
+        self._refused: av.Packet[Any] | None = None
         self.keys_stand_alone = True
         """False for intra-refresh, whose "key frames" only begin a gradual repaint."""
 
     def push(self, packet: "av.Packet[Any]") -> None:
-        if packet.is_corrupt:
+        begun, self._begun = self._begun, None
+        if packet.is_corrupt or packet is self._refused:
             self.drop_until_key_frame()
             return
         if packet.is_keyframe and (self.keys_stand_alone or not self._joined):
             self.drop_until_key_frame()
-            self._joined = True
-        if self._joined:
+            self._joined, self._needs_runs = True, False
+        if begun and begun[0] is packet:
+            self._running = begun[1]
+        elif self._joined:
             self._waiting.append(packet)
             self._waiting_bytes += packet.size
             if self._waiting_bytes > _MAX_WAITING_BYTES:
@@ -63,27 +60,31 @@ class LazyDecoder:
         if packet.is_corrupt:
             return None
         try:
-            # With B-frames the decoder holds a picture back until it is drained.
-            frames = _decode(self._for_key_frames, packet) + _decode(self._for_key_frames, None)
-        except _DamagedError:
+            frame = self._key_frame(packet)
+        except DamagedError:
             return None
-        finally:
-            self._for_key_frames.flush_buffers()
-        self.keys_stand_alone = bool(frames)
-        if not frames:
+        self.keys_stand_alone = frame is not None
+        if frame is None:
             return None
-        self._rotation = frames[0].rotation
-        return VideoPicture(frames[0], self._rotation)
+        if self._rotation is None:
+            self._rotation = frame.rotation
+        fit_test = None if self._decoders.uses_hardware else self._fit_test
+        if fit_test and not fit_test.fits(packet, frame, self._key_frame):
+            self._refused = packet
+            return None
+        self._decoders.pixels = frame.width * frame.height
+        return VideoPicture(frame, self._rotation)
 
     def decode(self, until_pts: float | None = None, *, drain: bool = False) -> VideoPicture | None:
         """The first picture at or after `until_pts`, or without it the newest. None if there is none yet.
 
         `drain` also gives the pictures that B-frames hold back. Only a key frame may follow it.
         """
+        self._needs_runs = True
         if self._joined and self._running is None:
-            if self._rotation is None:  # Only the stream's own context is told of the container's rotation.
+            if self._rotation is None:
                 self.decode_key_frame(self._waiting[0])
-            self._running = self._new_context()
+            self._running = self._decoders.for_run()
         newest = None
         while frame := self._next_frame(until_pts, drain):
             newest = VideoPicture(frame, self._rotation or 0)
@@ -98,32 +99,36 @@ class LazyDecoder:
                 self._waiting_bytes -= packet.size
                 unwanted = len(self._waiting) > 4 if until_pts is None else (packet.pts or 0) < until_pts
                 self._running.skip_frame = "NONREF" if unwanted else "DEFAULT"
-                self._ready += _decode(self._running, packet)
+                self._ready += clean_frames(self._running, packet)
             if self._running and not self._ready and drain:
-                self._ready += _decode(self._running, None)
+                self._ready += clean_frames(self._running, None)
                 self._running, self._joined = None, False
-        except _DamagedError:
+        except DamagedError:
             self.drop_until_key_frame()
         return self._ready.popleft() if self._ready else None
 
-    def _new_context(self) -> VideoCodecContext:
-        context = cast(VideoCodecContext, av.CodecContext.create(self._for_key_frames.codec, "r"))
-        context.extradata, context.width, context.height = self._parameters
-        return _configured(context)
-
-
-def _configured(context: VideoCodecContext) -> VideoCodecContext:
-    context.thread_count = 1  # Cameras are the unit of parallel work, and frame threads delay each picture.
-    context.options = {"max_pixels": str(MAX_PIXELS)} | ({"err_detect": "explode"} if context.name == "mjpeg" else {})
-    return context
-
-
-def _decode(context: VideoCodecContext, packet: "av.Packet[Any] | None") -> list[VideoFrame]:
-    with captured_log() as log:
+    def _key_frame(self, packet: "av.Packet[Any]") -> VideoFrame | None:
+        decoders = self._decoders
+        if self._rotation is None:
+            return _alone(decoders.of_container, packet)
         try:
-            frames = context.decode(packet)
-        except av.FFmpegError:
-            raise _DamagedError from None
-    if any(frame.is_corrupt for frame in frames) or _BROKEN_H265_SLICE.search(messages(log)):
-        raise _DamagedError
-    return frames
+            if not (self._needs_runs and self.keys_stand_alone):
+                return _alone(decoders.for_key_frame(packet.size), packet)
+            context = decoders.for_run()
+            if frames := clean_frames(context, packet):
+                self._begun = packet, context
+            return next(iter(frames or clean_frames(context, None)), None)
+        except DamagedError:
+            if not decoders.uses_hardware:
+                raise
+            frame = _alone(decoders.on_cpu(), packet)
+            decoders.give_up_hardware("cannot decode this stream")
+            return frame
+
+
+def _alone(context: VideoCodecContext, packet: "av.Packet[Any]") -> VideoFrame | None:
+    try:
+        # With B-frames the decoder holds a picture back until it is drained.
+        return next(iter(clean_frames(context, packet) + clean_frames(context, None)), None)
+    finally:
+        context.flush_buffers()

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic
 
+from edgewatch.sources.certificates import Trust
 from edgewatch.sources.source import SourceError
+from edgewatch.sources.urls import CameraUrl
 from edgewatch.types import Packet
 
 TIMEOUT_SECONDS = 10.0
@@ -15,6 +17,16 @@ LOGIN_RETRY_SECONDS = 600.0
 """Cameras lock an account after about five failures in half an hour."""
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Access:
+    """How to connect."""
+
+    url: CameraUrl
+    password: str = field(repr=False)
+    trust: Trust
+    hardware_decoder: str | None
 
 
 @dataclass

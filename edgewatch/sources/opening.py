@@ -4,14 +4,19 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
+
+from pydantic import SecretStr
 
 from edgewatch.config import CameraSettings
 from edgewatch.errors import EdgewatchError
+from edgewatch.sources.certificates import CERTIFICATES, TLS_PORTS, Trust, trust_in
 from edgewatch.sources.following import Follower
-from edgewatch.sources.link import TIMEOUT_SECONDS, Link, LoginRefusedError
+from edgewatch.sources.link import TIMEOUT_SECONDS, Access, Link, LoginRefusedError
 from edgewatch.sources.recordings import OnSkip, count_recordings, read_recordings
 from edgewatch.sources.snapshots import read_http
 from edgewatch.sources.source import Source, SourceEnded, SourceError
@@ -26,18 +31,26 @@ _READERS = {"rtsp": read_stream, "rtsps": read_stream, "rtmp": read_stream, "htt
 
 
 def open_source(source: str, *, interval: float, timezone: ZoneInfo, timeout: float = TIMEOUT_SECONDS) -> Source:
-    """Nothing is opened, and nothing fails, until the first sample is asked for."""
+    """As `open_camera`, with the default settings."""
+    camera = CameraSettings.model_construct(source=SecretStr(source), interval=interval)
+    return open_camera(camera, timezone, timeout=timeout)
+
+
+def open_camera(
+    camera: CameraSettings, timezone: ZoneInfo, data_dir: Path | None = None, timeout: float = TIMEOUT_SECONDS
+) -> Source:
+    """Nothing is opened, and nothing fails, until the first sample is asked for.
+
+    The camera's certificate is remembered in `data_dir`, or without one for as long as a connection lasts.
+    A followed folder counts as silent once nothing is written for `offline_after`.
+    """
+    source = camera.source.get_secret_value()
     if is_url(source):
         url = CameraUrl.parse(source)
-        return ThreadedSource(str(url), partial(_read_camera, url), interval, live=True, timeout=timeout)
-    return ThreadedSource(source, partial(_play_recordings, source, timezone), interval, live=False)
-
-
-def open_camera(camera: CameraSettings, timezone: ZoneInfo) -> Source:
-    """As `open_source`. A followed folder counts as silent once nothing is written for `offline_after`."""
-    source = camera.source.get_secret_value()
-    if not camera.follow or is_url(source):
-        return open_source(source, interval=camera.interval, timezone=timezone)
+        samples = partial(_read_camera, url, camera, data_dir)
+        return ThreadedSource(str(url), samples, camera.interval, live=True, timeout=timeout)
+    if not camera.follow:
+        return ThreadedSource(source, partial(_play_recordings, source, timezone), camera.interval, live=False)
     follower, patience = Follower(_path(source), timezone), max(camera.offline_after, TIMEOUT_SECONDS)
     return ThreadedSource(source, follower.samples, camera.interval, live=False, timeout=patience)
 
@@ -65,16 +78,21 @@ def _path(source: str) -> Path:
     return path
 
 
-def _read_camera(url: CameraUrl, link: Link) -> Iterator[Sample]:
+def _read_camera(url: CameraUrl, camera: CameraSettings, data_dir: Path | None, link: Link) -> Iterator[Sample]:
     if url.scheme not in _READERS:
         raise SourceError(f"a camera's URL must begin with one of {', '.join(f'{name}://' for name in _READERS)}")
-    for password in url.passwords:
-        try:
-            yield from _READERS[url.scheme](url, password, link)
-            return
-        except LoginRefusedError:
-            if password == url.passwords[-1]:
-                raise
+    with ExitStack() as stack:
+        trust = Trust()
+        if url.scheme in TLS_PORTS and camera.check_certificate:
+            folder = data_dir or Path(stack.enter_context(TemporaryDirectory()))
+            trust = trust_in(url, folder / CERTIFICATES, link.timeout)
+        for password in url.passwords:
+            try:
+                yield from _READERS[url.scheme](Access(url, password, trust, camera.hardware_decoder), link)
+                return
+            except LoginRefusedError:
+                if password == url.passwords[-1]:
+                    raise
 
 
 def _play_recordings(source: str, timezone: ZoneInfo, link: Link) -> Iterator[Sample]:

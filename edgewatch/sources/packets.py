@@ -1,6 +1,7 @@
 """A stream's packets in the form that live view passes on."""
 
 import re
+from typing import Any
 
 import av
 from av import VideoStream
@@ -11,6 +12,13 @@ from edgewatch.types import Packet
 _START_CODES = (b"\0\0\1", b"\0\0\0\1")
 _SEQUENCE_PARAMETERS = {"h264": re.compile(b"\0\0\1[\x27\x47\x67]"), "hevc": re.compile(b"\0\0\1\x42")}
 _LONGEST_STEP_SECONDS = 5.0
+
+
+def packet_of(data: bytes) -> "av.Packet[Any]":
+    """A copy, with the zeros after it that decoders expect."""
+    packet: av.Packet[Any] = av.Packet(len(data))
+    packet.update(data)
+    return packet
 
 
 class PacketConverter:
@@ -27,9 +35,7 @@ class PacketConverter:
         pieces = [bytes(packet)]
         if self._to_annex_b:
             # The filter empties the packet that it is given, and the decoder still needs it.
-            copy = av.Packet(packet.size)
-            copy.update(pieces[0])
-            pieces = [bytes(filtered) for filtered in self._to_annex_b.filter(copy)]
+            pieces = [bytes(filtered) for filtered in self._to_annex_b.filter(packet_of(pieces[0]))]
         elif packet.is_keyframe and self._lacks_parameter_sets(pieces[0]):
             pieces = [self._parameter_sets + pieces[0]]
         return [Packet(self._codec, data, seconds, packet.is_keyframe) for data in pieces]

@@ -8,7 +8,7 @@ from time import monotonic
 import httpx
 
 from edgewatch.sources.images import picture_from_bytes
-from edgewatch.sources.link import Link, refusal, silence
+from edgewatch.sources.link import Access, Link, refusal, silence
 from edgewatch.sources.source import SourceError
 from edgewatch.sources.stream import read_stream
 from edgewatch.sources.urls import CameraUrl, redact
@@ -20,16 +20,16 @@ MAX_SNAPSHOT_BYTES = 64 * 2**20
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
-def read_http(url: CameraUrl, password: str, link: Link) -> Iterator[Sample]:
-    # Cameras sign their own certificates.
-    with httpx.Client(verify=False, timeout=link.timeout, follow_redirects=True) as client:
+def read_http(access: Access, link: Link) -> Iterator[Sample]:
+    url, password = access.url, access.password
+    with httpx.Client(verify=access.trust.httpx, timeout=link.timeout, follow_redirects=True) as client:
         due = monotonic()
         while (data := _fetch(client, url, password, link)) is not None:
             yield Sample(datetime.now(UTC), picture_from_bytes(data, "its snapshot"), str(url))
             due = max(due + link.interval, monotonic())
             if not link.wait_until(due):
                 return
-    yield from read_stream(url, password, link)
+    yield from read_stream(access, link)
 
 
 def _fetch(client: httpx.Client, url: CameraUrl, password: str, link: Link) -> bytes | None:

@@ -10,9 +10,12 @@ from av import VideoStream
 from av.container import InputContainer
 
 from edgewatch.sources.cadence import Cadence
+from edgewatch.sources.certificates import UNVERIFIED
+from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.decoding import LazyDecoder
 from edgewatch.sources.ffmpeg_log import Log, captured_log, messages
-from edgewatch.sources.link import Link, refusal, silence
+from edgewatch.sources.link import Access, Link, refusal, silence
+from edgewatch.sources.naps import Naps
 from edgewatch.sources.packets import PacketConverter
 from edgewatch.sources.source import SourceError
 from edgewatch.sources.urls import CameraUrl
@@ -34,21 +37,21 @@ _TRANSPORT_ERRORS = {
 }
 
 
-def read_stream(url: CameraUrl, password: str, link: Link) -> Iterator[Sample]:
+def read_stream(access: Access, link: Link) -> Iterator[Sample]:
     with captured_log() as log:
         try:
-            with _open(url, password, link) as container:
-                yield from _samples(container, str(url), link, log)
+            with _open(access, link) as container:
+                yield from _samples(container, access, link, log)
         except av.FFmpegError as error:
             # FFmpeg's own message holds the whole URL.
-            raise _explain(error, url, link, log) from None
+            raise _explain(error, access.url, link, log) from None
 
 
-def _open(url: CameraUrl, password: str, link: Link) -> InputContainer:
+def _open(access: Access, link: Link) -> InputContainer:
     microseconds = str(round(link.timeout * 1e6))
-    options = {"rw_timeout": microseconds, "tls_verify": "0", "threads": "1", "fpsprobesize": "0"}
+    options = {"rw_timeout": microseconds, "threads": "1", "fpsprobesize": "0"} | access.trust.ffmpeg
     options["fflags"] = "-genpts"  # PyAV turns it on, and it holds packets back while timestamps are missing.
-    if url.scheme.startswith("rtsp"):
+    if access.url.scheme.startswith("rtsp"):
         options |= {
             "timeout": microseconds,
             "rtsp_flags": "prefer_tcp",
@@ -61,19 +64,22 @@ def _open(url: CameraUrl, password: str, link: Link) -> InputContainer:
         options |= {"analyzeduration": "1000000"}
     # PyAV's own read time-out takes the GIL three times for each RTP packet, which starves many cameras.
     timeouts = (2 * link.timeout, link.timeout if link.interruptible else None)
-    return av.open(url.with_login(password), options=options, timeout=timeouts, metadata_errors="replace")
+    address = access.url.with_login(access.password)
+    return av.open(address, options=options, timeout=timeouts, metadata_errors="replace")
 
 
-def _samples(container: InputContainer, name: str, link: Link, log: Log) -> Iterator[Sample]:
-    stream = video_stream(container)
-    decoder, converter = LazyDecoder(stream), PacketConverter(stream)
+def _samples(container: InputContainer, access: Access, link: Link, log: Log) -> Iterator[Sample]:
+    stream, name = video_stream(container), str(access.url)
+    decoder, converter = LazyDecoder(Decoders(stream, access.hardware_decoder, name)), PacketConverter(stream)
     link.heard = monotonic()
     cadence = Cadence(link.interval, due=link.heard)
-    suspect_packets, rested = 0, 0.0
+    naps, suspect_packets, rested, has_lost_packets = Naps(), 0, 0.0, False
     for packet in _arrivals(container, stream, link):
         now = link.heard = monotonic()
+        naps.count(now, key_frame=packet.is_keyframe)
         if log:
             if "RTP: missed" in messages(log):
+                has_lost_packets = True  # Perhaps to a full buffer, which napping would fill again.
                 suspect_packets = 2  # FFmpeg reads one picture ahead, so the hole is in this one or the next.
             log.clear()
         if link.taps:
@@ -94,6 +100,8 @@ def _samples(container: InputContainer, name: str, link: Link, log: Log) -> Iter
             # A machine that cannot keep up must read what has piled up before it decodes more than a key frame.
             rested = now + 1.5 * spent
             yield Sample(datetime.now(UTC) - timedelta(seconds=spent), picture, name, now)
+        elif not (link.taps or has_lost_packets) and (wake := naps.until(now, cadence.due)):
+            link.wait_until(wake)
     if not container.duration and not link.stopped.is_set():
         raise silence(link.timeout) if link.timed_out else SourceError("the stream ended")
 
@@ -120,6 +128,8 @@ def _explain(error: av.FFmpegError, url: CameraUrl, link: Link, log: Log) -> Sou
         return refusal(status, url.user is not None or "***" in str(url))
     if link.timed_out:  # FFmpeg reports a time-out as any of several errors.
         return silence(link.timeout)
+    if "certificate" in messages(log):
+        return SourceError(UNVERIFIED)
     if "Failed to resolve hostname" in messages(log):
         return SourceError("the host name is not known")
     if isinstance(error, av.InvalidDataError | av.EOFError):

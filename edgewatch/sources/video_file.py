@@ -12,6 +12,7 @@ from av.container import InputContainer
 
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.cadence import Cadence
+from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.decoding import LazyDecoder
 from edgewatch.sources.video_picture import VideoPicture
 
@@ -63,7 +64,7 @@ def probe_video(path: Path) -> tuple[datetime | None, float]:
 def sample_video(path: Path, cadence: Cadence) -> Iterator[tuple[float, VideoPicture]]:
     """A picture each interval, with its seconds from the start."""
     with _opened(path) as (container, stream):
-        decoder, tick = LazyDecoder(stream), float(stream.time_base or 1)
+        decoder, tick = LazyDecoder(Decoders(stream)), float(stream.time_base or 1)
 
         def catch_up(*, drain: bool) -> Iterator[tuple[float, VideoPicture]]:
             while picture := decoder.decode(cadence.due / tick - 0.5, drain=drain):

@@ -4,7 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from edgewatch.sources import SourceError, open_source
+from edgewatch.config import CameraSettings
+from edgewatch.sources import SourceError, open_camera
 from tests.support.streams import mediamtx
 
 
@@ -36,10 +37,9 @@ def watch():
     with asyncio.Runner() as runner:
         cameras = []
 
-        def start(source, interval=0.2, **options):
-            cameras.append(
-                Camera(runner, open_source(str(source), interval=interval, timezone=ZoneInfo("UTC"), **options))
-            )
+        def start(source, interval=0.2, timeout=10, data_dir=None, **settings):
+            camera = CameraSettings(source=str(source), **settings).model_copy(update={"interval": interval})
+            cameras.append(Camera(runner, open_camera(camera, ZoneInfo("UTC"), data_dir, timeout)))
             return cameras[-1]
 
         yield start

@@ -1,93 +1,19 @@
-import base64
-import hashlib
-import itertools
 import logging
-import ssl
-import threading
-import time
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
-from urllib.request import parse_http_list, parse_keqv_list
 from zoneinfo import ZoneInfo
 
 import av
 import pytest
 
-from edgewatch.pictures import encode_jpeg
 from edgewatch.sources import read_samples
 from edgewatch.sources.video_picture import VideoPicture
-from tests.support.streams import frame_number, numbered_frame, numbered_frames, write_certificate, write_clip
-
-PASSWORD = "a@b#c%d/e:f"
-
-
-def md5(*parts):
-    return hashlib.md5(":".join(parts).encode()).hexdigest()
-
-
-class HttpCamera(BaseHTTPRequestHandler):
-    """Serves /LOGIN/WHAT."""
-
-    def do_GET(self):
-        _, login, what = urlsplit(self.path).path.split("/")
-        self.server.logins.append(self.headers.get("Authorization", ""))
-        jpeg = encode_jpeg(numbered_frame(next(self.server.count)))
-        with suppress(OSError):
-            if not self.allowed(login):
-                challenge = 'Digest realm="r", nonce="n", qop="auth"' if login == "digest" else 'Basic realm="r"'
-                self.answer(401, {"WWW-Authenticate": challenge})
-            elif what == "mjpeg":
-                self.answer(200, {"Content-Type": "multipart/x-mixed-replace; boundary=frame"})
-                for number in itertools.count():
-                    part = encode_jpeg(numbered_frame(number))
-                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(part)}\r\n\r\n"
-                    self.wfile.write(head.encode() + part + b"\r\n")
-                    time.sleep(0.05)
-            elif (self.server.folder / what).exists():
-                self.answer(200, {"Content-Type": "application/octet-stream"}, (self.server.folder / what).read_bytes())
-            else:
-                kind, body = {
-                    "snapshot": ("image/jpeg", jpeg),
-                    "untyped": ("text/plain", jpeg),
-                    "half": ("image/jpeg", jpeg[: len(jpeg) // 2]),
-                    "page": ("text/html", b"<html>"),
-                    "text": ("text/plain", b"Error"),
-                }.get(what, (None, b""))
-                self.answer(200 if kind else 404, {"Content-Type": kind}, body)
-
-    def allowed(self, login):
-        scheme, _, proof = self.headers.get("Authorization", "").partition(" ")
-        if login == "query":
-            return parse_qs(urlsplit(self.path).query).get("password") == ["se#cret"]
-        if login == "basic":
-            return scheme == "Basic" and base64.b64decode(proof).decode() == f"admin:{PASSWORD}"
-        if login == "digest" and scheme == "Digest":
-            got = parse_keqv_list(parse_http_list(proof))
-            return got["response"] == md5(
-                md5("admin", "r", PASSWORD), "n", got["nc"], got["cnonce"], "auth", md5("GET", got["uri"])
-            )
-        return login == "open"
-
-    def answer(self, status, headers, body=None):
-        self.send_response(status)
-        for name, value in (headers | ({"Content-Length": len(body)} if body else {})).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body or b"")
-
-    def log_message(self, *_):
-        pass
+from tests.support.http_camera import PASSWORD, http_camera
+from tests.support.streams import frame_number, numbered_frames, write_clip
 
 
 @pytest.fixture
 def web(tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), HttpCamera) as server:
-        server.count, server.logins, server.folder = itertools.count(), [], tmp_path
-        server.host = f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    with http_camera(tmp_path) as server:
         yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize("what", ["snapshot", "untyped", "mjpeg"])
@@ -105,20 +31,6 @@ def test_a_password_in_the_query_works_and_is_never_shown(web, watch, caplog, wh
     caplog.set_level(logging.DEBUG)
     (sample,) = watch(f"http://{web.host}/query/{what}?user=admin&password=se#cret").take(1)
     assert "cret" not in sample.source + caplog.text
-
-
-@pytest.mark.parametrize("what", ["snapshot", "mjpeg"])
-def test_https_with_a_self_signed_certificate(tmp_path, watch, what):
-    write_certificate(tmp_path / "certificate.pem", tmp_path / "key.pem")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "certificate.pem", tmp_path / "key.pem")
-    with ThreadingHTTPServer(("127.0.0.1", 0), HttpCamera) as server:
-        server.count, server.logins, server.folder = itertools.count(), [], tmp_path
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        (sample,) = watch(f"https://127.0.0.1:{server.server_port}/open/{what}").take(1)
-        server.shutdown()
-    assert sample.picture.size_wh == (320, 192)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
+from ipaddress import ip_address
 
 import av
 import cv2
@@ -172,10 +173,12 @@ def mediamtx(folder, *, port=None, login=None, digest=False):
         yield server
 
 
-def write_certificate(certificate_path, key_path):
-    """Self-signed, and for no host in particular, as cameras' are."""
+def write_certificate(certificate_path, key_path, subject="CN=camera", days_left=1, host=None):
+    """Self-signed, and without `host` for no host in particular, as cameras' are."""
     key = ec.generate_private_key(ec.SECP256R1())
-    name, now = x509.Name.from_rfc4514_string("CN=camera"), datetime.now(UTC)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(days=1))
+    name, end = x509.Name.from_rfc4514_string(subject), datetime.now(UTC) + timedelta(days=days_left)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, end - timedelta(days=30), end)
+    if host:
+        builder = builder.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address(host))]), False)
     certificate_path.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(Encoding.PEM))
     key_path.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))

@@ -35,7 +35,7 @@ def ask_publishers(python, pictures):
 
 
 def compare_embedder(python, name, pictures):
-    embedder = load_embedder(InferenceSettings(), name)
+    embedder = load_embedder(InferenceSettings(full_precision=True), name)
     images = {f"{name}/{n}": picture.bgr(embedder.input_size(picture.size_wh)) for n, picture in enumerate(pictures)}
     theirs, errors = ask_publishers(python, images), []
     for key, image in images.items():

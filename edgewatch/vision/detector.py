@@ -65,7 +65,7 @@ class CardDetector:
     def __init__(self, name: str, graph: bytes, card: DetectorCard, settings: InferenceSettings) -> None:
         self.name, self.card, self.cut = name, card, card.cut
         self._layout, self._settings = LAYOUTS[card.layout], settings
-        self._session = Session(name, graph, settings)
+        self._session = Session(name, onnx.load_from_string(graph) if card.teaching else graph, settings)
         self.device = self._session.device
         self.classes = card.classes or self._exported_classes()
         self._picture_input = self._find_picture_input()

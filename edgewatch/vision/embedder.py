@@ -90,7 +90,7 @@ class Embedder:
         key = frozenset(names)
         with self._lock:
             if key not in self._sessions:
-                self._sessions[key] = Session(self.name, self.graph(names).SerializeToString(), self._settings)
+                self._sessions[key] = Session(self.name, self.graph(names), self._settings)
             return self._sessions[key]
 
 

@@ -9,12 +9,15 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+import onnx
 import onnxruntime
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.errors import EdgewatchError
+from edgewatch.vision.graphs.precision import in_half_floats, in_integers, read_ranges
 
 log = logging.getLogger(__name__)
 
@@ -33,19 +36,23 @@ _NEEDS = {
     "openvino": "the onnxruntime-openvino package in place of the installed onnxruntime",
     "coreml": "macOS",
 }
+_NARROWING = {"tensorrt": in_half_floats, "cuda": in_half_floats, "cpu": in_integers}
 _FATAL_ONLY = 4
 
 
 class Session:
-    """One graph, loaded on the device that the settings name or the fastest that starts. Thread-safe."""
+    """One graph, loaded on the device that the settings name or the fastest that starts. Thread-safe.
 
-    def __init__(self, name: str, graph: bytes, settings: InferenceSettings) -> None:
+    Bytes run as they are. A model that records its ranges runs at the precision that is fastest on the device.
+    """
+
+    def __init__(self, name: str, graph: bytes | onnx.ModelProto, settings: InferenceSettings) -> None:
         self._name = name
         # Failures reach us as exceptions. The log would only add a page of noise on each machine without a GPU.
         onnxruntime.set_default_logger_severity(_FATAL_ONLY)
         for device in PROVIDERS if settings.device == "auto" else [settings.device]:
             try:
-                self._session = _start(graph, device, settings.threads or default_threads())
+                self._session = _start(graph, device, settings)
             except Exception as error:  # ONNX Runtime's errors share no base class.
                 if device == "cpu":
                     raise EdgewatchError(f"ONNX Runtime cannot load {name}: {error}") from error
@@ -70,10 +77,22 @@ class Session:
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         try:
-            outputs = self._session.run(None, inputs)
+            outputs = self._session.run(None, inputs) if self.device == "cpu" else run_bound(self._session, inputs)
         except Exception as error:
             raise EdgewatchError(f"{self._name} failed on input {describe_shapes(inputs)}: {error}") from error
         return {output.name: values for output, values in zip(self._session.get_outputs(), outputs, strict=True)}
+
+
+def run_bound(session: Any, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+    """Copies to the device before the run, so that another thread's run can use the device meanwhile."""
+    binding = session.io_binding()
+    arrays = {name: np.ascontiguousarray(values) for name, values in inputs.items()}
+    for name, values in arrays.items():
+        binding.bind_cpu_input(name, values)
+    for output in session.get_outputs():
+        binding.bind_output(output.name)
+    session.run_with_iobinding(binding)
+    return binding.copy_outputs_to_cpu()
 
 
 def describe_shapes(tensors: Mapping[str, Any]) -> str:
@@ -85,19 +104,23 @@ def default_threads() -> int:
     return min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-def _start(graph: bytes, device: str, threads: int) -> Any:
+def _start(graph: bytes | onnx.ModelProto, device: str, settings: InferenceSettings) -> Any:
     provider = PROVIDERS[device]
     if provider not in onnxruntime.get_available_providers():
         raise RuntimeError(f"The installed ONNX Runtime has no {provider}.")
+    narrow = False
+    if isinstance(graph, onnx.ModelProto):
+        narrow = device in _NARROWING and not settings.full_precision and bool(read_ranges(graph))
+        graph = (_NARROWING[device](graph) if narrow else graph).SerializeToString()
     providers: list[Any] = [provider]
     if device in ("tensorrt", "cuda"):
         _load_cuda_libraries()
     if device == "tensorrt":
         engines = user_cache_path("edgewatch", ensure_exists=True) / "tensorrt"
-        providers = [(provider, {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(engines)})]
-        providers.append(PROVIDERS["cuda"])
+        building = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(engines), "trt_fp16_enable": narrow}
+        providers = [(provider, building), PROVIDERS["cuda"]]
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = settings.threads or default_threads()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = _FATAL_ONLY
     session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=0)

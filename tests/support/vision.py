@@ -8,6 +8,7 @@ from edgewatch.vision.graphs.builder import Graph
 from tests.support.needs import ROOT
 
 ONE_THREAD = InferenceSettings(threads=1)
+FULL_PRECISION = InferenceSettings(threads=1, full_precision=True)
 RECORDED = ROOT / "tests" / "vision" / "publishers.npz"
 """The publishers' answers for `pattern()`, written by `python -m benchmarks.parity PYTHON --record`."""
 

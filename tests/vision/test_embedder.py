@@ -5,7 +5,7 @@ import pytest
 from edgewatch.errors import EdgewatchError
 from edgewatch.vision.cards import card_text
 from edgewatch.vision.embedder import load_embedder
-from tests.support.vision import ONE_THREAD, RECORDED, graph_taking, pattern, thinned
+from tests.support.vision import FULL_PRECISION, ONE_THREAD, RECORDED, graph_taking, pattern, thinned
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def resnet():
 @pytest.mark.parametrize("name", ["resnet18", "dinov2-small"])
 def test_it_answers_as_the_publishers_code_did(name):
     recorded = {key.split("/")[2]: values for key, values in np.load(RECORDED).items() if key.startswith(name)}
-    [_, maps] = load_embedder(ONE_THREAD, name).embed([pattern() // 2, pattern()], list(recorded))
+    [_, maps] = load_embedder(FULL_PRECISION, name).embed([pattern() // 2, pattern()], list(recorded))
     assert "vector" in recorded
     for output, theirs in recorded.items():
         np.testing.assert_allclose(thinned(maps[output]), theirs, atol=1e-3 * np.abs(theirs).max())

@@ -4,7 +4,7 @@ import pytest
 
 from edgewatch.config import InferenceSettings
 from edgewatch.errors import EdgewatchError
-from edgewatch.vision.sessions import PROVIDERS, Session
+from edgewatch.vision.sessions import PROVIDERS, Session, run_bound
 from tests.support.vision import graph_taking
 
 
@@ -37,6 +37,11 @@ def test_a_named_device_is_used_or_is_an_error(device, capfd):
 def test_a_file_that_is_no_model_is_named(device):
     with pytest.raises(EdgewatchError, match="cannot load mine"):
         Session("mine", b"not a graph", InferenceSettings(device=device))
+
+
+def test_a_bound_run_answers_as_a_plain_one_even_for_a_strided_input():
+    session = onnxruntime.InferenceSession(doubler(), providers=["CPUExecutionProvider"])
+    assert run_bound(session, {"x": np.float32([1, 0, 2, 0])[::2]})[0].tolist() == [2, 4]
 
 
 def test_a_failed_run_shows_its_input():

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from edgewatch.types import Floats
@@ -39,8 +39,10 @@ class Graph:
 
     def constant(self, values: ArrayLike) -> str:
         array = np.asarray(values)
+        return self.typed_constant(array.astype(np.int64 if array.dtype.kind == "i" else np.float32, copy=False))
+
+    def typed_constant(self, array: NDArray[Any]) -> str:
         name = self._new_name()
-        array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32, copy=False)
         self.model.graph.initializer.append(numpy_helper.from_array(array, name))
         return name
 

@@ -6,7 +6,7 @@ from onnx import TensorProto
 
 from edgewatch.vision.coco import COCO_IDS
 from edgewatch.vision.graphs.builder import BOXES, SCORES, Graph, Weights
-from edgewatch.vision.graphs.resnet import resnet_stages
+from edgewatch.vision.graphs.resnet import ResNet
 from edgewatch.vision.layouts import CENTRE_TO_CORNERS
 
 WIDTH, HEADS, LAYERS = 256, 8, 6
@@ -15,7 +15,7 @@ WIDTH, HEADS, LAYERS = 256, 8, 6
 def build_detr(weights: Weights) -> onnx.ModelProto:
     graph = Graph()
     backbone = {name.removeprefix("model.backbone.conv_encoder.model."): value for name, value in weights.items()}
-    features = resnet_stages(graph, graph.image_input(), backbone)[-1]
+    features = ResNet(graph, backbone).stages(graph.image_input())[-1]
     cells = graph.op("Conv", features, weights["model.input_projection.weight"], weights["model.input_projection.bias"])
     positions = _sine_positions(graph, cells)
 

@@ -1,49 +1,95 @@
 """ResNet, from weights named as in timm and torchvision."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import onnx
 
+from edgewatch.types import Floats
 from edgewatch.vision.graphs.builder import VECTOR, Graph, Weights
+from edgewatch.vision.graphs.precision import record_ranges
+
+_EPSILON = 1e-5
+_NORMALISED_PIXELS = np.full(3, 2.65, np.float32)
+# Wider ranges clip less but round more coarsely. From 4 to 6 the features are equally close to the float ones.
+_DEVIATIONS = 5
 
 
 def build_resnet(weights: Weights) -> onnx.ModelProto:
     graph = Graph()
-    stages = resnet_stages(graph, graph.image_input(), weights)
+    network = ResNet(graph, weights)
+    stages = network.stages(graph.image_input())
     for number, stage in enumerate(stages, 1):
         graph.output(f"stage{number}", graph.channels_last(stage))
     graph.output(VECTOR, graph.op("Flatten", graph.op("GlobalAveragePool", stages[-1])))
+    record_ranges(graph.model, network.ranges)
     return graph.model
 
 
-def resnet_stages(graph: Graph, x: str, weights: Weights) -> list[str]:
-    """The four stages' outputs, channels first, at strides 4 to 32."""
+@dataclass(frozen=True)
+class _Tensor:
+    """Batch normalisation tells each channel's mean and deviation on the training pictures, so none need be run."""
 
-    def convolve(x: str, convolution: str, norm: str, stride: int = 1) -> str:
-        kernel = weights[f"{convolution}.weight"]
-        scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
-        bias = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
-        pads = [kernel.shape[-1] // 2] * 4
-        return graph.op("Conv", x, kernel * scale[:, None, None, None], bias, strides=[stride] * 2, pads=pads)
+    name: str
+    mean: Floats
+    deviation: Floats
 
-    def residual_block(x: str, block: str, stride: int) -> str:
-        bottleneck = f"{block}.conv3.weight" in weights
-        strides = (1, stride, 1) if bottleneck else (stride, 1)
-        y = x
-        for number, step in enumerate(strides, 1):
-            y = convolve(
-                y if number == 1 else graph.op("Relu", y), f"{block}.conv{number}", f"{block}.bn{number}", step
-            )
-        if f"{block}.downsample.0.weight" in weights:
-            x = convolve(x, f"{block}.downsample.0", f"{block}.downsample.1", stride)
-        return graph.op("Relu", graph.op("Add", y, x))
+    @property
+    def range(self) -> Floats:
+        return np.maximum(self.mean + _DEVIATIONS * self.deviation, 1e-3)
 
-    x = graph.op("Relu", convolve(x, "conv1", "bn1", 2))
-    x = graph.op("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    stages = []
-    for stage in range(1, 5):
-        index = 0
-        while f"layer{stage}.{index}.conv1.weight" in weights:
-            x = residual_block(x, f"layer{stage}.{index}", 2 if stage > 1 and index == 0 else 1)
-            index += 1
-        stages.append(x)
-    return stages
+
+class ResNet:
+    def __init__(self, graph: Graph, weights: Weights) -> None:
+        self._graph, self._weights = graph, weights
+        self.ranges: dict[str, Floats] = {}
+
+    def stages(self, image: str) -> list[str]:
+        """The four stages' outputs, channels first, at strides 4 to 32."""
+        self.ranges[image] = _NORMALISED_PIXELS
+        convolved = self._convolve(image, "conv1", "bn1", 2)
+        rectified = self._rectify(convolved)
+        pooled = self._graph.op("MaxPool", rectified.name, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        x = _Tensor(pooled, rectified.mean + rectified.deviation, rectified.deviation)
+        stages, summed = [], [convolved, rectified, x]
+        for stage in range(1, 5):
+            index = 0
+            while f"layer{stage}.{index}.conv1.weight" in self._weights:
+                summed += self._block(x, f"layer{stage}.{index}", 2 if stage > 1 and index == 0 else 1)
+                x = summed[-1]
+                index += 1
+            self._share_range(summed)
+            stages.append(x.name)
+            summed = []
+        return stages
+
+    def _block(self, x: _Tensor, block: str, stride: int) -> list[_Tensor]:
+        """The tensors that it adds to the running sum, and last its output."""
+        *inner, last = (1, stride, 1) if f"{block}.conv3.weight" in self._weights else (stride, 1)
+        source = x.name
+        for number, step in enumerate(inner, 1):
+            convolved = self._convolve(source, f"{block}.conv{number}", f"{block}.bn{number}", step)
+            source = self._rectify(convolved).name
+            self.ranges |= dict.fromkeys([convolved.name, source], convolved.range)
+        terms = [y := self._convolve(source, f"{block}.conv{len(inner) + 1}", f"{block}.bn{len(inner) + 1}", last)]
+        if f"{block}.downsample.0.weight" in self._weights:
+            terms.append(x := self._convolve(x.name, f"{block}.downsample.0", f"{block}.downsample.1", stride))
+        total = _Tensor(self._graph.op("Add", y.name, x.name), y.mean + x.mean, np.hypot(y.deviation, x.deviation))
+        return [*terms, total, self._rectify(total)]
+
+    def _convolve(self, x: str, convolution: str, norm: str, stride: int) -> _Tensor:
+        kernel = self._weights[f"{convolution}.weight"]
+        gain, shift, mean, variance = (
+            self._weights[f"{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var")
+        )
+        scale = gain / np.sqrt(variance + _EPSILON)
+        geometry = {"strides": [stride] * 2, "pads": [kernel.shape[-1] // 2] * 4}
+        name = self._graph.op("Conv", x, kernel * scale[:, None, None, None], shift - mean * scale, **geometry)
+        return _Tensor(name, shift, np.abs(scale) * np.sqrt(variance))
+
+    def _rectify(self, x: _Tensor) -> _Tensor:
+        return _Tensor(self._graph.op("Relu", x.name), np.maximum(x.mean, 0), x.deviation)
+
+    def _share_range(self, tensors: list[_Tensor]) -> None:
+        widest = np.max([tensor.range for tensor in tensors], axis=0)
+        self.ranges |= dict.fromkeys([tensor.name for tensor in tensors], widest)

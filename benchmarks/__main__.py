@@ -20,6 +20,7 @@ PARTS = [
     "start",
     "replay_speed",
     "skipping",
+    "corpus_folder",
 ]
 
 

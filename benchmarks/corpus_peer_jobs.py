@@ -1,5 +1,6 @@
 """The peers' side of the corpus benchmarks. `corpus_peers` runs it in their environment, which has no edgewatch."""
 
+import os
 import sys
 import time
 
@@ -7,10 +8,13 @@ import numpy as np
 
 
 def timed(work):
-    """What `work` returns, and its wall and CPU seconds."""
-    start = np.array([time.perf_counter(), time.process_time()])
-    result = work()
-    return result, np.array([time.perf_counter(), time.process_time()]) - start
+    """What `work` returns, and its wall and CPU seconds. Those of worker processes that have ended count too."""
+
+    def clocks():
+        return np.array([time.perf_counter(), time.process_time() + sum(os.times()[2:4])])
+
+    start, result = clocks(), work()
+    return result, clocks() - start
 
 
 def fiftyone_scores(vectors, distance):
@@ -30,6 +34,42 @@ def fiftyone_scores(vectors, distance):
         lambda: brain.compute_near_duplicates(samples, threshold=float(distance), embeddings=vectors, progress=False)
     )
     return answer | {"duplicate_of": np.isin(samples.values("id"), index.duplicate_ids)}
+
+
+def fiftyone_embeddings(folder, names, sizes_wh):
+    """The publishers' PyTorch models in batches of 16. Loading them and building the data set are not timed."""
+    import fiftyone
+    import timm
+    from fiftyone.utils.torch import TorchImageModel, TorchImageModelConfig
+    from transformers import AutoModel
+
+    dinov2 = AutoModel.from_pretrained("facebook/dinov2-small")
+    dinov2.register_forward_hook(lambda _, __, answer: answer.pooler_output)
+    resnet = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True, num_classes=0)
+    samples, answer = fiftyone.Dataset.from_images_dir(str(folder), progress=False).sort_by("filepath").clone(), {}
+    for name, size_wh in zip(names, sizes_wh.tolist(), strict=True):
+        config = {"model": {"dinov2-small": dinov2, "resnet18": resnet}[name], "as_feature_extractor": True}
+        config |= {"image_size": size_wh[::-1], "image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+        options = {"model": TorchImageModel(TorchImageModelConfig(config)), "batch_size": 16, "progress": False}
+        samples.limit(2).compute_embeddings(skip_failures=False, **options)
+        answer[name], answer[f"{name} seconds"] = timed(lambda given=options: samples.compute_embeddings(**given))
+    return answer
+
+
+def siglip_vectors(repository, revision, files, phrases):
+    import torch
+    from PIL import Image
+    from transformers import AutoImageProcessor, AutoModel, PreTrainedTokenizerFast
+
+    model, processor, tokenizer = (
+        kind.from_pretrained(str(repository), revision=str(revision))
+        for kind in (AutoModel, AutoImageProcessor, PreTrainedTokenizerFast)
+    )
+    pixels = processor([Image.open(file).convert("RGB") for file in files], return_tensors="pt")["pixel_values"]
+    words = tokenizer(phrases.tolist(), padding="max_length", return_tensors="pt")["input_ids"]
+    with torch.inference_mode():
+        answer = model(input_ids=words, pixel_values=pixels)
+    return {"images": answer.image_embeds.numpy(), "texts": answer.text_embeds.numpy()}
 
 
 def cleanlab_classes(vectors, labels, probabilities):

@@ -1,4 +1,4 @@
-"""FiftyOne and cleanlab, installed apart from the product in $CORPUS_PEERS (default .tools/corpus-peers)."""
+"""FiftyOne, cleanlab and PyTorch, installed apart from the product in $CORPUS_PEERS (default .tools/corpus-peers)."""
 
 import os
 import subprocess
@@ -10,19 +10,25 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from tests.support.processes import free_port, running
 
 FOLDER = Path(os.environ.get("CORPUS_PEERS", Path(__file__).parents[1] / ".tools" / "corpus-peers"))
 _PACKAGES = ("fiftyone==1.22.1", "fiftyone-brain==0.25.0", "cleanlab==2.9.0")
+_PUBLISHERS = ("torch==2.16.0", "torchvision==0.29.2", "timm==1.0.32", "transformers==5.27.1")
 _PYTHON, _MONGOD = FOLDER / "venv" / "bin" / "python", FOLDER / "mongodb" / "bin" / "mongod"
+
+
+def installed() -> bool:
+    return _PYTHON.with_name("fiftyone").exists() and _MONGOD.exists()
 
 
 def install() -> None:
     """Needs micromamba, the first time."""
     if not _PYTHON.with_name("fiftyone").exists():
         subprocess.run([sys.executable, "-m", "venv", FOLDER / "venv"], check=True)
-        subprocess.run([_PYTHON, "-m", "pip", "install", "-q", *_PACKAGES], check=True)
+        subprocess.run([_PYTHON, "-m", "pip", "install", "-q", *_PACKAGES, *_PUBLISHERS], check=True)
     if not _MONGOD.exists():
         command = ["micromamba", "create", "-qy", "-p", str(FOLDER / "mongodb"), "-c", "conda-forge", "mongodb"]
         subprocess.run(command, check=True)
@@ -35,7 +41,8 @@ def run_peer(job: str, environment: dict[str, str] | None = None, **arrays: Any)
         given, answer = Path(scratch, "in.npz"), Path(scratch, "out.npz")
         np.savez(given, **arrays)
         command = [_PYTHON, Path(__file__).with_name("corpus_peer_jobs.py"), job, given, answer]
-        subprocess.run(command, check=True, stdout=sys.stderr, env=os.environ | (environment or {}) | {"HOME": scratch})
+        homes = {"HOME": scratch, "HF_HUB_CACHE": HF_HUB_CACHE}
+        subprocess.run(command, check=True, stdout=sys.stderr, env=os.environ | (environment or {}) | homes)
         return dict(np.load(answer))
 
 

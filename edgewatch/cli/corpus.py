@@ -119,7 +119,8 @@ def search(
     ] = None,
     text: Annotated[str | None, typer.Option(metavar="WORDS", help="Find samples that these words describe.")] = None,
     clip: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="For --text: a folder, or a repository on the Hugging Face hub.")
+        str | None,
+        typer.Option(metavar="MODEL", help="For --text: a folder or a Hugging Face repository. Default: siglip-base."),
     ] = None,
     top: Top = 20,
     out: TableOut = None,

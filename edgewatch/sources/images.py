@@ -23,7 +23,7 @@ MAX_IMAGE_BYTES = 256 * 2**20
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF")
 PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
-_PREVIEW_SIDE = 640
+PREVIEW_SIDE = 640
 _SYSTEM_FOLDERS = frozenset({"@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX", "System Volume Information"})
 
 # MAX_PIXELS is lower than Pillow's own limit, and is refused with a plain message.
@@ -48,25 +48,28 @@ def find_images(folder: Path) -> list[Path]:
     return find_files(folder, IMAGE_SUFFIXES)
 
 
-def read_image(path: Path) -> Picture:
-    """The image upright and in 8 bits. Raises `EdgewatchError` if it is unreadable, incomplete or too large."""
+def read_image(path: Path, side: int = PREVIEW_SIDE) -> Picture:
+    """The image upright and in 8 bits. Raises `EdgewatchError` if it is unreadable, incomplete or too large.
+
+    `side` is the longer side that the caller expects to ask for: a large JPEG is first decoded at about that size.
+    """
     try:
         if path.stat().st_size > MAX_IMAGE_BYTES:
             raise EdgewatchError(f"{path} is larger than the limit of {MAX_IMAGE_BYTES >> 20} MB for an image.")
-        return picture_from_bytes(path.read_bytes(), str(path))
+        return picture_from_bytes(path.read_bytes(), str(path), side)
     except OSError as error:
         raise EdgewatchError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def picture_from_bytes(data: bytes, name: str) -> Picture:
+def picture_from_bytes(data: bytes, name: str, side: int = PREVIEW_SIDE) -> Picture:
     too_large = EdgewatchError(f"{name} has more than the limit of {MAX_PIXELS // 10**6} million pixels.")
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
         width, height = image.size
         if width * height > MAX_PIXELS:
             raise too_large
-        # Decoding now, at the size that most callers want, also proves that the file is whole.
-        scale = min(1.0, _PREVIEW_SIDE / max(width, height))
+        # Decoding now, at the expected size, also proves that the file is whole.
+        scale = min(1.0, side / max(width, height))
         image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
         if image.size == (width, height):
             return _upright(image)

@@ -61,6 +61,7 @@ BUILT_INS = {
             "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
             88,
             "edgewatch.vision.graphs.dinov2:build_dinov2",
+            graph_version=2,
         ),
         BuiltIn(
             "detr-resnet-50",

@@ -19,7 +19,7 @@ from edgewatch.types import Floats, Picture, Pixels
 
 Change = Callable[[Pixels, np.random.Generator], Pixels]
 
-_BATCH = 16
+_BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,12 @@ class Encoder:
     """Differs whenever the vectors would. Raise the number in it when the code that makes them changes."""
     prepare: Callable[[Picture], Pixels]
     encode: Callable[[Sequence[Pixels]], Floats]
-    """Prepared images of one size to (images, dims)."""
+    """Prepared images of one size to (images, dims). Several threads call it at once."""
     stored_as: type[np.floating[Any]] = np.float32
     settings: InferenceSettings = field(default_factory=InferenceSettings)
     """They say whether it runs here or on a cluster."""
+    side: int = 640
+    """The longer side that `prepare` usually asks for."""
 
     def changed(self, name: str, change: Change) -> "Encoder":
         """The encoder of transformed copies. One image and `name` always get the same random numbers."""
@@ -41,6 +43,11 @@ class Encoder:
             return change(image, np.random.default_rng(int(digest(name, image.tobytes()), 16)))
 
         return replace(self, key=f"{self.key} {name}", prepare=prepare)
+
+
+def on_one_thread(settings: InferenceSettings) -> InferenceSettings:
+    """For an encoder's model, since the threads go to running several batches at once."""
+    return settings.model_copy(update={"threads": 1})
 
 
 def embed(entries: Entries, rows: Sequence[int], encoder: Encoder, cache: Cache, progress: Progress) -> Floats:
@@ -63,7 +70,7 @@ def embed_in_blocks(
 
 def _compute(places: dict[str, str], entries: Entries, encoder: Encoder, cache: Cache) -> Iterator[str]:
     pairs = list(places.items())
-    batches = (dict(pairs[start : start + _BATCH]) for start in range(0, len(pairs), _BATCH))
+    batches = [dict(pairs[start : start + _BATCH]) for start in range(0, len(pairs), _BATCH)]
     done: Iterator[dict[str, bytes]]
     if encoder.settings.ray_address:
         # The pictures are sent, so the workers need neither the files nor the store.
@@ -76,24 +83,26 @@ def _compute(places: dict[str, str], entries: Entries, encoder: Encoder, cache: 
         yield from vectors
 
 
-def _encode_here(
-    encoder: Encoder, batches: Iterable[dict[str, str]], files: Files | None
-) -> Iterator[dict[str, bytes]]:
-    with ThreadPoolExecutor(4) as pool:
-        for batch in batches:
-            images = pool.map(lambda place: encoder.prepare(read_picture(place, files)), batch.values())
-            yield _encode(encoder, batch, images)
+def _encode_here(encoder: Encoder, batches: list[dict[str, str]], files: Files | None) -> Iterator[dict[str, bytes]]:
+    """A batch to a thread keeps the cores busier than several threads on one image do."""
+    from edgewatch.vision.sessions import default_threads
+
+    def encode(batch: dict[str, str]) -> dict[str, bytes]:
+        return _encode(encoder, batch, (read_picture(place, files, encoder.side) for place in batch.values()))
+
+    with ThreadPoolExecutor(encoder.settings.threads or default_threads()) as pool:
+        yield from pool.map(encode, batches)
 
 
 def _encode_sent(encoder: Encoder, batch: dict[str, str], contents: dict[str, bytes]) -> dict[str, bytes]:
     from edgewatch.sources.images import picture_from_bytes
 
-    return _encode(encoder, batch, (encoder.prepare(picture_from_bytes(contents[p], p)) for p in batch.values()))
+    return _encode(encoder, batch, (picture_from_bytes(contents[p], p, encoder.side) for p in batch.values()))
 
 
-def _encode(encoder: Encoder, places: dict[str, str], images: Iterable[Pixels]) -> dict[str, bytes]:
+def _encode(encoder: Encoder, places: dict[str, str], pictures: Iterable[Picture]) -> dict[str, bytes]:
     by_shape: dict[tuple[int, ...], dict[str, Pixels]] = defaultdict(dict)
-    for key, image in zip(places, images, strict=True):
+    for key, image in zip(places, map(encoder.prepare, pictures), strict=True):
         by_shape[image.shape][key] = image
     encoded: dict[str, bytes] = {}
     for alike in by_shape.values():

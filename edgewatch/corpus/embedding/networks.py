@@ -1,14 +1,15 @@
 """The vision package's embedders as encoders of whole images and of regions."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
 from edgewatch.cluster import loaded_once, on_a_worker
 from edgewatch.config.inference import InferenceSettings
-from edgewatch.corpus.embedding.encoder import Encoder
+from edgewatch.corpus.embedding.encoder import Encoder, on_one_thread
 from edgewatch.corpus.methods.arrays import unit_rows
 from edgewatch.geometry import intersections
 from edgewatch.types import Box, Floats, Picture, Pixels
@@ -16,6 +17,7 @@ from edgewatch.vision.builtin import BUILT_INS
 from edgewatch.vision.embedder import BUILT_IN_CARDS, Embedder, load_embedder, size_for
 
 _WHOLE_IMAGE_PIXELS = 224 * 224
+_WHOLE_IMAGE_SIDE = 384
 _MOST_OBLONG = 4
 
 
@@ -33,25 +35,29 @@ class Network:
 
     def __init__(self, settings: InferenceSettings, name: str) -> None:
         self._settings, self._name = settings, name
+        self._load, self._loading = cache(lambda: load_embedder(on_one_thread(settings), name)), Lock()
         built_in = name in BUILT_IN_CARDS
         self._card = BUILT_IN_CARDS[name] if built_in else self.embedder.card
         checksum = BUILT_INS[name].checksum if built_in else self.embedder.checksum
-        self._key = f"{checksum} {self._card.input_size} {self._card.size_multiple} {self._card.pixels}"
+        sizes = self._card.input_size, self._card.size_multiple, self._card.pixels
+        self._key = f"{checksum} {sizes} {settings.full_precision}"
 
     def __reduce__(self) -> tuple[object, ...]:
         name = self._name if self._name in BUILT_IN_CARDS else str(Path(self._name).expanduser().absolute())
         return loaded_once, (Network, on_a_worker(self._settings), name)
 
-    @cached_property
+    @property
     def embedder(self) -> Embedder:
-        return load_embedder(self._settings, self._name)
+        with self._loading:
+            return self._load()
 
     def whole_images(self) -> Encoder:
         return Encoder(
-            f"whole 1 {self._key}",
+            f"whole 2 {self._key}",
             lambda picture: self._scaled(picture, _WHOLE_IMAGE_PIXELS),
             lambda images: np.concatenate([self.embedder.vectors(batch) for batch in self._batches(images)]),
             settings=self._settings,
+            side=max(self._card.input_size or [_WHOLE_IMAGE_SIDE]),
         )
 
     def windows(self) -> Encoder:

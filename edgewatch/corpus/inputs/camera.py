@@ -7,10 +7,11 @@ import numpy as np
 from sqlalchemy import select
 
 from edgewatch.corpus.cache import digest
-from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, read_picture
+from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, read_file
 from edgewatch.corpus.table import text_column
 from edgewatch.errors import EdgewatchError
 from edgewatch.geometry import centres, in_any_box
+from edgewatch.sources.images import picture_from_bytes
 from edgewatch.store.cameras import get_camera
 from edgewatch.store.database import Store
 from edgewatch.store.tables.review import LabelRow
@@ -31,12 +32,12 @@ def read_camera(store: Store, camera: str, progress: Progress, on_skip: Callable
     skipped = {}
     for frame in progress(stored, "Reading", len(stored)):
         try:
-            read_picture(frame.image, store.files)
+            picture_from_bytes(jpeg := read_file(frame.image, store.files), frame.image, side=1)
         except EdgewatchError as error:
             skipped[frame.image] = why = str(error).removeprefix(f"{frame.image} ")
             on_skip(frame.image, why)
             continue
-        key = frame.time, digest(store.files.get(frame.image))
+        key = frame.time, digest(jpeg)
         if key not in samples or frame.id in labels:
             samples[key] = frame
     samples = dict(sorted(samples.items()))

@@ -59,12 +59,13 @@ class Entries:
         return len(self.columns[self.key_fields[0]])
 
 
-def read_picture(place: str, files: Files | None) -> Picture:
-    from edgewatch.sources.images import picture_from_bytes, read_image
+def read_picture(place: str, files: Files | None, side: int | None = None) -> Picture:
+    """`side` is the longer side that will be asked for, if known."""
+    from edgewatch.sources.images import PREVIEW_SIDE, picture_from_bytes, read_image
 
     if files is None or Path(place).is_absolute():
-        return read_image(Path(place))
-    return picture_from_bytes(read_file(place, files), place)
+        return read_image(Path(place), side or PREVIEW_SIDE)
+    return picture_from_bytes(read_file(place, files), place, side or PREVIEW_SIDE)
 
 
 def read_file(place: str, files: Files | None) -> bytes:

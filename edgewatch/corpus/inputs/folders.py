@@ -134,7 +134,7 @@ class _Reader:
             if path.exists() and not path.is_file():
                 raise EdgewatchError("is not an ordinary file.")
             if _is_image(path):
-                size_wh = read_image(path).size_wh
+                size_wh = read_image(path, side=1).size_wh
                 facts.append((digest(path.read_bytes()), *size_wh))
             else:
                 facts.extend(self._keep_frames(path))

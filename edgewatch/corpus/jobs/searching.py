@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from edgewatch.corpus.corpus import Corpus
-from edgewatch.corpus.embedding.clip import DEFAULT_CLIP, Clip
+from edgewatch.corpus.embedding.clip import Clip
+from edgewatch.corpus.embedding.clip_files import SIGLIP
 from edgewatch.corpus.embedding.encoder import embed_in_blocks
 from edgewatch.corpus.embedding.networks import WINDOWS
 from edgewatch.corpus.methods.arrays import top_rows, unit_rows
@@ -21,14 +22,14 @@ def search_image(corpus: Corpus, image: Path | str | int, count: int = 20) -> Ta
     if isinstance(image, int):
         return _best(corpus, corpus.vectors @ corpus.vectors[_checked_row(corpus, image)], count)
     corpus.need_pictures("Searching by image")
-    query = unit_rows(corpus.encoder.encode([corpus.encoder.prepare(_query(corpus, image))]))[0]
+    query = unit_rows(corpus.encoder.encode([corpus.encoder.prepare(_query(corpus, image, corpus.encoder.side))]))[0]
     return _best(corpus, corpus.vectors @ query, count)
 
 
 def search_region(corpus: Corpus, image: Path | str | int, xyxy: Box, count: int = 20) -> Table:
     """Finds what lies in `xyxy` (pixels of `image`) anywhere in each sample, and says in which part."""
     corpus.need_pictures("Searching by region")
-    picture = _query(corpus, image)
+    picture = _query(corpus, image, corpus.network.windows().side)
     box = to_fractions(xyxy, picture.size_wh).clip(0, 1)
     if not box_areas(box)[0] > 0:
         width, height = picture.size_wh
@@ -45,11 +46,11 @@ def search_region(corpus: Corpus, image: Path | str | int, xyxy: Box, count: int
 
 
 def search_text(corpus: Corpus, text: str, count: int = 20, clip: str | None = None) -> Table:
-    """`clip` is a folder or a repository of the Hugging Face hub."""
+    """`clip` is a folder or a repository of the Hugging Face hub. Default: SigLIP."""
     corpus.need_pictures("Text search")
     if not text.strip():
         raise EdgewatchError("The text to search for is empty.")
-    model = Clip(clip or DEFAULT_CLIP, corpus.settings.inference)
+    model = Clip(clip or SIGLIP, corpus.settings.inference)
     query = model.text_vector(text)
     vectors = corpus.embed(range(len(corpus)), model.image_encoder())
     if vectors.shape[1] != len(query):
@@ -57,10 +58,11 @@ def search_text(corpus: Corpus, text: str, count: int = 20, clip: str | None = N
     return _best(corpus, vectors @ query, count)
 
 
-def _query(corpus: Corpus, image: Path | str | int) -> Picture:
-    return (
-        corpus.picture(_checked_row(corpus, image)) if isinstance(image, int) else read_image(Path(image).expanduser())
-    )
+def _query(corpus: Corpus, image: Path | str | int, side: int) -> Picture:
+    """Decoded as the set's own images are, so that a copy of one matches it exactly."""
+    if isinstance(image, int):
+        return corpus.picture(_checked_row(corpus, image))
+    return read_image(Path(image).expanduser(), side)
 
 
 def _checked_row(corpus: Corpus, row: int) -> int:

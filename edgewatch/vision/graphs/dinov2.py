@@ -18,9 +18,15 @@ def build_dinov2(weights: Weights) -> onnx.ModelProto:
 
     class_position, positions = np.split(weights["embeddings.position_embeddings"][0], [1])
     side = math.isqrt(len(positions))
-    grid = graph.op("Concat", [1, WIDTH], graph.op("Shape", patches, start=2), axis=0)
-    stretched = graph.op("Resize", positions.T.reshape(1, WIDTH, side, side), "", "", grid, mode="cubic")
-    cells = graph.channels_last(graph.op("Add", patches, stretched))
+
+    # Resizing the positions themselves takes a quarter of the whole run. Resizing is linear, so two products do it.
+    def stretching(axis: int) -> str:
+        shape = graph.op("Concat", graph.op("Shape", patches, start=axis, end=axis + 1), [side], axis=0)
+        return graph.op("Resize", np.eye(side), "", "", shape, mode="cubic")
+
+    by_row = graph.op("MatMul", stretching(2), positions.reshape(side, side * WIDTH))
+    stretched = graph.op("MatMul", stretching(3), graph.op("Reshape", by_row, [0, side, WIDTH]))
+    cells = graph.op("Add", graph.channels_last(patches), stretched)
 
     one_token = graph.op("Concat", graph.op("Shape", patches, end=1), [1, WIDTH], axis=0)
     class_token = graph.op("Expand", weights["embeddings.cls_token"] + class_position, one_token)

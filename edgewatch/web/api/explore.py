@@ -100,7 +100,7 @@ def get_set_image(set_id: str, row: int, site: Site, size: Annotated[int, Query(
     if not (places := _stored(site, set_id, row).pictures):
         raise NotFoundError("This set has only embeddings, and no pictures.")
     try:
-        picture = read_picture(places[row], site.store.files)
+        picture = read_picture(places[row], site.store.files, size)
     except EdgewatchError:
         raise NotFoundError("That picture has been moved, deleted or damaged since the set was read.") from None
     # Encoding it afresh means that nothing but pixels ever leaves.

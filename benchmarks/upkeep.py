@@ -19,12 +19,12 @@ from edgewatch.geometry import box_outline
 from edgewatch.masks import masked
 from edgewatch.sources.video_picture import VideoPicture
 from edgewatch.store.database import Store
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import FrameRow, ItemRow
 from edgewatch.upkeep import erasing
 from edgewatch.upkeep.backup import back_up
 from edgewatch.upkeep.restore import restore
 from edgewatch.upkeep.retention import apply_retention
+from edgewatch.wall_clock import utc_now
 
 COUNTS = (1000, 10_000)
 FILE_BYTES = 10_000

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -22,6 +21,7 @@ from edgewatch.pipeline.status import latest_frame, status_of
 from edgewatch.sources import Source, SourceEnded, SourceError
 from edgewatch.types import Frame, Packet, Sample
 from edgewatch.vision.detector import SharedPass
+from edgewatch.wall_clock import utc_now
 
 logger = logging.getLogger(__name__)
 
@@ -130,5 +130,5 @@ class CameraLoop:
 
     def _tick(self) -> None:
         latest, is_simulated = self.pipeline.latest, self.source and self.source.simulated
-        self.pipeline.check_silence(latest.sample.time if latest and is_simulated else datetime.now(UTC))
+        self.pipeline.check_silence(latest.sample.time if latest and is_simulated else utc_now())
         self.refresh_status()

@@ -15,9 +15,13 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def joined_store(settings: Settings, journal: Journal, *, may_be_away: bool = False) -> Iterator[Store]:
+def joined(settings: Settings, *, may_be_away: bool = False) -> Iterator[tuple[Store, Journal]]:
     """Raises `ConflictError` if another runner holds one of the cameras."""
-    with closing(Store.open(settings, may_be_away=may_be_away)) as store:
+    # The store comes first: it refuses a newer edgewatch's data before the journal has written anything.
+    with (
+        closing(Store.open(settings, may_be_away=may_be_away)) as store,
+        closing(Journal(settings.data_dir)) as journal,
+    ):
         claims = Claims(store, settings, journal.runner_id)
         if store.is_open:
             with suppress(OperationalError):
@@ -25,7 +29,7 @@ def joined_store(settings: Settings, journal: Journal, *, may_be_away: bool = Fa
         else:
             logger.warning("The database is away. Starting with the rules and models that it last gave.")
         try:
-            yield store
+            yield store, journal
         finally:
             if store.is_open:
                 with suppress(OperationalError):

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from itertools import chain
 
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.daemon.joining import joined_store
+from edgewatch.daemon.joining import joined
 from edgewatch.daemon.runner import Runner
 from edgewatch.pipeline.recorder import replay_key
 from edgewatch.pipeline.site import Site
 from edgewatch.store.database import Store
-from edgewatch.store.journal import Journal
 from edgewatch.store.tables.watching import CameraRow
 from edgewatch.types import Sample
 from edgewatch.vision.embedder import load_embedder
@@ -38,7 +37,7 @@ def replay_settings(settings: Settings, name: str) -> CameraSettings:
 def replay(settings: Settings, name: str, camera: CameraSettings, samples: Iterator[Sample]) -> Replayed:
     """Samples that an earlier replay took are passed over, so the same footage twice makes no second item."""
     settings = settings.model_copy(update={"cameras": {name: camera}})
-    with closing(Journal(settings.data_dir)) as journal, joined_store(settings, journal) as store:
+    with joined(settings) as (store, journal):
         # A source that cannot be read should fail before it has made a camera or downloaded a model.
         first = next(samples, None)
         site = Site(settings, store, journal, load_embedder(settings.inference), live=False)

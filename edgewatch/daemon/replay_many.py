@@ -89,7 +89,7 @@ def _on_the_cluster(settings: Settings, sources: Mapping[str, str], interval: fl
     settings = settings.model_copy(update={"cameras": {}, "mqtt": None, "frigate": FrigateSettings()})
     theirs = settings.model_copy(update={"inference": on_a_worker(settings.inference)})
     paths = {name: str(Path(source).expanduser().absolute()) for name, source in sources.items()}
-    with closing(Journal(settings.data_dir)) as journal, closing(Store.open(settings)) as store:
+    with closing(Store.open(settings)) as store, closing(Journal(settings.data_dir)) as journal:
         claims = Claims(store, settings, journal.runner_id)
         claims.take(sources)
         deliver(journal, store)

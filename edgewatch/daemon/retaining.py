@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from edgewatch.config.retention import RetentionSettings
 from edgewatch.store.database import Store
-from edgewatch.store.tables.base import utc_now
 from edgewatch.upkeep.retention import Retained, apply_retention
+from edgewatch.wall_clock import utc_now
 
 logger = logging.getLogger(__name__)
 

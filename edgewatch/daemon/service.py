@@ -7,21 +7,23 @@ import signal
 import socket
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from edgewatch import wall_clock
 from edgewatch.config import Settings
 from edgewatch.config.changes import changed_keys, reloaded, summary
 from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.daemon.http import Server, add_monitoring
-from edgewatch.daemon.joining import joined_store
+from edgewatch.daemon.joining import joined
 from edgewatch.daemon.learning_link import LearningLink
 from edgewatch.daemon.retaining import Retention
 from edgewatch.daemon.roster import Roster
 from edgewatch.daemon.runner import POLL_SECONDS, Runner
 from edgewatch.daemon.supervision import in_words, is_bug, repeat, until_done
 from edgewatch.daemon.systemd import keep_systemd_informed, notify
+from edgewatch.daemon.timekeeping import Timekeeper
 from edgewatch.integrations.frigate.feed import open_feed
 from edgewatch.integrations.frigate.timeline import Timeline
 from edgewatch.integrations.metrics import DaemonReport, Metrics
@@ -32,7 +34,7 @@ from edgewatch.pipeline.site import Site
 from edgewatch.sources import Source
 from edgewatch.store.cameras import CameraStatus
 from edgewatch.store.database import Store
-from edgewatch.store.journal import OUTBOX, WRITES, Journal
+from edgewatch.store.journal import FOLDER, OUTBOX, WRITES, Journal
 from edgewatch.store.standby import Standby
 from edgewatch.vision.embedder import load_embedder
 from edgewatch.web.app import create_app, first_login
@@ -43,6 +45,7 @@ logger = logging.getLogger(__name__)
 _STOP_WITHIN_SECONDS = 4.0
 _LEARNING_SECONDS = 3.0
 _ERASURE_SECONDS = 1.0
+_CLOCK_SECONDS = 2.0
 _STANDBY = "standby"
 
 Welcome = Callable[[Store, str], None]
@@ -62,12 +65,9 @@ def run_daemon(
     read_again: Callable[[], Settings] | None = None,
 ) -> None:
     """Until SIGTERM or Ctrl-C. `sources` stand in for those that the settings name. SIGHUP calls `read_again`."""
-    with (
-        closing(Journal(settings.data_dir)) as journal,
-        listen(settings.web) as listener,
-        # At the first start, a database that cannot be reached is more likely a mistake than an outage.
-        joined_store(settings, journal, may_be_away=(journal.folder / _STANDBY).exists()) as store,
-    ):
+    # At the first start, a database that cannot be reached is more likely a mistake than an outage.
+    has_run = (settings.data_dir / FOLDER / _STANDBY).exists()
+    with joined(settings, may_be_away=has_run) as (store, journal), listen(settings.web) as listener:
         asyncio.run(_Daemon(settings, store, journal, listener, sources or {}).run(welcome, read_again))
 
 
@@ -76,6 +76,7 @@ class _Daemon:
         self, settings: Settings, store: Store, journal: Journal, listener: socket.socket, sources: Mapping[str, Source]
     ) -> None:
         self._settings, self._store, self._journal, self._sources = settings, store, journal, sources
+        self._timekeeper = Timekeeper(journal)
         self._base_url = settings.web.base_url(listener.getsockname()[1])
         self._standby = Standby(journal.folder / _STANDBY, store) if settings.database_url or settings.bucket else None
         status = status_topic(settings, journal.runner_id)
@@ -89,6 +90,7 @@ class _Daemon:
         self._retention = Retention(store, settings.retention)
         self._reload_wanted = asyncio.Event()
         app = self._app = create_app(store, settings, self._live)
+        app.state.context = replace(app.state.context, why_not_saving=self._why_not_saving)
         add_monitoring(app, self._metrics, self._why_not_ready)
         self._server = Server(app, listener)
 
@@ -154,6 +156,7 @@ class _Daemon:
                 [
                     repeat("Privacy masks", roster.follow_masks, POLL_SECONDS),
                     repeat("Erasing", roster.follow_erasures, _ERASURE_SECONDS),
+                    repeat("The clock", partial(asyncio.to_thread, self._timekeeper.tick), _CLOCK_SECONDS),
                     repeat("Retention", self._retention.apply_and_rest),
                 ]
             )
@@ -208,8 +211,16 @@ class _Daemon:
             await asyncio.to_thread(self._publisher.stop, 2.0)
 
     def _why_not_ready(self) -> str | None:
-        takes_writes = self._runner and self._runner.store_link.is_up
-        return self._why_not_watching() or (None if takes_writes else "the store takes no writes")
+        if why := self._why_not_watching() or self._why_not_saving():
+            return why
+        if not (self._runner and self._runner.store_link.is_up):
+            return "waiting for the store"
+        return None if wall_clock.is_set() else "the clock is not set"
+
+    def _why_not_saving(self) -> str | None:
+        if why := self._journal.refusal:
+            return f"Nothing can be saved: {why}."
+        return self._runner.store_link.problem if self._runner else None
 
     def _why_not_watching(self) -> str | None:
         if self._server.should_exit:

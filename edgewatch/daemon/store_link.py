@@ -11,6 +11,8 @@ from sqlalchemy import func, select, update
 from sqlalchemy.exc import DBAPIError
 
 from edgewatch.daemon.camera_loop import CameraLoop
+from edgewatch.daemon.supervision import in_words
+from edgewatch.daemon.timekeeping import NOT_SET
 from edgewatch.pipeline.delivery import deliver
 from edgewatch.pipeline.site import Site
 from edgewatch.store.claims import Claims
@@ -18,8 +20,8 @@ from edgewatch.store.distances import Thinner
 from edgewatch.store.errors import ConflictError, StoreAwayError
 from edgewatch.store.journal import WRITES
 from edgewatch.store.review import open_items_by_camera
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import CameraRow, CommandRow
+from edgewatch.wall_clock import is_set, utc_now
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +45,7 @@ class StoreLink:
         # A round that was cancelled on stopping may still be running in its thread.
         self._delivering = threading.Lock()
         self.is_up = False
+        self.problem: str | None = None
         self.open_items: dict[str, int] = {}
 
     def save_logs(self) -> None:
@@ -63,10 +66,10 @@ class StoreLink:
             self._caught_up = True
             self._restarted -= restarted
             self._write_statuses()
-        except Exception:
-            self.is_up = False
+        except Exception as error:
+            self.is_up, self.problem = False, in_words(error)
             raise
-        self.is_up, self._status_time = True, monotonic()
+        self.is_up, self.problem, self._status_time = True, None, monotonic()
 
     async def receive(self) -> None:
         asking = [camera for name, camera in self._cameras.items() if name not in self._restarted]
@@ -119,6 +122,8 @@ class StoreLink:
                 if not self._claims.holds(name):
                     continue
                 status = camera.status.model_dump(mode="json") | self._claims.status(name)
+                if self._site.live and not is_set():
+                    status["problem"] = status["problem"] or NOT_SET
                 session.execute(
                     update(CameraRow).where(CameraRow.name == name).values(status=status, status_time=utc_now())
                 )

@@ -9,6 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources import redact
+from edgewatch.store.errors import disk_refusal
 
 logger = logging.getLogger(__name__)
 
@@ -16,6 +17,8 @@ _LONGEST_BACK_OFF_SECONDS = 10
 
 
 def in_words(error: BaseException) -> str:
+    if why := disk_refusal(error):
+        return f"Nothing can be saved: {why}."
     if isinstance(error, DBAPIError):
         return f"The database is not available: {str(error.orig).splitlines()[0]}."
     return redact(str(error) if isinstance(error, EdgewatchError) else f"{type(error).__name__}: {error}")
@@ -23,7 +26,7 @@ def in_words(error: BaseException) -> str:
 
 def is_bug(error: BaseException) -> bool:
     """Whether a traceback would help anyone."""
-    return not isinstance(error, EdgewatchError | DBAPIError | OSError)
+    return not (isinstance(error, EdgewatchError | DBAPIError | OSError) or disk_refusal(error))
 
 
 async def until_done(name: str, step: Callable[[], Awaitable[object]]) -> None:

@@ -95,7 +95,7 @@ class Publisher(threading.Thread):
 
     def _send(self, client: Client, event: Record) -> list[MQTTMessageInfo]:
         payload, raised = event.body["payload"], event.body["raised"]
-        payload["late"] = raised < self._away_until or time.time() - raised > _LATE_AFTER_SECONDS
+        payload["late"] = raised < self._away_until or abs(time.time() - raised) > _LATE_AFTER_SECONDS
         if "item" in payload:
             payload["url"] = f"{self._base_url}/#/items/{payload['item']}"
         # The picture goes first, so that whoever acts on the alert finds it there.

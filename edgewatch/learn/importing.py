@@ -27,10 +27,10 @@ from edgewatch.store.cameras import add_classes, effective_settings, ensure_came
 from edgewatch.store.database import Store
 from edgewatch.store.files import frame_key
 from edgewatch.store.review import standing_label
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.review import LabelRow
 from edgewatch.store.tables.watching import CameraRow, FrameRow
 from edgewatch.types import WHOLE_FRAME, Box, Detections
+from edgewatch.wall_clock import utc_now
 from edgewatch.watch.conditions import Calendar
 
 Progress = Callable[[Sequence[LabelledImage]], Iterable[LabelledImage]]

@@ -14,10 +14,10 @@ from edgewatch.learn.gate import GateReport
 from edgewatch.learn.trainings import is_abandoned, latest_training
 from edgewatch.learn.versions import camera_settings, fallback_of, list_versions, live_version, version_by_id
 from edgewatch.store.files import Files
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import EventKind, ModelEventRow, TrainingRow, Trigger, VersionRow, VersionState
 from edgewatch.store.tables.review import LabelRow
 from edgewatch.store.tables.watching import FrameRow
+from edgewatch.wall_clock import utc_now
 
 _MOST_EVENTS = 30
 

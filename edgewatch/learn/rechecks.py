@@ -10,11 +10,11 @@ from edgewatch.config import Settings
 from edgewatch.geometry import from_crop
 from edgewatch.learn.suspects import Suspect
 from edgewatch.store.cameras import CameraStatus, get_camera
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import RecheckRow
 from edgewatch.store.tables.review import LabelRow
 from edgewatch.store.tables.watching import REASON_BITS, FrameRow, ItemRow, ItemState
 from edgewatch.types import Box, Reason
+from edgewatch.wall_clock import utc_now
 
 MOST_A_TRAINING = 10
 _COPIED = ("camera", "view_id", "time", "light", "width", "height", "image")

@@ -5,10 +5,12 @@ import logging
 import shutil
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from edgewatch.config import CameraSettings, Settings
@@ -34,11 +36,12 @@ from edgewatch.learn.versions import (
     with_stock,
 )
 from edgewatch.store.database import Store
-from edgewatch.store.tables.base import utc_now
+from edgewatch.store.errors import disk_refusal
 from edgewatch.store.tables.learning import EventKind, VersionRow, VersionState
 from edgewatch.types import new_id
 from edgewatch.vision.cards import DetectorCard, read_graph
 from edgewatch.vision.detector import Detector, load_detector, open_detector
+from edgewatch.wall_clock import utc_now
 
 log = logging.getLogger(__name__)
 OnProgress = Callable[[float, str], None]
@@ -75,6 +78,8 @@ def run_training(store: Store, settings: Settings, claim: str) -> None:
             candidate = build_candidate(learnt, ground.live, settings, on_progress, stock=stock, guarded=ground.guarded)
         version = _stored(store, settings, ground, candidate, origin, learnt)
     except Exception as error:
+        if refusal := disk_refusal(error):
+            error = EdgewatchError(f"Nothing can be saved: {refusal}.")
         if not isinstance(error, EdgewatchError):
             log.exception("Training %s failed", training.camera)
         with store.writing() as session:
@@ -209,9 +214,10 @@ def _progress_writer(store: Store, claim: str) -> OnProgress:
     def write(done: float, stage: str) -> None:
         nonlocal last_stage, last_time
         if stage != last_stage or time.monotonic() - last_time >= _PROGRESS_SECONDS:
-            last_stage, last_time = stage, time.monotonic()
-            with store.writing() as session:
+            # A database that is locked for a while is no reason to throw the work away.
+            with suppress(OperationalError), store.writing() as session:
                 if training := claimed(session, claim):
                     training.progress, training.stage = float(done), stage
+            last_stage, last_time = stage, time.monotonic()
 
     return write

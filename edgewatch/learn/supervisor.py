@@ -13,9 +13,9 @@ from edgewatch.learn.corrections import STOCK, CorrectionRate
 from edgewatch.learn.drift import follow_rate
 from edgewatch.learn.trainer import Trainer
 from edgewatch.store.database import Store
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import EventKind, ModelEventRow, VersionRow
 from edgewatch.store.tables.watching import CameraRow, CommandRow
+from edgewatch.wall_clock import utc_now
 
 _REFRESH_SECONDS = 900
 """With nothing new, a rate changes only as verdicts age."""

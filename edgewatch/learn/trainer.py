@@ -18,9 +18,9 @@ from sqlalchemy import select
 from edgewatch.config import Settings
 from edgewatch.learn.trainings import SILENCE, claimed, is_abandoned, note_crash, requeue
 from edgewatch.store.database import Store
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import TrainingRow
 from edgewatch.types import new_id
+from edgewatch.wall_clock import utc_now
 
 _BEAT_SECONDS = SILENCE.total_seconds() / 15
 

@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from edgewatch.learn.versions import locked_camera, record_event
 from edgewatch.store.errors import ConflictError
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import EventKind, TrainingRow, Trigger
+from edgewatch.wall_clock import utc_now
 
 SILENCE = timedelta(seconds=30)
 """A claim whose heartbeat is older than this has died with its process or machine."""

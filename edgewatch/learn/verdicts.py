@@ -14,10 +14,10 @@ from edgewatch.store.commands import Command, send
 from edgewatch.store.errors import ConflictError, NotFoundError
 from edgewatch.store.review import get_item, questioned_label, standing_verdicts
 from edgewatch.store.rules import camera_rules, delete_rule, get_rule, save_rule
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.review import LabelRow, VerdictRow
 from edgewatch.store.tables.watching import CameraRow, FrameRow, ItemRow, ItemState, RuleRow
 from edgewatch.types import Box, VerdictKind
+from edgewatch.wall_clock import utc_now
 
 __all__ = ["MOST_CLASSES", "Check", "frame_of", "give_verdict", "undo_verdict"]
 

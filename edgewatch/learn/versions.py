@@ -14,13 +14,13 @@ from edgewatch.store.cameras import effective_settings, get_camera, tell_runner
 from edgewatch.store.database import Store
 from edgewatch.store.errors import ConflictError, NotFoundError, StoreAwayError
 from edgewatch.store.rules import camera_rules
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import EventKind, ModelEventRow, VersionRow, VersionState
 from edgewatch.store.tables.watching import CameraRow
 from edgewatch.types import Box
 from edgewatch.vision.cards import DetectorCard
 from edgewatch.vision.detector import CardDetector, Detector, load_detector, open_detector
 from edgewatch.vision.joined import JoinedDetector
+from edgewatch.wall_clock import utc_now
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from edgewatch.config import CameraSettings
 from edgewatch.errors import EdgewatchError
@@ -27,6 +27,7 @@ from edgewatch.store.journal import Changes
 from edgewatch.store.reference_privacy import mask_reference
 from edgewatch.types import Box, Detections, Frame, Item, Pixels, Reason, Sample
 from edgewatch.vision.detector import SharedPass
+from edgewatch.wall_clock import is_set, utc_now
 from edgewatch.watch.budget import daily_shares
 from edgewatch.watch.cells import describe
 from edgewatch.watch.health.movement import Move
@@ -64,7 +65,7 @@ class CameraPipeline:
     @property
     def is_urgent(self) -> bool:
         """Whether a rule applies now, so that this camera goes ahead of others."""
-        return self.rules.applies_at(self.latest.sample.time if self.latest else datetime.now(UTC))
+        return self.rules.applies_at(self.latest.sample.time if self.latest else utc_now())
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -112,7 +113,8 @@ class CameraPipeline:
         with self.turn():
             if self.problem == STOPPED:
                 return
-            if self.health.check(sample):
+            # Without the time of day, noon would be judged against midnight, and learnt as that.
+            if (is_set() or not self.site.live) and self.health.check(sample):
                 seen = self.novelty.observe(sample, shared.maps if shared else None)
                 frame = Frame(sample, seen.score, seen.score.regions, light=seen.light)
             else:

@@ -15,7 +15,7 @@ from edgewatch.pipeline.briefing import cells_of, read_appearance, stored_pictur
 from edgewatch.pipeline.camera import CameraPipeline
 from edgewatch.pipeline.findings import finding_of
 from edgewatch.store.commands import Command
-from edgewatch.store.errors import StoreAwayError
+from edgewatch.store.errors import StoreAwayError, disk_refusal
 from edgewatch.store.review import get_frame
 from edgewatch.store.rules import get_rule
 from edgewatch.store.tables.review import VerdictRow
@@ -35,7 +35,7 @@ _LOOK_ALIKE_PIXELS = (320 * 180, 1600 * 900)
 
 
 def carry_out(pipeline: CameraPipeline, command: CommandRow) -> None:
-    """The result follows the command's other writes into the store. Raises only if the store cannot be read."""
+    """The result follows the command's other writes into the store. Raises only if it is worth trying again."""
     try:
         if command.kind not in _HANDLERS:
             raise EdgewatchError(f"This runner does not know the command {command.kind}. Upgrade it.")
@@ -45,6 +45,8 @@ def carry_out(pipeline: CameraPipeline, command: CommandRow) -> None:
     except EdgewatchError as error:
         result = {"error": str(error)}
     except Exception as error:
+        if disk_refusal(error):
+            raise
         logger.exception("%s: the command %s failed.", pipeline.name, command.kind)
         result = {"error": f"The runner failed with {type(error).__name__}. Its log says more."}
     with pipeline.turn():
@@ -57,7 +59,11 @@ def _follow_verdict(pipeline: CameraPipeline, verdict_id: str) -> Result:
         verdict = session.get_one(VerdictRow, verdict_id)
         item = session.get_one(ItemRow, verdict.item_id)
         frame = get_frame(session, verdict.frame_id) if verdict.frame_id else None
-    sample = frame and Sample(frame.time, stored_picture(store, frame.image), frame.image)
+    try:
+        sample = frame and Sample(frame.time, stored_picture(store, frame.image), frame.image)
+    except (FileNotFoundError, ValueError):
+        logger.warning("%s: a judged frame is missing or damaged, so the reference cannot follow.", pipeline.name)
+        sample = None
     with pipeline.turn():
         _mark_reviewed(pipeline, item.id, reviewed=True)
         if frame and sample and not FAULTS.intersection(item.reasons):

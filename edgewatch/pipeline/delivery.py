@@ -4,13 +4,16 @@ import logging
 from contextlib import suppress
 
 from sqlalchemy.exc import DataError, IntegrityError
+from sqlalchemy.orm import Session
 
 from edgewatch.errors import EdgewatchError
 from edgewatch.learn.verdicts import give_verdict
 from edgewatch.store import writes
+from edgewatch.store.commands import Command, send
 from edgewatch.store.database import Store
 from edgewatch.store.errors import ConflictError, NotFoundError, StoreAwayError
-from edgewatch.store.journal import WRITES, Journal, Record
+from edgewatch.store.journal import FILE, WRITES, Journal, Record
+from edgewatch.store.review import get_item, standing_verdicts
 from edgewatch.types import VerdictKind
 
 logger = logging.getLogger(__name__)
@@ -28,7 +31,6 @@ def absorbed_record(item_id: str) -> Record:
 def deliver(journal: Journal, store: Store) -> None:
     """Empties the journal. If the store is locked or away this raises, and what was not delivered stays."""
     while records := journal.oldest(WRITES, _RECORDS_AT_ONCE):
-        writes.put_files(store.files, records)
         try:
             _apply(journal, store, records)
         except StoreAwayError:
@@ -44,15 +46,29 @@ def deliver(journal: Journal, store: Store) -> None:
                     journal.set_aside(record)
 
 
+def _absorb(session: Session, item_id: str) -> None:
+    with suppress(NotFoundError):
+        item = get_item(session, item_id)
+        if verdict := standing_verdicts(session, [item]).get(item_id):
+            # A replay that started over has a reference that has not followed it yet.
+            send(session, item.camera, Command.VERDICT, verdict_id=verdict.id)
+        else:
+            with suppress(ConflictError):
+                give_verdict(session, item_id, VerdictKind.NORMAL, None)
+
+
 def _apply(journal: Journal, store: Store, records: list[Record]) -> None:
-    unused_files = []
+    writes.put_files(store.files, records)
+    unused_files: set[str] = set()
     with store.writing() as session:
         for record in records:
             if record.kind == _ABSORBED:
-                with suppress(ConflictError, NotFoundError):
-                    give_verdict(session, record.body["id"], VerdictKind.NORMAL, None)
+                _absorb(session, record.body["id"])
+            elif record.kind == FILE:
+                # When records come again after a crash, an item's earlier state has just given this frame up.
+                unused_files.discard(record.body["key"])
             else:
-                unused_files += writes.apply(session, record)
+                unused_files.update(writes.apply(session, record))
     for key in unused_files:
         store.files.delete(key)
     journal.remove(records)

@@ -3,13 +3,14 @@
 A shorter outage only goes into the camera's history.
 """
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from time import monotonic
 
 from edgewatch.config import CameraSettings
 from edgewatch.pipeline.recorder import Recorder
 from edgewatch.store.health import outage_record
 from edgewatch.types import Item, Reason
+from edgewatch.wall_clock import utc_now
 
 
 class OutageStage:
@@ -24,7 +25,7 @@ class OutageStage:
 
     def picture_came(self, time: datetime) -> None:
         if self._why and not self._is_offline:
-            now, lasted = datetime.now(UTC), timedelta(seconds=monotonic() - self._last_picture)
+            now, lasted = utc_now(), timedelta(seconds=monotonic() - self._last_picture)
             self._recorder.write(outage_record(self._recorder.camera, now - lasted, now, self._why))
         self._last_picture, self._why = monotonic(), None
         if not self._is_offline:

@@ -1,11 +1,14 @@
 """From one camera's findings to durable items, alerts and logged distances."""
 
+import json
 import logging
+import uuid
 from collections.abc import Callable, Container, Iterable
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from edgewatch.integrations.alerts import event_record
@@ -45,7 +48,8 @@ class Recorder:
         """Queue a finding or update its item, and alert if it deserves that. None if it found no place."""
         (reason,) = finding.reasons
         earlier = self.ledger.entry_of(finding.id)
-        outcome = self.ledger.offer(finding, merit, outside_budget=outside_budget)
+        new_id = "" if self._live or earlier else self._repeatable_id(finding)
+        outcome = self.ledger.offer(finding, merit, outside_budget=outside_budget, new_id=new_id)
         if outcome is None:
             return None
         entry, written = outcome.entry, earlier.frame_ids if earlier else []
@@ -122,13 +126,20 @@ class Recorder:
         return Changes([writes.distances_record(self.camera, distances)] if distances else [], replayed=replayed)
 
     def commit(self) -> None:
-        """If the disk refuses, the changes stay for the next try."""
         if self._changes.writes or self._changes.outbox or self._changes.state:
             log = self.take_log()
             self._changes.writes += log.writes
             self._changes.replayed += log.replayed
             self._journal.commit({self.camera: self._changes})
             self._changes = Changes()
+
+    def _repeatable_id(self, finding: Item) -> str:
+        """A replay that has to start over, as when its machine was lost, then finds its items and makes no twins."""
+        where = [(replay_key(f.sample), [np.round(r.xyxy, 2).tolist() for r in f.regions]) for f in finding.frames[:1]]
+        name = json.dumps([self.camera, *finding.reasons, finding.time.timestamp(), finding.details.get("rule"), where])
+        while (name := str(uuid.uuid5(uuid.NAMESPACE_OID, name))) in self.ledger.entries:
+            pass
+        return name
 
     def _alert(self, entry: Entry, finding: Item, reason: Reason) -> None:
         fields: dict[str, Any] = {"item": entry.id, **finding.details}

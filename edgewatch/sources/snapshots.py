@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from time import monotonic
 
 import httpx
@@ -13,6 +12,7 @@ from edgewatch.sources.source import SourceError
 from edgewatch.sources.stream import read_stream
 from edgewatch.sources.urls import CameraUrl, redact
 from edgewatch.types import Sample
+from edgewatch.wall_clock import utc_now
 
 MAX_SNAPSHOT_BYTES = 64 * 2**20
 
@@ -25,7 +25,7 @@ def read_http(access: Access, link: Link) -> Iterator[Sample]:
     with httpx.Client(verify=access.trust.httpx, timeout=link.timeout, follow_redirects=True) as client:
         due = monotonic()
         while (data := _fetch(client, url, password, link)) is not None:
-            yield Sample(datetime.now(UTC), picture_from_bytes(data, "its snapshot"), str(url))
+            yield Sample(utc_now(), picture_from_bytes(data, "its snapshot"), str(url))
             due = max(due + link.interval, monotonic())
             if not link.wait_until(due):
                 return

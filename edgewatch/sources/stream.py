@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from time import monotonic
 
 import av
@@ -21,6 +21,7 @@ from edgewatch.sources.source import SourceError
 from edgewatch.sources.urls import CameraUrl
 from edgewatch.sources.video_file import video_stream
 from edgewatch.types import Sample
+from edgewatch.wall_clock import utc_now
 
 _STATUS_OF_ERROR: dict[type, int] = {
     av.HTTPBadRequestError: 400,
@@ -99,7 +100,7 @@ def _samples(container: InputContainer, access: Access, link: Link, log: Log) ->
             spent = monotonic() - now
             # A machine that cannot keep up must read what has piled up before it decodes more than a key frame.
             rested = now + 1.5 * spent
-            yield Sample(datetime.now(UTC) - timedelta(seconds=spent), picture, name, now)
+            yield Sample(utc_now() - timedelta(seconds=spent), picture, name, now)
         elif not (link.taps or has_lost_packets) and (wake := naps.until(now, cadence.due)):
             link.wait_until(wake)
     if not container.duration and not link.stopped.is_set():

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from edgewatch.errors import EdgewatchError
 from edgewatch.store.errors import ConflictError, NotFoundError
 from edgewatch.store.tables.access import Role, SecretKind, SecretRow, UserRow
-from edgewatch.store.tables.base import utc_now
+from edgewatch.wall_clock import utc_now
 
 SHORTEST_PASSWORD = 8
 LONGEST_NAME = 100

@@ -11,8 +11,8 @@ from sqlalchemy import delete, select
 from edgewatch.config import Settings
 from edgewatch.store.database import Store
 from edgewatch.store.errors import ConflictError
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.claims import ClaimRow
+from edgewatch.wall_clock import utc_now
 
 logger = logging.getLogger(__name__)
 

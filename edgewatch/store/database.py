@@ -18,7 +18,7 @@ from sqlalchemy.orm import Session
 from edgewatch.config import Settings
 from edgewatch.errors import EdgewatchError
 from edgewatch.store.bucket import BucketFiles
-from edgewatch.store.errors import StoreAwayError
+from edgewatch.store.errors import StoreAwayError, disk_refusal
 from edgewatch.store.files import Files
 
 DATABASE_FILE = "edgewatch.db"
@@ -72,7 +72,8 @@ class Store:
             try:
                 self._migrate()
             except DBAPIError as error:
-                raise StoreAwayError(f"Cannot open the database {self.engine.url.database}: {error.orig}") from None
+                why = disk_refusal(error) or error.orig
+                raise StoreAwayError(f"Cannot open the database {self.engine.url.database}: {why}") from None
             self.is_open = True
 
     def _migrate(self) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.store.database import Store
 from edgewatch.store.tables.watching import DistanceRow
+from edgewatch.wall_clock import utc_now
 
 THINNING = {timedelta(days=2): timedelta(minutes=1), timedelta(days=30): timedelta(hours=1)}
 """Past each age, one row stands for this much time."""
@@ -32,8 +33,10 @@ class Thinner:
 
     def step(self) -> bool:
         """Returns whether there is more to do. Age counts from the camera's newest sample, not from now."""
+        # One sample from a clock that ran ahead must not make all the others old.
+        own_past = (DistanceRow.camera == self._camera) & (DistanceRow.time <= utc_now())
         with self._store.reading() as session:
-            newest = session.scalar(select(func.max(DistanceRow.time)).where(DistanceRow.camera == self._camera))
+            newest = session.scalar(select(func.max(DistanceRow.time)).where(own_past))
         return newest is not None and any(self._thin(age, _start_of(newest - age, THINNING[age])) for age in THINNING)
 
     def _thin(self, age: timedelta, until: datetime) -> bool:
@@ -55,7 +58,7 @@ class Thinner:
                 log_distances(session, peaks)
         more = len(rows) == _ROWS_AT_ONCE
         # The last group may go on past the rows that were read.
-        self._done_until[age] = _start_of(rows[-1].time, span) if more else max(since, until)
+        self._done_until[age] = _start_of(rows[-1].time, span) if more else until
         return more
 
 

@@ -1,6 +1,13 @@
-"""Refusals that the API tells apart by status code."""
+"""Refusals that the API tells apart by status code, and those of the disk."""
+
+import errno
+import sqlite3
 
 from edgewatch.errors import EdgewatchError
+
+_FULL, _READ_ONLY, _FAILING = "the disk is full", "the disk is read-only", "the disk is full or failing"
+_BY_ERRNO = dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), _FULL) | {errno.EROFS: _READ_ONLY}
+_BY_SQLITE_CODE = {sqlite3.SQLITE_FULL: _FULL, sqlite3.SQLITE_READONLY: _READ_ONLY, sqlite3.SQLITE_IOERR: _FAILING}
 
 
 class NotFoundError(EdgewatchError):
@@ -13,3 +20,11 @@ class ConflictError(EdgewatchError):
 
 class StoreAwayError(EdgewatchError):
     """The database or the bucket cannot be used for now. Nothing is wrong with what was asked."""
+
+
+def disk_refusal(error: BaseException) -> str | None:
+    """In words, if the error is that the disk takes no writes."""
+    if isinstance(error, OSError):
+        return _BY_ERRNO.get(error.errno or 0)
+    # SQLAlchemy wraps the driver's error, and only the low byte of SQLite's code gives the kind.
+    return _BY_SQLITE_CODE.get(getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF)

@@ -5,10 +5,10 @@ all there or all absent.
 """
 
 import json
+import logging
 import sqlite3
 import threading
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -17,14 +17,21 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from edgewatch.errors import EdgewatchError
+from edgewatch.store.journal_file import JournalFile
 from edgewatch.types import new_id
 
-_FORMAT = 1
+logger = logging.getLogger(__name__)
+
+FOLDER = "runner"
+BACKLOG_BYTES = 500_000_000
+"""Of one queue. Past it, pictures and distances are left out, and a fifth further on, everything."""
+_BACKLOG_BYTES_IN_MEMORY = 100_000_000
+_ROOM_FOR_ESSENTIALS = 1.2
+_BYTES = "length({0}.body) + ifnull(length({0}.data), 0)"
+_ADD = f"""INSERT INTO backlog VALUES (new.queue, 1, {_BYTES.format("new")})
+    ON CONFLICT (queue) DO UPDATE SET records = records + 1, bytes = bytes + excluded.bytes;"""
+_TAKE = f"UPDATE backlog SET records = records - 1, bytes = bytes - ({_BYTES.format('old')}) WHERE queue = old.queue;"
 _SCHEMA = f"""
-PRAGMA auto_vacuum = FULL;
-PRAGMA journal_mode = WAL;
-PRAGMA journal_size_limit = 8000000;
-PRAGMA synchronous = FULL;
 CREATE TABLE IF NOT EXISTS runner (id TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS state (camera TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (camera, key));
 CREATE TABLE IF NOT EXISTS replayed (camera TEXT, time REAL, file TEXT, PRIMARY KEY (camera, time, file)) WITHOUT ROWID;
@@ -32,12 +39,16 @@ CREATE TABLE IF NOT EXISTS records (
     number INTEGER PRIMARY KEY AUTOINCREMENT, queue TEXT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL, data BLOB
 );
 CREATE INDEX IF NOT EXISTS records_by_queue ON records (queue, number);
-PRAGMA user_version = {_FORMAT};
+CREATE TABLE IF NOT EXISTS backlog (queue TEXT PRIMARY KEY, records INTEGER, bytes INTEGER) WITHOUT ROWID;
+CREATE TRIGGER IF NOT EXISTS record_added AFTER INSERT ON records BEGIN {_ADD} END;
+CREATE TRIGGER IF NOT EXISTS record_changed AFTER UPDATE ON records BEGIN {_TAKE} {_ADD} END;
+CREATE TRIGGER IF NOT EXISTS record_removed AFTER DELETE ON records BEGIN {_TAKE} END;
 """
 
 WRITES, OUTBOX, REFUSED = "writes", "outbox", "refused"
 STALE_SNAPSHOTS = "stale snapshots"
 """Cameras whose retained picture is to be taken off the broker."""
+FILE, DISTANCES = "file", "distances"
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,12 @@ class Record:
     body: dict[str, Any]
     data: bytes | None = None
     number: int = 0
+
+    def essentials(self) -> "Record | None":
+        """What is kept of it when there is little room: no picture, and no row that names one."""
+        if self.kind in (FILE, DISTANCES):
+            return None
+        return Record(self.kind, self.body | ({"frames": []} if "frames" in self.body else {}))
 
 
 @dataclass
@@ -63,9 +80,9 @@ class Journal:
     """Thread-safe. Holding it open is what makes a process the one runner of a data directory."""
 
     def __init__(self, data_dir: Path) -> None:
-        self.folder = data_dir / "runner"
+        self.folder = data_dir / FOLDER
         self.has_news = {WRITES: threading.Event(), OUTBOX: threading.Event()}
-        self._turn = threading.Lock()
+        self._over_limit: set[str] = set()
         self._owner = FileLock(self.folder / "lock", thread_local=False)
         try:
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,33 +95,28 @@ class Journal:
         except OSError as error:
             raise EdgewatchError(f"Cannot use {data_dir} as the data directory: {error.strerror}.") from None
         try:
-            self.runner_id = self._open(self.folder / "journal.db")
+            self._file = JournalFile(self.folder / "journal.db", _SCHEMA)
+            if not self._run("SELECT id FROM runner"):
+                self._run("INSERT INTO runner VALUES (?)", [new_id()])
+            self.runner_id = str(self._run("SELECT id FROM runner")[0][0])
         except BaseException:
             self._owner.release()
             raise
 
-    def _open(self, path: Path) -> str:
-        try:
-            self._db = sqlite3.connect(path, check_same_thread=False)
-            if self._db.execute("PRAGMA user_version").fetchone()[0] > _FORMAT:
-                raise EdgewatchError(f"{path} was written by a newer edgewatch. Upgrade to open it.")
-            self._db.executescript(_SCHEMA)
-            with self._transaction() as db:
-                db.execute("INSERT INTO runner SELECT ? WHERE NOT EXISTS (SELECT 1 FROM runner)", [new_id()])
-                return str(db.execute("SELECT id FROM runner").fetchone()[0])
-        except sqlite3.DatabaseError as error:
-            raise EdgewatchError(
-                f"Cannot open {path}: {error}. If it is damaged, move it away; only what was unsent is lost."
-            ) from None
+    @property
+    def refusal(self) -> str | None:
+        """Why it is held in memory only."""
+        return self._file.refusal
 
     def folder_of(self, camera: str) -> Path:
         return self.folder / "cameras" / sha256(camera.encode()).hexdigest()[:16]
 
     def commit(self, by_camera: dict[str, Changes]) -> None:
-        with self._transaction() as db:
+        def write(db: sqlite3.Connection) -> None:
             for camera, changes in by_camera.items():
                 for queue, records in ((WRITES, changes.writes), (OUTBOX, changes.outbox)):
-                    rows = [(queue, r.kind, json.dumps(r.body, default=str), r.data) for r in records]
+                    kept = self._within_limit(db, queue, records) if records else []
+                    rows = [(queue, r.kind, json.dumps(r.body, default=str), r.data) for r in kept]
                     db.executemany("INSERT INTO records (queue, kind, body, data) VALUES (?, ?, ?, ?)", rows)
                 for key, value in changes.state.items():
                     if value is None:
@@ -112,65 +124,73 @@ class Journal:
                     else:
                         db.execute("REPLACE INTO state VALUES (?, ?, ?)", (camera, key, value))
                 db.executemany("REPLACE INTO replayed VALUES (?, ?, ?)", [(camera, *r) for r in changes.replayed])
+
+        self._file.transact(write)
         if any(changes.writes for changes in by_camera.values()):
             self.has_news[WRITES].set()
         if any(changes.outbox for changes in by_camera.values()):
             self.has_news[OUTBOX].set()
 
     def state(self, camera: str) -> dict[str, str]:
-        with self._transaction() as db:
-            return dict(db.execute("SELECT key, value FROM state WHERE camera = ? ORDER BY rowid", [camera]))
+        return dict(self._run("SELECT key, value FROM state WHERE camera = ? ORDER BY rowid", [camera]))
 
     def replayed(self, camera: str) -> list[tuple[float, str]]:
-        with self._transaction() as db:
-            return db.execute("SELECT time, file FROM replayed WHERE camera = ?", [camera]).fetchall()
+        return self._run("SELECT time, file FROM replayed WHERE camera = ?", [camera])
 
     def was_replayed(self, camera: str, time: float, file: str) -> bool:
-        with self._transaction() as db:
-            query = "SELECT 1 FROM replayed WHERE camera = ? AND time = ? AND file = ?"
-            return db.execute(query, (camera, time, file)).fetchone() is not None
+        return bool(
+            self._run("SELECT 1 FROM replayed WHERE camera = ? AND time = ? AND file = ?", (camera, time, file))
+        )
 
     def oldest(self, queue: str, count: int) -> list[Record]:
-        with self._transaction() as db:
-            query = "SELECT kind, body, data, number FROM records WHERE queue = ? ORDER BY number LIMIT ?"
-            rows = db.execute(query, (queue, count)).fetchall()
+        query = "SELECT kind, body, data, number FROM records WHERE queue = ? ORDER BY number LIMIT ?"
+        rows = self._run(query, (queue, count))
         return [Record(kind, json.loads(body), data, number) for kind, body, data, number in rows]
 
     def waiting(self, queue: str) -> int:
-        with self._transaction() as db:
-            return int(db.execute("SELECT count(*) FROM records WHERE queue = ?", [queue]).fetchone()[0])
+        return int(self._run("SELECT total(records) FROM backlog WHERE queue = ?", [queue])[0][0])
 
     def remove(self, records: list[Record]) -> None:
-        with self._transaction() as db:
-            db.executemany("DELETE FROM records WHERE number = ?", [(record.number,) for record in records])
+        numbers = [(record.number,) for record in records]
+        self._file.transact(lambda db: db.executemany("DELETE FROM records WHERE number = ?", numbers))
 
     def set_aside(self, record: Record) -> None:
         """Keep a record that can never be delivered, out of the way of those behind it."""
-        with self._transaction() as db:
-            db.execute("UPDATE records SET queue = ? WHERE number = ?", (REFUSED, record.number))
+        self._run("UPDATE records SET queue = ? WHERE number = ?", (REFUSED, record.number))
 
     def withdraw_pictures(self, camera: str, item_ids: Collection[str] = ()) -> None:
         """From the camera's waiting events and from the broker. The events about those items go altogether."""
         waiting = "queue = ? AND json_extract(body, '$.payload.camera') = ?"
         about = "json_extract(body, '$.payload.item') IN (SELECT value FROM json_each(?))"
-        with self._transaction() as db:
+
+        def write(db: sqlite3.Connection) -> None:
             db.execute(f"DELETE FROM records WHERE {waiting} AND {about}", (OUTBOX, camera, json.dumps([*item_ids])))
             db.execute(f"UPDATE records SET data = NULL WHERE {waiting}", (OUTBOX, camera))
             stale = STALE_SNAPSHOTS, json.dumps({"camera": camera})
             db.execute("INSERT INTO records (queue, kind, body) VALUES (?, 'snapshot', ?)", stale)
+
+        self._file.transact(write)
         self.has_news[OUTBOX].set()
 
     def scrub(self) -> None:
-        """SQLite leaves what was deleted in its files."""
-        with self._turn:
-            self._db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+        self._file.scrub()
 
     def close(self) -> None:
-        with self._turn:
-            self._db.close()
+        self._file.close()
         self._owner.release()
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._turn, self._db:
-            yield self._db
+    def _run(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
+        return self._file.transact(lambda db: db.execute(statement, values).fetchall())
+
+    def _within_limit(self, db: sqlite3.Connection, queue: str, records: list[Record]) -> list[Record]:
+        limit = _BACKLOG_BYTES_IN_MEMORY if self.refusal else BACKLOG_BYTES
+        (size,) = db.execute("SELECT total(bytes) FROM backlog WHERE queue = ?", [queue]).fetchone()
+        if size < limit:
+            self._over_limit.discard(queue)
+            return records
+        if queue not in self._over_limit:
+            self._over_limit.add(queue)
+            receiver = "broker" if queue == OUTBOX else "store"
+            logger.error("%.0f MB wait for the %s. New pictures and distances are not kept.", size / 1e6, receiver)
+        has_room = size < _ROOM_FOR_ESSENTIALS * BACKLOG_BYTES
+        return list(filter(None, map(Record.essentials, records))) if has_room else []

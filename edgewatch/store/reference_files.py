@@ -21,6 +21,7 @@ from pydantic import TypeAdapter
 from edgewatch.errors import EdgewatchError
 from edgewatch.pictures import ArrayPicture, decode_image, encode_jpeg, fit_within
 from edgewatch.store.files import write_atomically
+from edgewatch.store.journal_file import RUNNER_FORMAT
 from edgewatch.types import Box, Picture, Pixels, Size, new_id
 from edgewatch.watch.cells import EmbeddedSample
 from edgewatch.watch.far_items import MEMORY_CAPACITY
@@ -29,7 +30,7 @@ from edgewatch.watch.reference import CAPACITY
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+_FEWEST_TO_JUDGE_BY = 8
 _SLOTS = CAPACITY + MEMORY_CAPACITY
 _LONGEST_SIDE = 1920
 _JPEG_BYTES = 200_000
@@ -59,6 +60,8 @@ class ReferenceFiles:
         self._slots: dict[str, tuple[int, int]] = {}
         """Each embedded sample's slot and checksum."""
         self._slab: NDArray[np.int8] | None = None
+        self._unsaved: dict[str, bytes] = {}
+        """JPEGs by frame. While the disk is full they wait here, in far less memory than their pictures."""
         self._stored = self._read_state()
 
     @property
@@ -83,14 +86,20 @@ class ReferenceFiles:
         samples = {sample.id: sample for sample in state.embedded_samples()}
         self._slots = {sample_id: slot for sample_id, slot in self._slots.items() if sample_id in samples}
         free = sorted(set(range(len(self._slab))) - {slot for slot, _ in self._slots.values()}, reverse=True)
+        frame_ids = {sample.frame_id for sample in samples.values()}
+        self._unsaved = {frame_id: jpeg for frame_id, jpeg in self._unsaved.items() if frame_id in frame_ids}
         for sample in samples.values():
-            if sample.picture and not self._frame_path(sample.frame_id).exists():
-                write_atomically(self._frame_path(sample.frame_id), _bounded_jpeg(sample.picture))
+            if sample.picture and not (sample.frame_id in self._unsaved or self._frame_path(sample.frame_id).exists()):
+                self._unsaved[sample.frame_id] = _bounded_jpeg(sample.picture)
             sample.picture = None
+        for frame_id in list(self._unsaved):
+            write_atomically(self._frame_path(frame_id), self._unsaved[frame_id])
+            del self._unsaved[frame_id]
+        for sample in samples.values():
             if sample.id not in self._slots:
                 self._store_cells(sample, free.pop())
         self._stored = {
-            "format": FORMAT,
+            "format": RUNNER_FORMAT,
             "embedding": asdict(embedding),
             "state": _STATE.dump_python(state, mode="json"),
             "samples": {
@@ -98,8 +107,8 @@ class ReferenceFiles:
                 for sample in samples.values()
             },
         }
-        write_atomically(self._folder / "state.json", json.dumps(self._stored).encode())
-        self._delete_frames_but({sample.frame_id for sample in samples.values()})
+        self._write_state()
+        self._delete_frames_but(frame_ids)
 
     def redraw(self, state: NoveltyState, embedding: Embedding, change: Callable[[Pixels], Pixels]) -> None:
         """Save it with every frame changed, all or none of them. The next `load` embeds them again."""
@@ -120,7 +129,7 @@ class ReferenceFiles:
         if not (self._stored and (embedding := self.embedding)):
             return
         change(self._stored["state"], samples := self._stored["samples"])
-        write_atomically(self._folder / "state.json", json.dumps(self._stored).encode())
+        self._write_state()
         self._delete_frames_but({row["frame"] for row in samples.values()})
         size, path = _slot_bytes(embedding), self._folder / "cells.bin"
         # A new file, since an old mapping may still be in use.
@@ -140,7 +149,7 @@ class ReferenceFiles:
 
     def jpeg(self, frame_id: str) -> bytes | None:
         try:
-            return self._frame_path(frame_id).read_bytes()
+            return self._unsaved.get(frame_id) or self._frame_path(frame_id).read_bytes()
         except OSError:
             return None
 
@@ -163,12 +172,20 @@ class ReferenceFiles:
             if path.stem not in frame_ids:
                 path.unlink()
 
+    def _write_state(self) -> None:
+        text = json.dumps(self._stored)
+        write_atomically(
+            self._folder / "state.json", f'{text[:-1]}, "checksum": {zlib.crc32(text.encode())}}}'.encode()
+        )
+
     def _read_state(self) -> dict[str, Any] | None:
         path = self._folder / "state.json"
         try:
             stored: dict[str, Any] = json.loads(path.read_bytes())
-            if stored["format"] > FORMAT:
+            if stored["format"] > RUNNER_FORMAT:
                 raise EdgewatchError(f"{path} was written by a newer edgewatch. Upgrade to open it.")
+            if stored.pop("checksum") != zlib.crc32(json.dumps(stored).encode()):
+                raise ValueError("it does not match its checksum")
         except FileNotFoundError:
             return None
         except (ValueError, KeyError, TypeError):
@@ -228,7 +245,10 @@ def _slot_bytes(embedding: Embedding) -> int:
 
 
 def _without_lost_frames(state: NoveltyState) -> NoveltyState:
-    state.entries = [entry for entry in state.entries if entry.sample is not None]
+    entries, state.entries = state.entries, [entry for entry in state.entries if entry.sample is not None]
+    if len(state.entries) < min(len(entries), _FEWEST_TO_JUDGE_BY):
+        # So few would make everything far, so the camera is young again.
+        state = NoveltyState(state.entries, state.things, verdict_ids=state.verdict_ids)
     for thing in state.things:
         thing.memories = [memory for memory in thing.memories if memory.sample is not None]
     state.things = [thing for thing in state.things if thing.memories]

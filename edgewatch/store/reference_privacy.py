@@ -13,8 +13,6 @@ from edgewatch.store.files import write_atomically
 from edgewatch.store.reference_files import ReferenceFiles
 from edgewatch.types import Span
 
-_FEWEST_TO_JUDGE_BY = 8
-
 
 def mask_reference(folder: Path, masks: Sequence[Outline]) -> bool:
     """Its frames are copied into new items, so those from before a mask are painted too. True if a mask is new."""
@@ -42,10 +40,6 @@ def erase_from_reference(folder: Path, spans: Sequence[Span], item_ids: Collecti
             del samples[sample_id]
         # Conditions that it knew only from those samples are to be learnt again, and not reported.
         state["first_met"] = {slot: time for slot, time in state["first_met"].items() if not is_erased(time)}
-        left = sum(entry["sample"] in samples for entry in state["entries"])
-        if left < min(len(state["entries"]), _FEWEST_TO_JUDGE_BY):
-            state["age_seconds"], state["samples"], state["first_met"] = 0, 0, {}
-            state.pop("history", None)
 
     ReferenceFiles(folder).forget(change)
     _delete_damaged(folder)

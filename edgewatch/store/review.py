@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session, selectinload
 
 from edgewatch.geometry import iou
 from edgewatch.store.errors import NotFoundError
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.review import HoldRow, LabelRow, VerdictRow
 from edgewatch.store.tables.watching import REASON_BITS, FrameRow, ItemRow, ItemState
 from edgewatch.types import Reason
+from edgewatch.wall_clock import utc_now
 
 _ORDER = (ItemRow.day, ItemRow.novelty, ItemRow.id)
 _HOLD = timedelta(hours=2)

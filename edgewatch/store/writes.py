@@ -14,15 +14,14 @@ from edgewatch.store.cameras import ensure_camera
 from edgewatch.store.distances import log_distances
 from edgewatch.store.files import Files, frame_key
 from edgewatch.store.health import apply_outage, apply_view
-from edgewatch.store.journal import Record
+from edgewatch.store.journal import DISTANCES, FILE, Record
 from edgewatch.store.review import is_held
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.review import LabelRow, VerdictRow
 from edgewatch.store.tables.watching import REASON_BITS, CommandRow, FrameRow, ItemRow, ItemState, RuleRow
 from edgewatch.types import Frame
+from edgewatch.wall_clock import utc_now
 from edgewatch.watch.ledger import Entry
 
-FILE = "file"
 LoggedDistance = tuple[datetime, float, float, str | None]
 """Time, distance, threshold and model."""
 
@@ -36,7 +35,7 @@ def camera_record(camera: str, settings: CameraSettings, runner_id: str) -> Reco
 
 
 def distances_record(camera: str, distances: list[LoggedDistance]) -> Record:
-    return Record("distances", {"camera": camera, "rows": distances})
+    return Record(DISTANCES, {"camera": camera, "rows": distances})
 
 
 def result_record(command_id: int, result: dict[str, Any]) -> Record:
@@ -174,7 +173,7 @@ def _is_referred_to(session: Session, frame: FrameRow) -> bool:
 _APPLIERS: dict[str, Callable[[Session, dict[str, Any]], list[str] | None]] = {
     FILE: lambda session, body: None,
     "camera": _apply_camera,
-    "distances": _apply_distances,
+    DISTANCES: _apply_distances,
     "result": _apply_result,
     "detections": _apply_detections,
     "item": _apply_item,

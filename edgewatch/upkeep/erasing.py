@@ -21,10 +21,10 @@ from edgewatch.store.database import Store
 from edgewatch.store.deleting import batches, delete_frames, delete_items
 from edgewatch.store.errors import ConflictError
 from edgewatch.store.review import get_item
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.review import LabelRow
 from edgewatch.store.tables.watching import CameraRow, CommandRow, DistanceRow, FrameRow, ItemRow, RuleRow
 from edgewatch.types import Span
+from edgewatch.wall_clock import utc_now
 
 _MARGIN = timedelta(minutes=1)
 """A thing is in view a little before it is noticed, and its `last_seen` is written only now and then."""

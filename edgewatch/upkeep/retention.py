@@ -1,6 +1,8 @@
 """Deleting old frames that nothing needs, by age and by the room that they take."""
 
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,7 +13,7 @@ from edgewatch.config.retention import RetentionSettings
 from edgewatch.store.commands import Command
 from edgewatch.store.database import Store
 from edgewatch.store.deleting import batches, delete_frames, delete_items
-from edgewatch.store.tables.learning import VersionRow, VersionState
+from edgewatch.store.tables.learning import TrainingRow, VersionRow, VersionState
 from edgewatch.store.tables.review import HoldRow, LabelRow, VerdictRow
 from edgewatch.store.tables.watching import REASON_BITS, CommandRow, FrameRow, ItemRow, ItemState, RuleRow
 from edgewatch.types import Reason
@@ -34,6 +36,7 @@ class Retained:
 
 
 def apply_retention(store: Store, limits: RetentionSettings, now: datetime) -> Retained:
+    _delete_leftovers(store, now)
     sizes = store.files.sizes()
     files_before = len(sizes)
     if limits.max_age is not None:
@@ -47,6 +50,16 @@ def apply_retention(store: Store, limits: RetentionSettings, now: datetime) -> R
                 _drop(store, sizes, kind & _unneeded(now - _GRACE, now), excess)
     total = sum(sizes.values())
     return Retained(files_before - len(sizes), total, limits.max_disk is not None and total > limits.max_disk)
+
+
+def _delete_leftovers(store: Store, now: datetime) -> None:
+    """The half-written files and scratch folders of processes that were killed."""
+    with store.reading() as session:
+        under_way = set(session.scalars(select(TrainingRow.id).where(TrainingRow.ended_at.is_(None))))
+    for path in [*store.data_dir.rglob(".*.partial"), *store.data_dir.glob("scratch/*")]:
+        with suppress(FileNotFoundError):
+            if path.name not in under_way and now.timestamp() - path.stat().st_mtime > _GRACE.total_seconds():
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _unneeded(cutoff: datetime, now: datetime) -> Condition:

@@ -74,7 +74,9 @@ class Ledger:
     def entry_of(self, finding_id: str) -> Entry | None:
         return next((entry for entry in self.entries.values() if finding_id in entry.findings.values()), None)
 
-    def offer(self, finding: Item, merit: float = 0.0, *, outside_budget: bool = False) -> Outcome | None:
+    def offer(
+        self, finding: Item, merit: float = 0.0, *, outside_budget: bool = False, new_id: str = ""
+    ) -> Outcome | None:
         """Take in a new or changed finding. None means that it has no place, and it may be offered again."""
         (reason,) = finding.reasons
         own = self.entry_of(finding.id)
@@ -82,7 +84,7 @@ class Ledger:
             return None
         before = own or self._same_thing(finding, reason)
         day = finding.time.astimezone(self._timezone).date()
-        entry = deepcopy(before) if before else Entry(finding.id, finding.time, finding.last_seen, day)
+        entry = deepcopy(before) if before else Entry(new_id or finding.id, finding.time, finding.last_seen, day)
         _add_finding(entry, finding, reason, merit)
         may_alert = self._alerting and not outside_budget and reason not in entry.alerted
         alert = may_alert and self._deserves_alert(entry, reason)

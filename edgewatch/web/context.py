@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -25,6 +25,8 @@ class Context:
     settings: Settings
     live: Mapping[str, LiveCamera]
     throttle: LoginThrottle = field(default_factory=LoginThrottle)
+    why_not_saving: Callable[[], str | None] = lambda: None
+    """Of the runner that has the `live` cameras."""
 
     @property
     def cookie_name(self) -> str:

@@ -16,8 +16,8 @@ from edgewatch.learn.versions import live_version
 from edgewatch.sources import read_samples
 from edgewatch.sources.simulator import BottlingLine, CarPark
 from edgewatch.store.database import Store
-from edgewatch.store.tables.base import utc_now
 from edgewatch.types import Detections
+from edgewatch.wall_clock import utc_now
 from tests.support import needs
 from tests.support.review import client_of
 from tests.support.teaching import (

@@ -5,8 +5,8 @@ import pytest
 from edgewatch.learn.corrections import correction_rate, fixed_classes, rate_history, window_outcomes
 from edgewatch.learn.verdicts import undo_verdict
 from edgewatch.store.cameras import ensure_camera
-from edgewatch.store.tables.base import utc_now
 from edgewatch.types import Reason, VerdictKind
+from edgewatch.wall_clock import utc_now
 from tests.support.learning import CAR, PERSON, add_version, boxes_of, review
 from tests.support.review import detection
 

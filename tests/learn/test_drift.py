@@ -7,9 +7,9 @@ from edgewatch.learn.drift import follow_rate
 from edgewatch.learn.trainings import cancel_training
 from edgewatch.learn.versions import live_version, roll_back
 from edgewatch.store.cameras import get_camera
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import ModelEventRow, TrainingRow
 from edgewatch.types import Reason
+from edgewatch.wall_clock import utc_now
 from tests.support.learning import CAR, PERSON, add_version, review
 
 

@@ -69,3 +69,12 @@ def test_a_journal_has_one_owner_and_keeps_its_runners_id(tmp_path):
     (tmp_path / "runner" / "journal.db").write_bytes(b"damaged" * 1000)
     with pytest.raises(EdgewatchError, match="move it away"):
         Journal(tmp_path)
+
+
+def test_records_that_come_again_after_a_crash_take_no_picture_from_its_frame(tmp_path):
+    with closing(Store(tmp_path)) as store, closing(Journal(tmp_path)) as journal:
+        later = [*item_with("aa"), *item_with("bb", "aa", new=["bb"])]
+        for records in ([CAMERA, *item_with("aa", new=["aa"])], later, later):
+            journal.commit({"yard": Changes(records)})
+            deliver(journal, store)
+    assert sorted(path.stem for path in (tmp_path / "files").rglob("*.jpg")) == ["aa", "bb"]

@@ -19,9 +19,9 @@ from edgewatch.store.camera_edits import edit_camera
 from edgewatch.store.cameras import get_camera
 from edgewatch.store.journal import OUTBOX
 from edgewatch.store.rules import save_rule
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import RuleRow
 from edgewatch.types import VerdictKind
+from edgewatch.wall_clock import utc_now
 from edgewatch.watch.health.movement import Move
 from tests.support.novelty import utc
 from tests.support.review import client_of

@@ -8,7 +8,7 @@ from edgewatch.store import claims
 from edgewatch.store.claims import LAPSES_AFTER, Claims
 from edgewatch.store.database import Store
 from edgewatch.store.errors import ConflictError
-from edgewatch.store.tables.base import utc_now
+from edgewatch.wall_clock import utc_now
 
 
 @pytest.fixture

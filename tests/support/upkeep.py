@@ -4,9 +4,9 @@ from sqlalchemy import select, update
 
 from edgewatch.config import RuleSettings
 from edgewatch.learn.verdicts import give_verdict
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import CommandRow
 from edgewatch.types import VerdictKind
+from edgewatch.wall_clock import utc_now
 from tests.support.review import add_item, detection
 
 

@@ -13,13 +13,13 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.store.database import Store
 from edgewatch.store.journal import Journal
 from edgewatch.store.tables import Base
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import FrameRow, ItemRow
 from edgewatch.upkeep import erasing
 from edgewatch.upkeep.archive import MANIFEST, named_files
 from edgewatch.upkeep.backup import back_up
 from edgewatch.upkeep.restore import restore
 from edgewatch.upkeep.retention import apply_retention
+from edgewatch.wall_clock import utc_now
 from tests.support.learning import add_version
 from tests.support.postgres import postgres
 from tests.support.review import add_item, api_token

@@ -5,13 +5,13 @@ import pytest
 
 from edgewatch.config.retention import RetentionSettings
 from edgewatch.learn.versions import read_model, roll_back
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import VersionState
 from edgewatch.store.tables.review import HoldRow, LabelRow
 from edgewatch.store.tables.watching import FrameRow, ItemRow, ItemState
 from edgewatch.types import Reason
 from edgewatch.upkeep.archive import named_files
 from edgewatch.upkeep.retention import apply_retention
+from edgewatch.wall_clock import utc_now
 from tests.support.learning import add_version
 from tests.support.review import JPEG, add_item
 from tests.support.upkeep import reviewed, stored

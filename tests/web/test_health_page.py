@@ -4,9 +4,9 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 
 from edgewatch.store.cameras import get_camera
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import CommandRow, ItemRow, OutageRow
 from edgewatch.types import Reason
+from edgewatch.wall_clock import utc_now
 from tests.support.browser import add_login, log_in, served, tab
 from tests.support.review import add_item
 

@@ -10,9 +10,9 @@ from edgewatch.corpus.table import Table
 from edgewatch.store.database import Store
 from edgewatch.store.files import frame_key
 from edgewatch.store.review import standing_label
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import REASON_BITS, FrameRow, ItemRow, ItemState
 from edgewatch.types import Reason, new_id
+from edgewatch.wall_clock import utc_now
 
 
 def send_to_review(settings: Settings, frames: Table, why: str) -> list[str]:

@@ -6,8 +6,9 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from edgewatch.store.tables.base import Base, utc_now
+from edgewatch.store.tables.base import Base
 from edgewatch.types import new_id
+from edgewatch.wall_clock import utc_now
 
 
 class Role(StrEnum):

@@ -20,10 +20,6 @@ class UtcTime(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-def utc_now() -> datetime:
-    return datetime.now(UTC)
-
-
 _JSON = JSON(none_as_null=True)
 
 

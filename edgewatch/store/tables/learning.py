@@ -7,8 +7,9 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from edgewatch.store.tables.base import Base, utc_now
+from edgewatch.store.tables.base import Base
 from edgewatch.types import new_id
+from edgewatch.wall_clock import utc_now
 
 _UNFINISHED = text("ended_at IS NULL")
 

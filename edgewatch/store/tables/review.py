@@ -6,9 +6,10 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from edgewatch.store.tables.base import Base, utc_now
+from edgewatch.store.tables.base import Base
 from edgewatch.store.tables.watching import FrameRow, ItemRow
 from edgewatch.types import new_id
+from edgewatch.wall_clock import utc_now
 
 _STANDING = text("undone_at IS NULL")
 

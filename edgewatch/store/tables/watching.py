@@ -7,8 +7,9 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from edgewatch.store.tables.base import Base, utc_now
+from edgewatch.store.tables.base import Base
 from edgewatch.types import Reason, new_id
+from edgewatch.wall_clock import utc_now
 
 # Stored in rows: a reason keeps its bit for good.
 REASON_BITS = {

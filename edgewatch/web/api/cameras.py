@@ -13,9 +13,9 @@ from edgewatch.store.camera_edits import edit_camera, newest_frame
 from edgewatch.store.cameras import CameraStatus, aligned_config, effective_settings, get_camera
 from edgewatch.store.distance_history import distance_history
 from edgewatch.store.review import ItemFilter, count_items, open_items_by_camera
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import CameraRow
 from edgewatch.types import Size
+from edgewatch.wall_clock import utc_now
 from edgewatch.web.api.shapes import Corners, Shape, Xyxy, box_in_pixels, outline_in_fractions, outline_in_pixels
 from edgewatch.web.context import Admin, Context, Site
 
@@ -113,12 +113,16 @@ def list_distances(name: str, site: Site, hours: Annotated[float, Query(gt=0, le
 
 def _describe(session: Session, site: Context, camera: CameraRow, open_items: int) -> Camera:
     settings, size_wh = effective_settings(camera), size_of(session, camera)
+    status = CameraStatus(**camera.status)
+    # The stored status goes stale while the store takes no writes, but the camera is still watched.
+    if held_up := site.why_not_saving() if camera.name in site.live else None:
+        status.problem = held_up
     return Camera(
         name=camera.name,
-        watched=is_watched(camera),
+        watched=is_watched(camera) or bool(held_up),
         live=camera.name in site.live,
         has_broker=site.settings.mqtt is not None if camera.name in site.live else None,
-        status=CameraStatus(**camera.status),
+        status=status,
         open_items=open_items,
         size_wh=size_wh,
         interval=settings.interval,

@@ -11,8 +11,8 @@ from edgewatch.learn.overview import Models, Training, describe_models, describe
 from edgewatch.learn.trainings import cancel_training, latest_training, request_training
 from edgewatch.store.cameras import get_camera
 from edgewatch.store.errors import ConflictError
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import Trigger
+from edgewatch.wall_clock import utc_now
 from edgewatch.web.api.cameras import is_watched
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Admin, Site, User

@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 from edgewatch.config import RuleSettings
 from edgewatch.store import rules
 from edgewatch.store.cameras import effective_settings, get_camera, tell_runner
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import CameraRow, RuleRow
+from edgewatch.wall_clock import utc_now
 from edgewatch.web.api.cameras import size_of
 from edgewatch.web.api.shapes import RuleTerms, Shape, Xyxy, box_in_pixels
 from edgewatch.web.context import Site, User

@@ -3,8 +3,8 @@ from urllib.parse import quote
 import pytest
 
 from edgewatch.store.cameras import effective_settings, get_camera
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.watching import CommandRow
+from edgewatch.wall_clock import utc_now
 from tests.support.review import add_item
 
 NAME = 'gate/1 #<b>"?'

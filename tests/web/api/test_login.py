@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from edgewatch.store.tables.access import Role, SecretRow
-from edgewatch.store.tables.base import utc_now
+from edgewatch.wall_clock import utc_now
 from edgewatch.web.app import first_login
 from tests.support.browser import PASSWORD, add_login
 from tests.support.review import anonymous_client, api_token, client_of

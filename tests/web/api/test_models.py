@@ -5,8 +5,8 @@ import pytest
 
 from edgewatch.store.cameras import get_camera
 from edgewatch.store.tables.access import Role
-from edgewatch.store.tables.base import utc_now
 from edgewatch.store.tables.learning import VersionState
+from edgewatch.wall_clock import utc_now
 from edgewatch.web.api import labels
 from tests.support.learning import add_version, review
 from tests.support.review import client_of

@@ -1,0 +1,38 @@
+"""Keeping the time across a start with no clock, and saying what the clock does."""
+
+import logging
+from datetime import datetime
+from time import monotonic
+
+from edgewatch import wall_clock
+from edgewatch.store.journal import Changes, Journal
+
+logger = logging.getLogger(__name__)
+
+NOT_SET = "The clock is not set. Rules go on, but novelty and camera health wait for the time of day."
+_OWNER, _KEY = "", "time"
+"""No camera has this name."""
+_SAVE_SECONDS = 60
+_STEP_SECONDS = 60
+
+
+class Timekeeper:
+    def __init__(self, journal: Journal) -> None:
+        self._journal, self._saved_at, self._was_set = journal, -float(_SAVE_SECONDS), True
+        if known := journal.state(_OWNER).get(_KEY):
+            wall_clock.resume_from(datetime.fromisoformat(known))
+        self._offset = wall_clock.utc_now().timestamp() - monotonic()
+
+    def tick(self) -> None:
+        now, is_set = wall_clock.utc_now(), wall_clock.is_set()
+        before, self._offset = self._offset, now.timestamp() - monotonic()
+        if self._was_set and not is_set:
+            logger.error("%s Until then the time goes on from %s.", NOT_SET, now.isoformat(timespec="seconds"))
+        elif is_set and not self._was_set:
+            logger.info("The clock is set.")
+        elif abs(step := self._offset - before) > _STEP_SECONDS:
+            logger.warning("The clock has stepped %s by %.0f s.", "forward" if step > 0 else "back", abs(step))
+        self._was_set = is_set
+        if monotonic() - self._saved_at >= _SAVE_SECONDS:
+            self._journal.commit({_OWNER: Changes(state={_KEY: now.isoformat()})})
+            self._saved_at = monotonic()

@@ -1,0 +1,242 @@
+"""`kill -9` for the real daemon in the middle of its writes, and a look at what is there afterwards.
+
+Each daemon is a fork of one process that has the imports done, so a start costs a fraction of the usual.
+"""
+
+import asyncio
+import json
+import logging
+import multiprocessing
+import os
+import pkgutil
+import random
+import signal
+import sqlite3
+import threading
+import time
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+
+import httpx
+from sqlalchemy import select
+
+from edgewatch.config import load_settings
+from edgewatch.daemon import service
+from edgewatch.learn import trainings
+from edgewatch.sources.simulator import SimulatedSource
+from edgewatch.store.database import DATABASE_FILE, Store
+from edgewatch.store.journal import Journal
+from edgewatch.store.tables.learning import TrainingRow, VersionRow, VersionState
+from edgewatch.store.tables.review import VerdictRow
+from edgewatch.store.tables.watching import CameraRow, CommandRow, ItemRow
+from edgewatch.types import Sample
+from edgewatch.upkeep.archive import named_files
+from tests.support.learning import CAR, PERSON, add_version, fixed_detector, review
+from tests.support.processes import free_port, is_listening, wait_until
+from tests.support.review import api_token
+from tests.support.yard import picture
+
+# What is under way, the function that marks it, and how many times that function's duration the kill may fall in.
+# A request commits after its function has returned.
+ACTIVITIES = {
+    "a verdict": ("edgewatch.learn.verdicts:give_verdict", 2),
+    "a reference write": ("edgewatch.store.reference_files:ReferenceFiles.save", 1),
+    "storing items": ("edgewatch.pipeline.delivery:_apply", 1),
+    "an alert": ("edgewatch.pipeline.recorder:Recorder._alert", 20),
+    "a promotion": ("edgewatch.learn.versions:promote", 2),
+    "a migration": ("alembic.command:upgrade", 1.2),
+    "training": None,
+}
+_FIRST_SAMPLE = datetime(2020, 1, 1, tzinfo=UTC)
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload([__name__])
+
+
+class _Yard(SimulatedSource):
+    """Five hours pass between samples, so that the rule fires every day. Now and then a new thing stands there."""
+
+    def __init__(self, taken):
+        self.taken, self.dropped = taken, 0
+
+    async def next_sample(self):
+        await asyncio.sleep(0.1)
+        self.taken.value += 1
+        rng = random.Random(number := self.taken.value)
+        things = [(0.8 * rng.random(), 0.7 * rng.random(), 0, 0)] if number % 7 == 0 else []
+        return Sample(_FIRST_SAMPLE + timedelta(hours=5 * number), picture(*things), "yard")
+
+
+def _daemon(config, taken, seconds, aim):
+    """`seconds` is how long each activity last took. `aim` is the one to die in, and how far into it."""
+    log = (config.parent / "daemon.log").open("a")
+    os.dup2(log.fileno(), 2)
+    logging.basicConfig(level=logging.INFO)
+    # The same code, with less waiting.
+    trainings.SILENCE, service._LEARNING_SECONDS = timedelta(seconds=1), 0.2
+
+    def timed(number, name, function):
+        def wrapper(*arguments, **options):
+            if aim and aim[0] == name and seconds[number]:
+                threading.Timer(aim[1] * seconds[number], os.kill, [os.getpid(), signal.SIGKILL]).start()
+            started, result = time.monotonic(), function(*arguments, **options)
+            seconds[number] = ACTIVITIES[name][1] * (time.monotonic() - started)
+            return result
+
+        return wrapper
+
+    for number, (name, mark) in enumerate(ACTIVITIES.items()):
+        if mark:
+            owner, _, attribute = mark[0].replace(":", ".").rpartition(".")
+            owner = pkgutil.resolve_name(owner)
+            setattr(owner, attribute, timed(number, name, getattr(owner, attribute)))
+
+    raised, commit = (config.parent / "raised.txt").open("ab", buffering=0), Journal.commit
+
+    def commit_and_note(journal, by_camera):
+        commit(journal, by_camera)
+        for record in (record for changes in by_camera.values() for record in changes.outbox):
+            raised.write(f"{record.body['payload']['id']}\n".encode())
+
+    Journal.commit = commit_and_note
+    service.run_daemon(load_settings(config), {"yard": _Yard(taken)})
+
+
+class Victim:
+    """A site that is reviewed, promoted and retrained while its daemon is killed again and again."""
+
+    def __init__(self, folder, store, broker, seed=0):
+        self.folder, self.store, self.port = folder, store, free_port()
+        self.verdicts, self.live = set(), None
+        """What the API has acknowledged. The live version is None while that is open."""
+        self._random, self._training_seconds = random.Random(seed), None
+        self._taken, self._seconds = _FORKS.RawValue("i"), _FORKS.RawArray("d", len(ACTIVITIES))
+        for day in range(12):
+            review(store, days_ago=day)
+        for _ in range(2):
+            add_version(store, car=PERSON)
+        rule = {"name": "Mornings", "label": "car", "hours": "00:00-12:00"}
+        camera = {"source": "", "detector": fixed_detector(folder / "stock", car=PERSON), "rules": [rule]}
+        command = ["cp", "-r", fixed_detector(folder / "trained", car=CAR).parent, "{out}"]
+        self._settings = {
+            "timezone": "UTC",
+            "cameras": {"yard": camera},
+            "inference": {"threads": 1},
+            "learning": {"command": command, "niceness": 1, "correction_threshold": 1},
+            "web": {"port": self.port},
+        }
+        self._mqtt = broker.settings
+        headers = {"Authorization": f"Bearer {api_token(store)}"}
+        self.api = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", headers=headers, trust_env=False, timeout=60)
+
+    def kill_during(self, activity):
+        how_far = self._random.random()
+        if activity == "a migration":
+            self._kill_migration(how_far)
+        elif activity == "training":
+            self._kill_training(how_far)
+        else:
+            with self._running((activity, how_far)) as process:
+                wait_until(lambda: self._work() or not process.is_alive(), f"{activity}", 180)
+            assert process.exitcode == -signal.SIGKILL
+
+    def check(self, inbox):
+        """After one more start. Returns how many verdicts and alerts it has looked for."""
+        with self._running():
+            self._wait_until_ready()
+            raised = set((self.folder / "raised.txt").read_text().split())
+            alerted = set(self._stored(ItemRow.id, ItemRow.alerted))
+
+            def heard(field):
+                events = [json.loads(message.payload) for message in list(inbox.heard) if b'"late"' in message.payload]
+                return {event.get(field) for event in events}
+
+            wait_until(lambda: raised <= heard("id") and alerted <= heard("item"), "every alert to be heard")
+            items = heard("item") - {None}
+            wait_until(lambda: items <= set(self._stored(ItemRow.id)), "every alert's item")
+            wait_until(lambda: not self._stored(CommandRow.id, CommandRow.done_at.is_(None)), "the runner to follow")
+        assert self.verdicts <= set(self._stored(VerdictRow.id))
+        assert not any("error" in result for result in self._stored(CommandRow.result) if result)
+        # Frames that were being replaced at the stop have had their rows changed first.
+        assert named_files(self.store) <= self.store.files.sizes().keys()
+        log = (self.folder / "daemon.log").read_text()
+        assert not any(word in log for word in ("Traceback", "damaged", "ERROR")), log[-5000:]
+        with closing(sqlite3.connect(self.folder / "data" / DATABASE_FILE)) as database:
+            assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        return len(self.verdicts), len(raised)
+
+    @contextmanager
+    def _running(self, aim=None, data="data"):
+        mqtt = {"mqtt": self._mqtt} if data == "data" else {}
+        (config := self.folder / "edgewatch.yaml").write_text(
+            json.dumps(self._settings | mqtt | {"data_dir": data}, default=str)
+        )
+        process = _FORKS.Process(target=_daemon, args=(config, self._taken, self._seconds, aim))
+        process.start()
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.join()
+            wait_until(lambda: not is_listening(self.port), "the port to be free")
+        live = self._stored(VersionRow.id, VersionRow.state == VersionState.LIVE)
+        assert live == self._stored(CameraRow.live_version) and self.live in (None, *live)
+
+    def _work(self):
+        with suppress(httpx.TransportError):
+            for item in self.api.get("/api/items", params={"limit": 2}).raise_for_status().json()["items"]:
+                kind = self._random.choice(["nothing", "normal"])
+                verdict = self.api.post(f"/api/items/{item['id']}/verdict", json={"kind": kind})
+                self.verdicts.add(verdict.raise_for_status().json()["id"])
+            models = self.api.get("/api/cameras/yard/models").json()
+            other, self.live = next(v for v in models["versions"] if v["state"] == VersionState.REPLACED), None
+            self.api.post(f"/api/cameras/yard/versions/{other['number']}/promote").raise_for_status()
+            self.live = other["id"]
+            time.sleep(0.2)
+
+    def _kill_migration(self, how_far):
+        # The first start of each shows how long it takes.
+        for aim in [None] * (not self._seconds[list(ACTIVITIES).index("a migration")]) + [("a migration", how_far)]:
+            with self._running(aim, data := f"new-{self._random.random()}") as process:
+                process.join(180) if aim else self._wait_until_ready()
+        assert process.exitcode == -signal.SIGKILL
+        with self._running(data=data):
+            self._wait_until_ready()
+
+    def _kill_training(self, how_far):
+        if self._training_seconds is None:
+            with self._running():
+                started = self._begin_training()
+                self._finish_training()
+                self._training_seconds = time.monotonic() - started
+        with self._running():
+            self._begin_training()
+            time.sleep(how_far * self._training_seconds)
+        with self._running():
+            self._finish_training()
+
+    def _begin_training(self):
+        """Returns when its process is past its imports."""
+        self._wait_until_ready()
+        self.live = None
+        self.api.post("/api/cameras/yard/training").raise_for_status()
+        not_begun = TrainingRow.ended_at.is_(None) & TrainingRow.stage.in_(["Waiting to start", "Starting"])
+        wait_until(lambda: not self._stored(TrainingRow.id, not_begun), "the training to begin", 180)
+        return time.monotonic()
+
+    def _finish_training(self):
+        wait_until(lambda: all(self._stored(TrainingRow.ended_at)), "the training to end", 180)
+        made = self._stored(VersionRow.id, VersionRow.origin == "command")
+        assert sorted(made) == sorted(self._stored(TrainingRow.version_id)), self._stored(TrainingRow.error)
+
+    def _wait_until_ready(self):
+        wait_until(lambda: is_listening(self.port) and self.api.get("/readyz").is_success, "the daemon to be ready")
+
+    def _stored(self, column, *conditions):
+        with self.store.reading() as session:
+            return list(session.scalars(select(column).where(*conditions)))
+
+
+@contextmanager
+def victim(folder, broker):
+    with closing(Store(folder / "data")) as store, (site := Victim(folder, store, broker)).api:
+        yield site

@@ -5,13 +5,12 @@ from datetime import datetime
 from time import monotonic
 
 from edgewatch import wall_clock
-from edgewatch.store.journal import Changes, Journal
+from edgewatch.store.journal import NO_CAMERA, Changes, Journal
 
 logger = logging.getLogger(__name__)
 
 NOT_SET = "The clock is not set. Rules go on, but novelty and camera health wait for the time of day."
-_OWNER, _KEY = "", "time"
-"""No camera has this name."""
+_KEY = "time"
 _SAVE_SECONDS = 60
 _STEP_SECONDS = 60
 
@@ -19,7 +18,7 @@ _STEP_SECONDS = 60
 class Timekeeper:
     def __init__(self, journal: Journal) -> None:
         self._journal, self._saved_at, self._was_set = journal, -float(_SAVE_SECONDS), True
-        if known := journal.state(_OWNER).get(_KEY):
+        if known := journal.state(NO_CAMERA).get(_KEY):
             wall_clock.resume_from(datetime.fromisoformat(known))
         self._offset = wall_clock.utc_now().timestamp() - monotonic()
 
@@ -34,5 +33,5 @@ class Timekeeper:
             logger.warning("The clock has stepped %s by %.0f s.", "forward" if step > 0 else "back", abs(step))
         self._was_set = is_set
         if monotonic() - self._saved_at >= _SAVE_SECONDS:
-            self._journal.commit({_OWNER: Changes(state={_KEY: now.isoformat()})})
+            self._journal.commit({NO_CAMERA: Changes(state={_KEY: now.isoformat()})})
             self._saved_at = monotonic()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +39,12 @@ class Store:
         self.engine = _postgres_engine(database_url) if database_url else _sqlite_engine(data_dir / DATABASE_FILE)
         self._writing_engine = self.engine.execution_options(writing=True)
         self.is_open = False
-        with suppress(StoreAwayError) if may_be_away and database_url else nullcontext():
+        try:
             self._open()
+        except StoreAwayError:
+            self.close()
+            if not (may_be_away and database_url):
+                raise
 
     @classmethod
     def open(cls, settings: Settings, *, create: bool = True, may_be_away: bool = False) -> Store:

@@ -49,6 +49,8 @@ WRITES, OUTBOX, REFUSED = "writes", "outbox", "refused"
 STALE_SNAPSHOTS = "stale snapshots"
 """Cameras whose retained picture is to be taken off the broker."""
 FILE, DISTANCES = "file", "distances"
+NO_CAMERA = ""
+"""The owner of state that is about the runner itself."""
 
 
 @dataclass(frozen=True)

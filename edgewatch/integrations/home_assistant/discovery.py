@@ -11,10 +11,10 @@ from edgewatch.config import MqttSettings
 from edgewatch.integrations.home_assistant.device import device_id, device_payload
 from edgewatch.integrations.report import CameraReport
 from edgewatch.integrations.topics import ONLINE, retained_state, topic
-from edgewatch.store.journal import Changes, Journal
+from edgewatch.store.journal import NO_CAMERA, Changes, Journal
 
 _BIRTH_TOPIC = "homeassistant/status"
-_NO_CAMERA, _KEY = "", "home-assistant/1"
+_KEY = "home-assistant/1"
 
 Device = dict[str, Any]
 """Its discovery `topic`, its `payload`, and the topics that hold its `state`."""
@@ -30,7 +30,7 @@ class Discovery:
     ) -> None:
         self._settings, self._journal, self._base_url, self._wake = settings, journal, base_url, wake
         self._status = status
-        self._announced: dict[str, Device] = json.loads(journal.state(_NO_CAMERA).get(_KEY, "{}"))
+        self._announced: dict[str, Device] = json.loads(journal.state(NO_CAMERA).get(_KEY, "{}"))
         self._cameras: Mapping[str, CameraReport | None] | None = None
         self._shapes: object = None
         self._changed, self._repeat = threading.Event(), threading.Event()
@@ -61,7 +61,7 @@ class Discovery:
         for name, old in self._announced.items():
             send(_removals(old, wanted.get(name), camera_is_gone=name not in cameras))
         if wanted != self._announced:
-            self._journal.commit({_NO_CAMERA: Changes(state={_KEY: json.dumps(wanted)})})
+            self._journal.commit({NO_CAMERA: Changes(state={_KEY: json.dumps(wanted)})})
         news = [device for name, device in wanted.items() if repeat or device != self._announced.get(name)]
         self._announced = wanted
         send([(device["topic"], json.dumps(device["payload"])) for device in news])

@@ -174,7 +174,7 @@ def main() -> None:
         cameras: dict[str, dict[str, Any]] = {name: {"source": cable.url} for name, cable in cables.items()}
         cameras["yard"] = PARK | cameras["yard"] | {"rules": [{"name": "Nearly full", "label": "car", "count": 6}]}
         settings = SITE | {"cameras": cameras, "mqtt": broker.settings | {"home_assistant": True}}
-        running = stack.enter_context(daemon(folder, settings, show_log=False))
+        running = stack.enter_context(daemon(folder, settings))
         for name in names:
             running.wait_for_samples(name, 1)
 
@@ -188,7 +188,7 @@ def main() -> None:
     soak.done["reconnects"] = log.count("receiving pictures") - len(names)
     soak.done["tracebacks in the log"] = log.count("Traceback")
     if "Traceback" in log:
-        print(log, file=sys.stderr)
+        print(log[log.index("Traceback") :][:5000], file=sys.stderr)
     flat = report(soak)
     print(f"\n{', '.join(f'{count} {name}' for name, count in soak.done.items())}; {share:.0%} of a core.")
     sys.exit(not flat or "Traceback" in log)

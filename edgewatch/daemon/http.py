@@ -31,7 +31,11 @@ def add_monitoring(app: FastAPI, metrics: Metrics, not_ready: Callable[[], str |
 
 class Server(uvicorn.Server):
     def __init__(self, app: FastAPI, listener: socket.socket) -> None:
-        super().__init__(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
+        # Longer than clients and proxies keep an idle connection, or it can close just as they use it again.
+        options = uvicorn.Config(
+            app, log_config=None, access_log=False, timeout_keep_alive=75, timeout_graceful_shutdown=1
+        )
+        super().__init__(options)
         self._listener = listener
 
     async def serve_until_told(self) -> None:

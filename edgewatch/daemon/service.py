@@ -18,6 +18,7 @@ from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.daemon.http import Server, add_monitoring
 from edgewatch.daemon.joining import joined
 from edgewatch.daemon.learning_link import LearningLink
+from edgewatch.daemon.memory import release_free_memory
 from edgewatch.daemon.retaining import Retention
 from edgewatch.daemon.roster import Roster
 from edgewatch.daemon.runner import POLL_SECONDS, Runner
@@ -46,6 +47,7 @@ _STOP_WITHIN_SECONDS = 4.0
 _LEARNING_SECONDS = 3.0
 _ERASURE_SECONDS = 1.0
 _CLOCK_SECONDS = 2.0
+_MEMORY_SECONDS = 30.0
 _STANDBY = "standby"
 
 Welcome = Callable[[Store, str], None]
@@ -157,6 +159,7 @@ class _Daemon:
                     repeat("Privacy masks", roster.follow_masks, POLL_SECONDS),
                     repeat("Erasing", roster.follow_erasures, _ERASURE_SECONDS),
                     repeat("The clock", partial(asyncio.to_thread, self._timekeeper.tick), _CLOCK_SECONDS),
+                    repeat("Releasing memory", partial(asyncio.to_thread, release_free_memory), _MEMORY_SECONDS),
                     repeat("Retention", self._retention.apply_and_rest),
                 ]
             )

@@ -1,6 +1,7 @@
 """The `edgewatch` command. Command modules import their heavy dependencies inside the command, to keep help fast."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -17,6 +18,21 @@ for module in (init, watch, scan, detect, review, learn, access, upkeep):
     app.add_typer(module.app)
 app.add_typer(models.app, name="models")
 app.add_typer(corpus.app, name="corpus")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"edgewatch {version('edgewatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from edgewatch.types import Detections, Frame, Sample
 from tests.support.browser import PHONE, add_login, drag, log_in, on_screen, served, tab
 from tests.support.review import JPEG, add_item, detection
 
-MARKUP = '<img src=x>/"#1'
+MARKUP = '=<img src=x>/+"#1'
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC, LinearSVC
 
-from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.corpus.methods.arrays import Rows, unit_rows
 from edgewatch.corpus.methods.graph import first_copies
+from edgewatch.corpus.methods.neighbours import EXACT_UP_TO, nearest
 from edgewatch.corpus.methods.uncertainty import log_loss
 from edgewatch.types import Floats
 
@@ -54,13 +56,22 @@ class Labelled:
 Predict = Callable[[Floats], Floats]
 """From (rows, dims) to (rows, classes) of probabilities."""
 Fit = Callable[[Labelled], Predict]
+Find = Callable[[Floats, int], Rows]
 
 
 def fit_knn(training: Labelled, k: int | None = None) -> Predict:
     """Without `k`, it is chosen by leave-one-out cross-validation."""
-    index = NearestNeighbors(algorithm="brute").fit(training.vectors)
-    count = min(k or _best_k(training, index), len(training))
-    return lambda vectors: votes(training, index.kneighbors(vectors, count, return_distance=False))
+    find = _finder(training.vectors)
+    count = min(k or _best_k(training, find), len(training))
+    return lambda vectors: votes(training, find(vectors, count))
+
+
+def _finder(vectors: Floats) -> Find:
+    """An exact search takes quadratic time, so a large set gets an approximate one, by cosine."""
+    if len(vectors) <= EXACT_UP_TO:
+        return partial(NearestNeighbors(algorithm="brute").fit(vectors).kneighbors, return_distance=False)
+    unit = unit_rows(vectors)
+    return lambda queries, count: nearest(unit_rows(queries), unit, count).rows
 
 
 def votes(voters: Labelled, neighbours: Rows) -> Floats:
@@ -71,10 +82,10 @@ def votes(voters: Labelled, neighbours: Rows) -> Floats:
     return tally / tally.sum(axis=1, keepdims=True).clip(1e-12)
 
 
-def _best_k(training: Labelled, index: Any) -> int:
+def _best_k(training: Labelled, find: Find) -> int:
     rows = np.random.default_rng(0).permutation(len(training))[:_ROWS_TO_TUNE_ON]
     reach = min(_NEIGHBOUR_COUNTS[-1] + 1, len(training))
-    others = index.kneighbors(training.vectors[rows], reach, return_distance=False)[:, 1:]
+    others = find(training.vectors[rows], reach)[:, 1:]
     return max(
         _NEIGHBOUR_COUNTS, key=lambda k: (votes(training, others[:, :k]).argmax(axis=1) == training.classes[rows]).sum()
     )

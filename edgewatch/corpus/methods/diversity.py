@@ -23,6 +23,11 @@ def choose_diverse(vectors: Floats, count: int, have: Floats | None = None) -> R
     else:
         chosen, fresh = [], unit_rows(have)
     likeness = np.full(len(unit), -np.inf, np.float32)
+    if len(fresh) > _SHORTLIST:
+        # FAISS is slow to import, and the daemon comes here with only a few rows.
+        from edgewatch.corpus.methods.neighbours import nearest
+
+        likeness, fresh = 1 - nearest(unit, fresh, 1).distances[:, 0], fresh[:0]
     while len(chosen) < count:
         for start in range(0, len(fresh), 64):
             np.maximum(likeness, (fresh[start : start + 64] @ unit.T).max(axis=0), out=likeness)

@@ -6,7 +6,7 @@ from threading import Lock
 import faiss
 import numpy as np
 
-from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.corpus.methods.arrays import Mask, Rows
 from edgewatch.corpus.methods.cells import BLOCK, Cells, chord
 from edgewatch.corpus.methods.threads import blocks, on_all_cores
 from edgewatch.types import Floats
@@ -29,8 +29,7 @@ def search(queries: Floats, base: Floats, k: int) -> Neighbours:
     k = min(k, len(base))
     if not k or not len(queries):
         return Neighbours(np.empty((len(queries), k), np.intp), np.empty((len(queries), k), np.float32))
-    found = on_all_cores(lambda rows: _scan(queries[rows], base, k), blocks(len(queries), 256))
-    return Neighbours(np.concatenate([heap.I for heap in found]), _distances(np.concatenate([h.D for h in found])))
+    return _joined(on_all_cores(lambda rows: _scan(queries[rows], base, k), blocks(len(queries), 256)))
 
 
 def nearest_others(unit: Floats, k: int) -> Neighbours:
@@ -41,6 +40,24 @@ def nearest_others(unit: Floats, k: int) -> Neighbours:
     return _CellSearch(unit, k).run()
 
 
+def nearest(queries: Floats, base: Floats, k: int) -> Neighbours:
+    """As `search`, but where both sets are large it looks only as far as a recall of 0.98 needs."""
+    if min(len(queries), len(base)) <= max(BLOCK, k) or max(len(queries), len(base)) <= EXACT_UP_TO:
+        return search(queries, base, k)
+    cells, sample = Cells(base), queries[np.random.default_rng(0).choice(len(queries), _CHECKED_ROWS, replace=False)]
+    ranks = cells.gaps(sample).argsort(axis=1).argsort(axis=1)
+    last = int(_enough(np.take_along_axis(ranks, cells.of_row[search(sample, base, k).rows], axis=1)))
+
+    def look(rows: slice) -> faiss.ResultHeap:
+        gaps = cells.gaps(queries[rows])
+        return _visit(queries[rows], base, cells, gaps <= np.partition(gaps, last, axis=1)[:, last, None], k)
+
+    found = _joined(on_all_cores(look, blocks(len(queries), 4 * BLOCK)))
+    exact = search(queries[short := found.rows[:, -1] < 0], base, k)
+    found.rows[short], found.distances[short] = exact.rows, exact.distances
+    return found
+
+
 def nearest_within(queries: Floats, base: Floats, distance: float) -> Rows:
     """Each query's nearest row of `base`, or -1 if none is within `distance`. Exact at any size."""
     if not len(base) or not len(queries):
@@ -48,15 +65,34 @@ def nearest_within(queries: Floats, base: Floats, distance: float) -> Rows:
     cells, reach = Cells(base), chord(np.array(distance)) + 1e-3
 
     def look(rows: slice) -> Rows:
-        block = queries[rows]
-        heap = faiss.ResultHeap(len(block), 1, keep_max=True)
-        for members, wanted in zip(cells.members, (cells.gaps(block) <= reach).T, strict=True):
-            if len(near := np.flatnonzero(wanted)):
-                for part in blocks(len(members), BLOCK):
-                    heap.add_result_subset(near, block[near] @ base[members[part]].T, members[part])
+        heap = _visit(queries[rows], base, cells, cells.gaps(queries[rows]) <= reach, 1)
         return np.where(heap.D[:, 0] >= 1 - distance - 1e-6, heap.I[:, 0], -1)
 
     return np.concatenate(on_all_cores(look, blocks(len(queries), 2 * BLOCK)))
+
+
+def _visit(queries: Floats, base: Floats, cells: Cells, wanted: Mask, k: int) -> faiss.ResultHeap:
+    """`wanted` is (queries, cells): where each looks."""
+    heap = faiss.ResultHeap(len(queries), k, keep_max=True)
+    for members, asking in zip(cells.members, wanted.T, strict=True):
+        if len(near := np.flatnonzero(asking)):
+            for part in blocks(len(members), BLOCK):
+                heap.add_result_subset(near, queries[near] @ base[members[part]].T, members[part])
+    heap.finalize()
+    return heap
+
+
+def _enough(needed: Floats) -> float:
+    """How far to look for the promised recall, given how far each true neighbour of a (rows, k) sample lies."""
+    for reach in np.quantile(needed, np.linspace(0.993, 1, 8), method="higher"):
+        recall = (needed <= reach).mean(axis=1)
+        if recall.mean() - 4 * recall.std() / len(recall) ** 0.5 >= _PROMISED_RECALL:
+            break
+    return float(reach)
+
+
+def _joined(heaps: list[faiss.ResultHeap]) -> Neighbours:
+    return Neighbours(np.concatenate([heap.I for heap in heaps]), _distances(np.concatenate([h.D for h in heaps])))
 
 
 def _scan(queries: Floats, base: Floats, k: int) -> faiss.ResultHeap:
@@ -113,12 +149,7 @@ class _CellSearch:
             self._cells.gaps(self._unit[a])[np.arange(len(a)), self._cells.of_row[b]] / radius[a]
             for a, b in ((first, second), (second, first))
         )
-        needed = np.minimum(there, back).reshape(-1, self._k)
-        for reach in np.quantile(needed, np.linspace(0.993, 1, 8), method="higher"):
-            recall = (needed <= reach).mean(axis=1)
-            if recall.mean() - 4 * recall.std() / len(recall) ** 0.5 >= _PROMISED_RECALL:
-                break
-        return float(reach)
+        return _enough(np.minimum(there, back).reshape(-1, self._k))
 
     def _plan_visits(self, reach: Floats) -> None:
         cells = self._cells

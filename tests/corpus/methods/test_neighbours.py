@@ -4,7 +4,7 @@ import pytest
 from benchmarks import corpus_sets
 from edgewatch.corpus.methods import neighbours
 from edgewatch.corpus.methods.arrays import unit_rows
-from edgewatch.corpus.methods.neighbours import nearest_others, nearest_within, search
+from edgewatch.corpus.methods.neighbours import nearest, nearest_others, nearest_within, search
 from tests.support.corpus import clusters
 
 
@@ -48,6 +48,16 @@ def test_the_approximate_search_keeps_its_recall_on_any_data(make, monkeypatch):
     np.testing.assert_allclose(found.distances, 1 - np.einsum("rd,rkd->rk", unit, unit[found.rows]), atol=1e-5)
     with_itself = np.sort(np.column_stack([found.rows, np.arange(len(unit))]), axis=1)
     assert np.diff(with_itself, axis=1).all()
+
+
+@pytest.mark.parametrize("make", [corpus_sets.clustered, corpus_sets.footage, corpus_sets.blobs, copies_and_strays])
+def test_so_does_the_search_of_one_large_set_in_another(make, monkeypatch):
+    monkeypatch.setattr(neighbours, "EXACT_UP_TO", 1000)
+    unit = make(4200)
+    queries, base = unit[::2], unit[1::2]
+    found = nearest(queries, base, 10)
+    assert (found.distances <= search(queries, base, 10).distances[:, -1:] + 2e-6).mean() >= 0.98
+    np.testing.assert_allclose(found.distances, 1 - np.einsum("rd,rkd->rk", queries, base[found.rows]), atol=1e-5)
 
 
 @pytest.mark.parametrize("base_rows", [0, 1, 2000])

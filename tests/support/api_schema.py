@@ -1,0 +1,54 @@
+"""Schemathesis against the API on loopback, over a store that holds one of everything."""
+
+import json
+import subprocess
+import sys
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+from edgewatch.corpus.api import make_map
+from edgewatch.store.cameras import get_camera
+from edgewatch.store.database import Store
+from edgewatch.store.tables.access import Role
+from edgewatch.store.tables.base import utc_now
+from edgewatch.types import new_id
+from tests.support.browser import served
+from tests.support.corpus import opened, texture_folder
+from tests.support.learning import CAR, add_version, review
+from tests.support.review import add_item, api_token, client_of, detection
+
+# The others would have every well-formed request accepted, but the schema cannot say that a box must lie in its frame.
+_CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
+
+
+def _fill(store, folder):
+    """The real value of each parameter in a path. With made-up ones, every answer would be 404."""
+    verdict, _ = review(store), add_version(store)
+    make_map(corpus := opened(texture_folder(folder / "set", ["a.png", "b.png"]), store.data_dir), "pca")
+    api_token(store, "yard", Role.REVIEWER)
+    with store.writing() as session:
+        get_camera(session, "yard").status_time = utc_now() + timedelta(days=1)
+    client = client_of(store, new_id())
+    return {
+        "name": "yard",
+        "item_id": add_item(store, detections=[detection("car", CAR)]),
+        "frame_id": verdict.frame_id,
+        "verdict_id": verdict.id,
+        "rule_id": client.post("/api/cameras/yard/rules", json={"name": "a", "label": "car"}).json()["id"],
+        "set_id": corpus.folder.id,
+    }
+
+
+def run_schemathesis(folder, *options, real_ids=True, database_url=None):
+    """The finished process, whose output is the report."""
+    with closing(Store(folder / "data", database_url)) as store:
+        ids = _fill(store, folder) if real_ids else {}
+        lines = [f'"path.{name}" = {json.dumps(value)}' for name, value in ids.items()]
+        (folder / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
+        login = f"Authorization: Bearer {api_token(store, new_id())}"
+        with served(store) as url:
+            command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/api/openapi.json", "--url", url]
+            command += ["--header", login, "--checks", _CHECKS, "--seed", "1", "--generation-database", "none"]
+            command += ["--suppress-health-check", "all", "--request-timeout", "120", "--no-color", *options]
+            return subprocess.run(command, cwd=folder, capture_output=True, text=True)

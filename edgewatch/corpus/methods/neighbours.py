@@ -62,10 +62,13 @@ def nearest_within(queries: Floats, base: Floats, distance: float) -> Rows:
     """Each query's nearest row of `base`, or -1 if none is within `distance`. Exact at any size."""
     if not len(base) or not len(queries):
         return np.full(len(queries), -1)
-    cells, reach = Cells(base), chord(np.array(distance)) + 1e-3
+    cells = Cells(base)
 
     def look(rows: slice) -> Rows:
-        heap = _visit(queries[rows], base, cells, cells.gaps(queries[rows]) <= reach, 1)
+        gaps = cells.gaps(queries[rows])
+        # Among a fixed camera's frames nearly every cell is within the distance, but few are within the best so far.
+        at_home = 1 - _visit(queries[rows], base, cells, gaps <= 0, 1).D
+        heap = _visit(queries[rows], base, cells, gaps <= chord(at_home.clip(max=distance)) + 1e-3, 1)
         return np.where(heap.D[:, 0] >= 1 - distance - 1e-6, heap.I[:, 0], -1)
 
     return np.concatenate(on_all_cores(look, blocks(len(queries), 2 * BLOCK)))

@@ -40,3 +40,9 @@ def main() -> None:
         app()
     except EdgewatchError as error:
         sys.exit(f"Error: {error}")
+    except Exception as error:
+        from edgewatch.daemon.supervision import in_words, is_bug
+
+        if is_bug(error):
+            raise
+        sys.exit(f"Error: {in_words(error)}")

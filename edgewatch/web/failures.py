@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.errors import ConflictError, NotFoundError, StoreAwayError
+from edgewatch.store.errors import ConflictError, NotFoundError, StoreAwayError, disk_refusal
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +39,12 @@ def explain_failures(app: FastAPI) -> None:
     @app.exception_handler(IntegrityError)
     async def raced(_: Request, __: IntegrityError) -> JSONResponse:
         return JSONResponse({"detail": "Something else changed this at the same moment. Try again."}, 409)
+
+    @app.exception_handler(OSError)
+    async def unsaved(_: Request, error: OSError) -> JSONResponse:
+        if not (why := disk_refusal(error)):
+            raise error
+        return JSONResponse({"detail": f"Nothing was saved: {why}."}, 503)
 
     @app.exception_handler(OperationalError)
     async def unavailable(_: Request, error: OperationalError) -> JSONResponse:

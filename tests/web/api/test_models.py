@@ -1,3 +1,4 @@
+import errno
 import io
 import zipfile
 
@@ -63,3 +64,14 @@ def test_labels_go_out_and_in_as_archives(client, store, monkeypatch):
     monkeypatch.setattr(labels, "LARGEST_UPLOAD", 10)
     assert client.put(f"{YARD}/labels", content=archive).status_code == 413
     assert not list((store.data_dir / "scratch").iterdir())
+
+
+def test_an_upload_to_a_full_disk_says_so(client, store, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    review(store)
+    archive = client.get(f"{YARD}/labels").content
+    monkeypatch.setattr(store.files, "put", full)
+    answer = client.put("/api/cameras/other/labels", content=archive)
+    assert (answer.status_code, answer.json()["detail"]) == (503, "Nothing was saved: the disk is full.")

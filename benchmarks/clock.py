@@ -1,59 +1,115 @@
-"""Finding a burnt-in clock: clocks drawn onto real footage, and the same footage without one."""
+"""Burnt-in clocks on real scenes: whether they are found, cause items, cost inference, or hide what is near them."""
 
+import sys
+import tempfile
 from datetime import UTC, datetime, timedelta
 from itertools import islice
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import cv2
+import numpy as np
 
-from edgewatch.geometry import box_areas, intersections, to_fractions
+from benchmarks.cameras import with_cutout
+from edgewatch.config import InferenceSettings, Settings
+from edgewatch.geometry import box_outline, to_fractions, to_pixels
 from edgewatch.pictures import ArrayPicture, decode_image, encode_jpeg
 from edgewatch.sources import read_samples
-from edgewatch.types import Box, Picture
+from edgewatch.types import Reason, Sample
+from edgewatch.vision.embedder import Embedder, load_embedder
 from edgewatch.watch.clock import ClockFinder
 from tests.support import needs
+from tests.support.clocks import CLOCKS, Clock, show, watching
 
 SCENES = ("building-site", "harbour-year", "car-park-empty", "campus/campus.mp4")
 SIZE = (1280, 720)
-START = datetime(2026, 3, 2, 23, 59, 10, tzinfo=UTC)
-CLOCKS = {
-    "Top left, outlined": ((25, 43), 1.0, True, "%Y-%m-%d %a %H:%M:%S"),
-    "Top centre, time first": ((450, 36), 1.0, True, "%H:%M:%S  %d.%m.%Y"),
-    "Top right, small": ((1020, 29), 0.52, True, "%Y-%m-%d %H:%M:%S"),
-    "Bottom, plain white": ((790, 690), 0.72, False, "%m/%d/%Y %H:%M:%S %A"),
-}
+START = datetime(2026, 9, 29, 11, 2, 10, tzinfo=UTC)
+STEP, LEARNT, LATER = timedelta(seconds=7), 40, 10
+JUMPS = (timedelta(hours=12, minutes=52, seconds=30), timedelta(days=1, hours=21), timedelta(days=93, hours=12.9))
+"""Of the clock alone: over midnight to a longer day's name, to a new month, and to a new year."""
+THING_AREA = 0.004
+
+rng = np.random.default_rng(0)
+NOISE = rng.normal(0, 2, (SIZE[1] + 64, SIZE[0] + 64, 1)).astype(np.int8).repeat(3, 2)
 
 
-def with_clock(picture: Picture, time: datetime, clock: str) -> tuple[Picture, Box]:
-    (x, y), scale, outlined, form = CLOCKS[clock]
-    image, text, thickness = picture.bgr(SIZE).copy(), time.strftime(form), max(1, round(2 * scale))
-    for shift, grey in [*[(by, 0) for by in (-1, 1) if outlined], (0, 255)]:
-        cv2.putText(image, text, (x + shift, y + shift), 0, scale, [grey] * 3, thickness, cv2.LINE_AA)
-    width = cv2.getTextSize(text, 0, scale, thickness)[0][0]
-    box = to_fractions([x, y - 18 * scale, x + width, y], SIZE)[0]
-    return ArrayPicture(decode_image(encode_jpeg(image, 70))), tuple(box)
+def filmed(image: np.ndarray) -> np.ndarray:
+    x, y = rng.integers(64, size=2)
+    return decode_image(encode_jpeg(cv2.add(image, NOISE[y : y + SIZE[1], x : x + SIZE[0]], dtype=cv2.CV_8U), 75))
 
 
-def find(pictures: list[Picture]) -> Box | None:
-    finder = ClockFinder()
-    return [finder.look(START + timedelta(seconds=2 * n), picture) for n, picture in enumerate(pictures)][-1]
+def frames(source: Path, count: int) -> list[np.ndarray]:
+    samples = read_samples(str(source), interval=1, timezone=ZoneInfo("UTC"))
+    return [sample.picture.bgr(SIZE) for sample in islice(samples, count)]
 
 
-def main() -> None:
-    tries = []
-    for source in (*map(needs.footage, SCENES), *sorted(needs.footage("clips").glob("*.[am][vp][i4]"))):
-        pictures = [s.picture for s in islice(read_samples(str(source), interval=1, timezone=ZoneInfo("UTC")), 60)]
-        tries += [pictures[first : first + 10] for first in range(0, len(pictures) - 9, 10)]
-    print("| Clock | Tries of 10 samples that find it |\n|---|---|")
-    print(f"| None | {sum(find(pictures) is not None for pictures in tries)} of {len(tries)} |")
-    for clock in CLOCKS:
-        found = 0
-        for pictures in tries:
-            drawn = [with_clock(one, START + timedelta(seconds=2 * n), clock) for n, one in enumerate(pictures)]
-            box, truth = find([picture for picture, _ in drawn]), drawn[0][1]
-            found += box is not None and intersections(box, truth)[0, 0] >= 0.95 * box_areas(truth)[0]
-        print(f"| {clock} | {found} of {len(tries)} |")
+def is_found(images: list[np.ndarray], clock: Clock | None) -> bool:
+    """In one try. With a clock, 98% of its ink must be covered."""
+    has_seconds = clock is None or any("%S" in form for _, _, form in clock.lines)
+    finder, covered = ClockFinder(), np.zeros(SIZE[::-1], bool)
+    for number, image in enumerate(images if has_seconds else images[:4]):
+        time = START + timedelta(seconds=(2 if has_seconds else 60) * number)
+        drawn, letters = clock.drawn(image, time) if clock else (image, None)
+        for box in finder.look(time, ArrayPicture(filmed(drawn))):
+            left, top, right, bottom = to_pixels(box, SIZE)[0].round().astype(int)
+            covered[top:bottom, left:right] = True
+    return covered[letters].mean() >= 0.98 if clock else covered.any()
+
+
+def play(
+    embedder: Embedder, scene: np.ndarray, clock: Clock, *, drawn: bool = True, **camera
+) -> tuple[int, float, int]:
+    """Items that the clock caused, the share of samples embedded, and whether a dog that touches it became an item."""
+    rows, columns = np.nonzero(clock.drawn(scene, START)[1][:, : SIZE[0] // (2 if len(clock.lines) > 1 else 1)])
+    dog = cv2.imread(str(needs.footage("cutouts/49.png")), cv2.IMREAD_UNCHANGED)
+    place = columns.mean() / SIZE[0], np.clip(rows.mean() / SIZE[1], 0.02, 0.98)
+    if camera.pop("masked", False):
+        box = to_fractions([columns.min(), rows.min(), columns.max(), rows.max()], SIZE)[0]
+        camera["ignore"] = [box_outline(box.tolist())]
+    steps = [(timedelta(0), scene)] * LEARNT + [(jump, scene) for jump in JUMPS for _ in range(LATER)]
+    steps += [(JUMPS[-1], with_cutout(scene, dog, THING_AREA, place))] * LATER
+    settings = Settings(timezone="UTC", cameras={"yard": {"source": "", **camera}})
+    with tempfile.TemporaryDirectory() as folder, watching(Path(folder), settings, embedder) as pipeline:
+        embedded, items = [], []
+        for number, (jump, image) in enumerate(steps):
+            time = START + number * STEP
+            picture = ArrayPicture(filmed(clock.drawn(image, time + jump)[0] if drawn else image))
+            embedded.append(show(pipeline, Sample(time, picture, "yard")))
+            items.append(pipeline.tally.items.copy())
+    before = items[-LATER - 1]
+    return sum(before.values()), np.mean(embedded[LEARNT:-LATER]), items[-1][Reason.FAR] > before[Reason.FAR]
+
+
+def print_finding() -> None:
+    sources = (*map(needs.footage, SCENES), *sorted(needs.footage("clips").glob("*.[am][vp][i4]")))
+    tries = [run[at : at + 10] for run in (frames(one, 20) for one in sources) for at in range(0, len(run) - 9, 10)]
+    print("| Clock | Tries that find it |\n|---|---|")
+    for name, clock in {"None": None, **CLOCKS}.items():
+        print(f"| {name} | {sum(is_found(images, clock) for images in tries)} of {len(tries)} |")
+
+
+def print_playing() -> None:
+    embedder, site = load_embedder(InferenceSettings(threads=1)), frames(needs.footage("building-site"), 48)
+    scenes = {"day": max(site, key=np.mean), "night": min(site, key=np.mean)}
+    print("| | Items from the clock | Samples embedded | Dog found |\n|---|---|---|---|")
+    cases = {
+        "No clock": {"drawn": False},
+        "`ignore_clock: false`": {"ignore_clock": False},
+        "Default": {},
+        "With a motion mask on the clock": {"masked": True},
+    }
+    for title, options in cases.items():
+        results = []
+        for name, clock in CLOCKS.items():
+            for light, scene in scenes.items():
+                results.append(play(embedder, scene, clock, **options))
+                print(title, name, light, results[-1], file=sys.stderr)
+        items, embedded, found = np.sum(results, axis=0)
+        print(f"| {title} | {items:.0f} | {embedded / len(results):.0%} | {found:.0f} of {len(results)} |")
 
 
 if __name__ == "__main__":
-    main()
+    cv2.setNumThreads(1)
+    print_finding()
+    print()
+    print_playing()

@@ -45,11 +45,13 @@ class CameraPipeline:
         settings = site.settings
         self.recorder = Recorder(site, name)
         self._clock = ClockStage(self.recorder)
-        watched = self._clock.ignoring(briefing.settings)
-        if mask_reference(site.folder_of(name) / "reference", watched.privacy_masks):
+        camera = briefing.settings
+        if mask_reference(site.folder_of(name) / "reference", camera.privacy_masks):
             site.journal.withdraw_pictures(name)
-        self.novelty = NoveltyStage(name, watched, settings, site.embedder, site.folder_of(name))
-        self.health = HealthStage(self.recorder, self.novelty, watched, settings)
+        self.novelty = NoveltyStage(
+            name, camera, settings, site.embedder, site.folder_of(name), self._clock.boxes(camera)
+        )
+        self.health = HealthStage(self.recorder, self.novelty, self._clock.ignoring(camera), settings)
         self.recorder.on_new_frame = self._complete
         self.detecting = Detecting(self.tally)
         self.rules = RuleStage(self.recorder, briefing, settings.timezone)
@@ -218,9 +220,8 @@ class CameraPipeline:
             self.novelty.save()
 
     def _reconfigure(self, camera: CameraSettings) -> None:
-        watched = self._clock.ignoring(camera)
-        self.novelty.reconfigure(watched)
-        self.health.reconfigure(watched)
+        self.novelty.reconfigure(camera, self._clock.boxes(camera))
+        self.health.reconfigure(self._clock.ignoring(camera))
 
     def retire(self) -> None:
         """Stop for good. A thread that is still at work can then never write over the next pipeline's files."""

@@ -7,21 +7,22 @@ from edgewatch.pictures import cropped
 from edgewatch.types import Box, FeatureMaps, Floats, Picture, Pixels, Size
 from edgewatch.vision.embedder import Embedder
 from edgewatch.watch.cells import EmbeddedSample, describe
+from edgewatch.watch.overlays import painted_out
 
 
 class CameraEmbedder:
-    def __init__(self, embedder: Embedder, crop: Box, input_wh: Size) -> None:
-        self._embedder, self.crop, self.input_wh = embedder, crop, input_wh
+    def __init__(self, embedder: Embedder, crop: Box, input_wh: Size, overlays: tuple[Box, ...] = ()) -> None:
+        self._embedder, self.crop, self.input_wh, self._overlays = embedder, crop, input_wh, overlays
 
     @classmethod
-    def suited_to(cls, picture: Picture, embedder: Embedder, crop: Box) -> Self:
-        return cls(embedder, crop, embedder.input_size(cropped(picture, crop).size_wh))
+    def suited_to(cls, picture: Picture, embedder: Embedder, crop: Box, overlays: tuple[Box, ...] = ()) -> Self:
+        return cls(embedder, crop, embedder.input_size(cropped(picture, crop).size_wh), overlays)
 
     def pixels(self, picture: Picture) -> Pixels:
-        return cropped(picture, self.crop).bgr(self.input_wh)
+        return painted_out(cropped(picture, self.crop).bgr(self.input_wh), self._overlays, self.crop)
 
     def luma(self, picture: Picture) -> Pixels:
-        return cropped(picture, self.crop).luma(self.input_wh)
+        return painted_out(cropped(picture, self.crop).luma(self.input_wh), self._overlays, self.crop)
 
     def vectors(self, maps: FeatureMaps) -> Floats:
         return describe(maps, self._embedder.novelty_maps)

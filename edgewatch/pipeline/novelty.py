@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -41,8 +41,17 @@ class _Opened:
 
 
 class NoveltyStage:
-    def __init__(self, name: str, camera: CameraSettings, settings: Settings, embedder: Embedder, folder: Path) -> None:
+    def __init__(
+        self,
+        name: str,
+        camera: CameraSettings,
+        settings: Settings,
+        embedder: Embedder,
+        folder: Path,
+        overlays: tuple[Box, ...] = (),
+    ) -> None:
         self._name, self._camera, self._settings, self._embedder = name, camera, settings, embedder
+        self._overlays = overlays
         self._files = ReferenceFiles(folder / "reference")
         self._change = ChangeTest()
         self._opened: _Opened | None = None
@@ -52,10 +61,12 @@ class NoveltyStage:
         if picture := self._files.any_picture():
             self._open(picture)
 
-    def reconfigure(self, camera: CameraSettings) -> None:
+    def reconfigure(self, camera: CameraSettings, overlays: tuple[Box, ...] = ()) -> None:
         before, self._camera = self._camera, camera
+        is_same, self._overlays = overlays == self._overlays, overlays
         settings = ("crop", "ignore", "indoor", "items_per_day")
-        if self._opened is None or all(getattr(before, name) == getattr(camera, name) for name in settings):
+        is_same &= all(getattr(before, name) == getattr(camera, name) for name in settings)
+        if self._opened is None or is_same:
             return
         self.save()
         if picture := self._files.any_picture():
@@ -212,11 +223,12 @@ class NoveltyStage:
     def _open(self, picture: Picture, *, keep_size: bool = True) -> _Opened:
         checksum, crop, embedding = self._embedder.checksum, self._camera.crop, self._files.embedding
         if embedding and keep_size and (embedding.checksum, embedding.crop) == (checksum, crop):
-            embedder = CameraEmbedder(self._embedder, crop, embedding.input_wh)
+            embedder = CameraEmbedder(self._embedder, crop, embedding.input_wh, self._overlays)
         else:
-            embedder = CameraEmbedder.suited_to(picture, self._embedder, crop)
+            embedder = CameraEmbedder.suited_to(picture, self._embedder, crop, self._overlays)
             rows, columns, dimensions = embedder.vectors(self._embedder.embed([embedder.pixels(picture)])[0]).shape
             embedding = Embedding(checksum, embedder.input_wh, crop, (rows, columns, dimensions))
+        embedding = replace(embedding, overlays=self._overlays)
         rebuilding = self._files.embedding not in (None, embedding)
         if rebuilding:
             log.info("%s: rebuilding the reference from its kept frames for %s", self._name, self._embedder.name)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import av
@@ -14,6 +15,7 @@ from edgewatch.sources.packets import packet_of
 
 # Making every error fatal would refuse cameras whose private metadata is malformed.
 _BROKEN_H265_SLICE = re.compile(r"undecodable NALU: [12]?\d\b|Could not find ref|cu_qp_delta|CABAC_MAX_BIN")
+_BROKEN_JPEG = re.compile("overread|error (count|[ad]c|y=)")
 _BOTTOM_ROWS, _ORDINARY_CHANGE = 8, 4.0
 _START_CODE, _JUNK = b"\0\0\1", bytes(range(255, 3, -1))
 _PADDING, _LEFT_OVER_BYTES = b"\0\3", 32
@@ -37,6 +39,13 @@ def clean_frames(context: VideoCodecContext, packet: "av.Packet[Any] | None") ->
     if context.name == "hevc" and any(map(_is_unfinished, frames)):
         raise DamagedError
     return frames
+
+
+def is_short_jpeg(data: bytes) -> bool:
+    context = av.CodecContext.create("mjpeg", "r")
+    with captured_log() as log, suppress(av.FFmpegError):
+        context.decode(packet_of(data))
+    return _BROKEN_JPEG.search(messages(log)) is not None
 
 
 def _is_unfinished(frame: VideoFrame) -> bool:

@@ -19,6 +19,8 @@ class Decoders:
     def __init__(self, stream: VideoStream, hardware: str | None = None, name: str = "") -> None:
         if stream.codec_context is None:
             raise EdgewatchError("its video is in a format that cannot be decoded")
+        if stream.width * stream.height > MAX_PIXELS:
+            raise EdgewatchError(f"its pictures have more than the limit of {MAX_PIXELS // 10**6} million pixels")
         self.of_container = _configured(stream.codec_context)
         """The only one that is told of the container's rotation."""
         self._parameters = self.of_container.extradata, stream.width, stream.height

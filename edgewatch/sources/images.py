@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from edgewatch.errors import EdgewatchError
 from edgewatch.pictures import ArrayPicture
+from edgewatch.sources.damage import is_short_jpeg
 from edgewatch.types import Picture, Pixels, Size
 
 IMAGE_SUFFIXES = frozenset(
@@ -24,10 +25,15 @@ FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF")
 PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
 PREVIEW_SIDE = 640
+_UNNOTICED_ENLARGEMENT = 1.05
+"""Networks round their input size up a little, which is not worth a second decoding."""
+_JPEG_FILLERS = (128, (128, 128, 128))
+"""The grey with which Pillow silently finishes a JPEG that has its end marker too soon."""
 _SYSTEM_FOLDERS = frozenset({"@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX", "System Volume Information"})
 
 # MAX_PIXELS is lower than Pillow's own limit, and is refused with a plain message.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", "(Possibly c|C)orrupt EXIF data")
 
 
 def is_hidden(name: str) -> bool:
@@ -71,6 +77,8 @@ def picture_from_bytes(data: bytes, name: str, side: int = PREVIEW_SIDE) -> Pict
         # Decoding now, at the expected size, also proves that the file is whole.
         scale = min(1.0, side / max(width, height))
         image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
+        if image.format == "JPEG" and image.getpixel((-1, -1)) in _JPEG_FILLERS and is_short_jpeg(data):
+            raise EdgewatchError(f"{name} is damaged or half-written: its data ends before its picture does.")
         if image.size == (width, height):
             return _upright(image)
         turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
@@ -87,6 +95,9 @@ def _upright(image: Image.Image) -> ArrayPicture:
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits at 255.
         image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
+    if image.mode == "F":
+        values = np.nan_to_num(np.asarray(image))
+        image = Image.fromarray((values * (255 / max(1.0, float(values.max())))).clip(0, 255).round().astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     if image.mode != "RGB":
@@ -110,6 +121,6 @@ class _LargeJpeg:
 
     def _at_least(self, size_wh: Size) -> ArrayPicture:
         decoded = self.decoded
-        if decoded.size_wh != self.size_wh and (size_wh[0] > decoded.size_wh[0] or size_wh[1] > decoded.size_wh[1]):
+        if decoded.size_wh != self.size_wh and max(np.divide(size_wh, decoded.size_wh)) > _UNNOTICED_ENLARGEMENT:
             decoded = self.decoded = _upright(Image.open(io.BytesIO(self.data)))
         return decoded

@@ -47,6 +47,8 @@ class Embedding:
     input_wh: Size
     crop: Box
     shape: tuple[int, int, int]
+    overlays: tuple[Box, ...] = ()
+    """Burnt-in text, which is painted out."""
 
 
 _EMBEDDING = TypeAdapter(Embedding)

@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
@@ -84,6 +86,8 @@ def png_header(width, height):
         (None, "cannot be read"),
         (b"<html>", "not an image"),
         (cv2.imencode(".jpg", numbered_frame(5, (1600, 960)))[1].tobytes()[:-9000], "half-written"),
+        (cv2.imencode(".jpg", numbered_frame(5, (1600, 960)))[1].tobytes()[:-9000] + b"\xff\xd9", "half-written"),
+        (cv2.imencode(".jpg", numbered_frame(5)[..., 0])[1].tobytes()[:-9000] + b"\xff\xd9", "half-written"),
         (cv2.imencode(".png", numbered_frame(5))[1].tobytes()[:-9000], "half-written"),
         (png_header(10_000, 10_000), "80 million pixels"),
         (png_header(100_000, 100_000), "80 million pixels"),
@@ -96,3 +100,32 @@ def test_bad_files_are_named(tmp_path, data, why):
         (tmp_path / "a.jpg").write_bytes(data)
     with pytest.raises(EdgewatchError, match=f"a.jpg.*{why}"):
         read_image(tmp_path / "a.jpg")
+
+
+def test_a_grey_jpeg_and_a_floating_point_tiff_are_read(tmp_path):
+    Image.new("RGB", (64, 64), (128, 128, 128)).save(tmp_path / "a.jpg")
+    Image.new("F", (64, 64), 0.502).save(tmp_path / "a.tif")
+    assert [np.unique(read_image(path).bgr()).tolist() for path in find_images(tmp_path)] == [[128], [128]]
+
+
+_UNDER_A_CAP = """
+import resource, sys, zoneinfo
+from edgewatch.sources import read_samples
+in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**28,) * 2)
+list(read_samples(sys.argv[1], interval=1, timezone=zoneinfo.ZoneInfo("UTC"), on_skip=print))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_pictures_past_the_limit_are_refused_under_a_memory_cap(tmp_path):
+    pillow().save(tmp_path / "good.jpg")
+    jpeg = (tmp_path / "good.jpg").read_bytes()
+    at = jpeg.index(b"\xff\xc0") + 5
+    huge = jpeg[:at] + struct.pack(">HH", 16_000, 16_000) + jpeg[at + 4 :]
+    png = png_header(16_000, 16_000)
+    files = {"a.jpg": huge, "a.mkv": png, "a.png": png, "a.ppm": b"P6 50000 50000 255 "}
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    said = subprocess.run([sys.executable, "-c", _UNDER_A_CAP, tmp_path], capture_output=True, text=True, check=True)
+    assert said.stdout.count("limit of 80 million pixels") == len(files)

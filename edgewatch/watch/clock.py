@@ -83,7 +83,7 @@ def _find_in(edges: list[_Edges]) -> list[Box]:
 def _find(strips: Pixels, changes: list[Pixels], contrast: int) -> list[tuple[slice, _Span]]:
     """The rows and columns of each text. `strips` is (pictures, rows, columns)."""
     widened = [cv2.dilate((change > contrast).astype(np.uint8), np.ones((5, 9))) for change in changes]
-    ticking = np.sum(widened, axis=0, dtype=np.uint8) / np.float32(len(widened))
+    ticking: Floats = np.stack(widened).sum(axis=0, dtype=np.float32) / np.float32(len(widened))
     if ticking.max() < _MOSTLY:
         return []
     strokes = np.mean([cv2.absdiff(strip[:, 2:], strip[:, :-2]) > contrast for strip in strips], axis=0) >= _MOSTLY

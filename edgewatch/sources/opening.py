@@ -81,6 +81,8 @@ def _path(source: str) -> Path:
 def _read_camera(url: CameraUrl, camera: CameraSettings, data_dir: Path | None, link: Link) -> Iterator[Sample]:
     if url.scheme not in _READERS:
         raise SourceError(f"a camera's URL must begin with one of {', '.join(f'{name}://' for name in _READERS)}")
+    if url.has_bad_port:
+        raise SourceError("what follows the colon is no port number. A login needs an @: user:password@host")
     with ExitStack() as stack:
         trust = Trust()
         if url.scheme in TLS_PORTS and camera.check_certificate:

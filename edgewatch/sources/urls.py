@@ -15,6 +15,8 @@ _SECRET_FIELD = re.compile(
 )
 # UniFi Protect's path is its password.
 _SECRET_PATH = re.compile(r"(:744[17]/)[^?]+")
+# What is left of a login whose @ was forgotten.
+_NOT_A_PORT = re.compile(r"^([^\[/?:]*:)(?!\d{0,5}(?:[/?]|$|[.,;:)'\"]+$))[^/]+")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class CameraUrl:
     def without_login(self) -> str:
         return f"{self.scheme}://{self.address.replace('#', '%23')}"
 
+    @property
+    def has_bad_port(self) -> bool:
+        return _NOT_A_PORT.match(self.address) is not None
+
     def with_login(self, password: str) -> str:
         if self.user is None:
             return self.without_login
@@ -47,6 +53,7 @@ class CameraUrl:
 
     def __str__(self) -> str:
         address = _SECRET_PATH.sub(r"\1***", _SECRET_FIELD.sub(r"\1***", self.address))
+        address = _NOT_A_PORT.sub(r"\1***", address)
         return f"{self.scheme}://{'' if self.user is None else '***@'}{address}"
 
 

@@ -6,7 +6,6 @@ import subprocess
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
-import av
 import cv2
 import pytest
 
@@ -15,29 +14,9 @@ from edgewatch.pictures import decode_image
 from tests.support import needs
 from tests.support.broker import mosquitto
 from tests.support.daemon import daemon
+from tests.support.hall import BAG, hall_frames
 from tests.support.processes import free_port
-from tests.support.streams import mediamtx, numbered_frames, write_clip
-
-SIZE_WH = (360, 240)
-BAG = [228, 184, 248, 204]
-
-
-class Playlist(list):
-    """Plays its last clip again and again, so that a test can move on to another without a break in the stream."""
-
-    def __iter__(self):
-        while True:
-            yield self[-1]
-
-
-def hall_frames():
-    """Four seconds of an empty hall, and four with a bag left in it."""
-    empty, with_bag = [], []
-    with av.open(needs.footage("clips/left-bag.avi")) as video:
-        for number, frame in enumerate(video.decode(video=0)):
-            if number % 3 == 0 and (3 <= frame.time < 7 or 24 <= frame.time < 28):
-                (empty if frame.time < 7 else with_bag).append(frame.reformat(*SIZE_WH, "bgr24").to_ndarray())
-    return empty, with_bag
+from tests.support.streams import Playlist, mediamtx, numbered_frames, write_clip
 
 
 def test_an_object_in_real_footage_gives_one_item_one_alert_and_matching_metrics(tmp_path):

@@ -79,6 +79,14 @@ def frame_number(picture):
     return number
 
 
+class Playlist(list):
+    """Plays its last clip again and again, so that a test can move on to another without a break in the stream."""
+
+    def __iter__(self):
+        while True:
+            yield self[-1]
+
+
 @dataclass
 class MediaServer:
     port: int

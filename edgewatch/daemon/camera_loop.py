@@ -19,13 +19,14 @@ from edgewatch.masks import masked_sample
 from edgewatch.pipeline.camera import ENDED, CameraPipeline
 from edgewatch.pipeline.status import latest_frame, status_of
 from edgewatch.sources import Source, SourceEnded, SourceError
-from edgewatch.types import Frame, Packet, Sample
+from edgewatch.types import Frame, Packet, Pixels, Sample
 from edgewatch.vision.detector import SharedPass
 from edgewatch.wall_clock import utc_now
 
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
+_LONGEST_UNTICKED_SECONDS = 2.5
 
 
 class CameraLoop:
@@ -45,6 +46,7 @@ class CameraLoop:
         self.status = status_of(pipeline)
         self.source: Source | None = None
         self.is_stopped = False
+        self._ticked = 0.0
         self._masks = pipeline.briefing.settings.privacy_masks
         self._embedding, self._time_stage = embedding, time_stage
 
@@ -78,25 +80,19 @@ class CameraLoop:
         self.source, name = source, f"{self.name}'s detector"
         return [
             repeat(self.name, partial(self._take_sample, source)),
-            repeat(self.name, partial(asyncio.to_thread, self._tick), _TICK_SECONDS),
+            repeat(self.name, self._tick_unless_samples_do, _TICK_SECONDS),
             repeat(name, self.detector.load),
-            repeat(name, self.detector.detect_newest),
+            repeat(name, self._detect_newest),
             repeat(name, self.detector.detect_kept),
         ]
 
     async def process(self, sample: Sample) -> None:
-        pipeline, shared, started = self.pipeline, None, monotonic()
-        if masks := pipeline.briefing.settings.privacy_masks:
-            sample = await asyncio.to_thread(masked_sample, sample, masks)
-        image = await asyncio.to_thread(pipeline.prepare, sample)
-        self._time_stage("change", monotonic() - started)
+        pipeline = self.pipeline
+        sample, image = await asyncio.to_thread(self._prepare, sample)
         if image is not None:
             maps = await self._embedding.embed(image, urgent=pipeline.is_urgent)
             shared = SharedPass(pipeline.site.embedder.checksum, (image.shape[1], image.shape[0]), maps)
-        started = monotonic()
-        await asyncio.to_thread(pipeline.observe, sample, shared)
-        self._time_stage("score", monotonic() - started)
-        self._time_stage("total", monotonic() - sample.received)
+            await asyncio.to_thread(self._observe, sample, shared)
         self.detector.wake()
 
     def refresh_status(self) -> None:
@@ -126,9 +122,35 @@ class CameraLoop:
         else:
             if had_problem:
                 logger.info("%s: receiving pictures of %dx%d.", self.name, *sample.picture.size_wh)
-                await asyncio.to_thread(self.refresh_status)
+
+    def _prepare(self, sample: Sample) -> tuple[Sample, Pixels | None]:
+        """An unchanged sample is also finished here, which saves waking a second thread."""
+        started = monotonic()
+        sample = masked_sample(sample, self.pipeline.briefing.settings.privacy_masks)
+        image = self.pipeline.prepare(sample)
+        self._time_stage("change", monotonic() - started)
+        if image is None:
+            self._observe(sample, None)
+        return sample, image
+
+    def _observe(self, sample: Sample, shared: SharedPass | None) -> None:
+        started = monotonic()
+        self.pipeline.observe(sample, shared)
+        self._time_stage("score", monotonic() - started)
+        self._time_stage("total", monotonic() - sample.received)
+        if self.source:
+            self._tick()
+
+    async def _detect_newest(self) -> None:
+        await self.detector.detect_newest()
+        await asyncio.to_thread(self.refresh_status)
+
+    async def _tick_unless_samples_do(self) -> None:
+        if self.pipeline.problem or monotonic() - self._ticked > _LONGEST_UNTICKED_SECONDS:
+            await asyncio.to_thread(self._tick)
 
     def _tick(self) -> None:
+        self._ticked = monotonic()
         latest, is_simulated = self.pipeline.latest, self.source and self.source.simulated
         self.pipeline.check_silence(latest.sample.time if latest and is_simulated else utc_now())
         self.refresh_status()

@@ -29,7 +29,7 @@ from edgewatch.store.writes import camera_record
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
-_LOG_SECONDS = 2.0
+_LOG_SECONDS = 6.0
 _CLAIM_SECONDS = 3.0
 _THINNING_SECONDS = 600
 _MOST_THREADS = 4096

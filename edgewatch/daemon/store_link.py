@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from time import monotonic
 
-from sqlalchemy import func, select, update
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.exc import DBAPIError
 
 from edgewatch.daemon.camera_loop import CameraLoop
@@ -26,9 +26,11 @@ from edgewatch.wall_clock import is_set, utc_now
 logger = logging.getLogger(__name__)
 
 _STATUS_SECONDS = 2.0
+_OTHERS_ORDERS_SECONDS = 1.0
 _IS_PENDING = CommandRow.done_at.is_(None)
 _LAST_COMMAND = select(func.max(CommandRow.id)).where(_IS_PENDING, CommandRow.camera == CameraRow.name)
 _NEWS = select(CameraRow.name, CameraRow.revision, _LAST_COMMAND.scalar_subquery().label("last_command"))
+_SET_STATUS = update(CameraRow).where(CameraRow.name == bindparam("camera"))
 
 
 class StoreLink:
@@ -39,7 +41,7 @@ class StoreLink:
         self._thinners: dict[str, Thinner] = {}
         self._claims = Claims(site.store, site.settings, site.journal.runner_id)
         self._claimed = set(site.settings.cameras)
-        self._status_time = 0.0
+        self._status_time = self._orders_time = 0.0
         self._caught_up = False
         self._restarted: set[str] = set()
         # A round that was cancelled on stopping may still be running in its thread.
@@ -72,8 +74,15 @@ class StoreLink:
         self.is_up, self.problem, self._status_time = True, None, monotonic()
 
     async def receive(self) -> None:
-        asking = [camera for name, camera in self._cameras.items() if name not in self._restarted]
+        """Orders from this process's own pages come at once, and those of other processes within a second."""
+        if self._site.store.written_at < self._orders_time > monotonic() - _OTHERS_ORDERS_SECONDS:
+            return
+        asked_at, asking = (
+            monotonic(),
+            [camera for name, camera in self._cameras.items() if name not in self._restarted],
+        )
         revisions, commands = await asyncio.to_thread(self._read_orders)
+        self._orders_time = asked_at
         for camera in asking:
             if camera.name in revisions:
                 camera.orders.receive(revisions[camera.name], [one for one in commands if one.camera == camera.name])
@@ -117,16 +126,16 @@ class StoreLink:
             raise
 
     def _write_statuses(self) -> None:
-        with self._site.store.writing() as session:
-            for name, camera in list(self._cameras.items()):
-                if not self._claims.holds(name):
-                    continue
+        rows = []
+        for name, camera in list(self._cameras.items()):
+            if self._claims.holds(name):
                 status = camera.status.model_dump(mode="json") | self._claims.status(name)
                 if self._site.live and not is_set():
                     status["problem"] = status["problem"] or NOT_SET
-                session.execute(
-                    update(CameraRow).where(CameraRow.name == name).values(status=status, status_time=utc_now())
-                )
+                rows.append({"camera": name, "status": status, "status_time": utc_now()})
+        with self._site.store.writing() as session:
+            if rows:
+                session.connection().execute(_SET_STATUS, rows)
         with self._site.store.reading() as session:
             self.open_items = dict.fromkeys(list(self._cameras), 0) | open_items_by_camera(session)
 

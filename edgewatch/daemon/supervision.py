@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from itertools import count
+from time import monotonic
 
 from sqlalchemy.exc import DBAPIError
 
@@ -47,7 +48,8 @@ async def until_done(name: str, step: Callable[[], Awaitable[object]]) -> None:
 
 
 async def repeat(name: str, step: Callable[[], Awaitable[object]], pause: float = 0.0) -> None:
-    """Run `step` for ever, `pause` seconds apart."""
+    """Run `step` for ever, at most `pause` seconds apart."""
     while True:
         await until_done(name, step)
-        await asyncio.sleep(pause)
+        # On a common beat, since waking the process costs more than most steps do.
+        await asyncio.sleep(pause and pause - monotonic() % pause)

@@ -179,14 +179,6 @@ class NoveltyStage:
     def reference_size(self) -> int:
         return len(self._state.entries)
 
-    def coverage(self) -> list[list[int]]:
-        """Reference samples by local month and hour."""
-        counts = np.zeros((12, 24), int)
-        for entry in list(self._state.entries):
-            local = entry.sample.time.astimezone(self._settings.timezone)
-            counts[local.month - 1, local.hour] += 1
-        return counts.tolist()
-
     def save(self) -> None:
         if self._opened:
             self._files.save(self._state, self._opened.embedding)

@@ -1,7 +1,10 @@
 """What is known of a camera right now."""
 
 from dataclasses import replace
+from datetime import datetime
+from functools import lru_cache
 from time import monotonic
+from zoneinfo import ZoneInfo
 
 from edgewatch.pipeline.camera import CameraPipeline
 from edgewatch.store.cameras import CameraStatus
@@ -16,6 +19,7 @@ def status_of(pipeline: CameraPipeline, *, simulated: bool = False) -> CameraSta
     latest, model = pipeline.latest, pipeline.detecting.model
     score = latest.score if latest and not pipeline.problem else None
     camera = pipeline.briefing.settings
+    kept_times = tuple(entry.sample.time for entry in pipeline.novelty.entries)
     is_built_in = camera.detector == STOCK_DETECTOR and not camera.frigate_events
     return CameraStatus(
         up=pipeline.problem is None,
@@ -28,7 +32,7 @@ def status_of(pipeline: CameraPipeline, *, simulated: bool = False) -> CameraSta
         distance=score.distance if score else None,
         threshold=score.threshold if score else None,
         reference_size=pipeline.novelty.reference_size,
-        coverage=pipeline.novelty.coverage(),
+        coverage=_coverage(kept_times, pipeline.site.settings.timezone),
         model=model.detector.name if model else None,
         detector_problem=pipeline.detecting.problem,
         stock_classes=list(COCO_CLASSES if is_built_in else model.detector.classes if model else ()),
@@ -43,6 +47,15 @@ def latest_frame(pipeline: CameraPipeline) -> Frame | None:
     if latest and answer and latest.detections is None:
         return replace(latest, detections=answer.detections, model=answer.model, cut=answer.cut)
     return latest
+
+
+@lru_cache(maxsize=256)
+def _coverage(times: tuple[datetime, ...], timezone: ZoneInfo) -> list[list[int]]:
+    counts = [[0] * 24 for _ in range(12)]
+    for time in times:
+        local = time.astimezone(timezone)
+        counts[local.month - 1][local.hour] += 1
+    return counts
 
 
 def _recent_answer(pipeline: CameraPipeline) -> Frame | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from alembic import command
@@ -39,6 +40,8 @@ class Store:
         self.engine = _postgres_engine(database_url) if database_url else _sqlite_engine(data_dir / DATABASE_FILE)
         self._writing_engine = self.engine.execution_options(writing=True)
         self.is_open = False
+        self.written_at = 0.0
+        """When this process last wrote, on the monotonic clock."""
         try:
             self._open()
         except StoreAwayError:
@@ -67,6 +70,7 @@ class Store:
         self._open()
         with Session(self._writing_engine, expire_on_commit=False) as session, session.begin():
             yield session
+        self.written_at = monotonic()
 
     def close(self) -> None:
         self.engine.dispose()

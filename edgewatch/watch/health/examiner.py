@@ -23,6 +23,7 @@ _COMPARED, _FEWEST_COMPARED, _CANDIDATES = 5, 3, 12
 _CACHED = 16
 _NEARLY_COMPARABLE = 2 * COMPARABLE
 _A_WHILE = timedelta(seconds=60)
+_CHOICE_LASTS = timedelta(minutes=4)
 _SAME_BRIGHTNESS = 1.6
 
 
@@ -39,6 +40,7 @@ class Examiner:
         self._look_of = lru_cache(_CACHED)(self._read_look)
         self._usual_of = lru_cache(2)(lambda looks: Usual(list(looks), self._watched))
         self._change, self._last = ChangeTest(), HEALTHY
+        self._chosen: tuple[datetime, Usual] | None = None
         self._lately: list[tuple[datetime, Look]] = []
         """Two healthy pictures, at least `_A_WHILE` apart."""
 
@@ -52,14 +54,21 @@ class Examiner:
         if self._change.changed(time, luma, self._watched):
             self._change.remember(time, luma)
             look, (width, height) = Look(luma), sample.picture.size_wh
-            self._last = self._compare(time, look, height / width, entries, suspected)
+            is_healthy = not suspected and self._is_as_just_before(time, look, height / width)
+            self._last = HEALTHY if is_healthy else self._compare(time, look, height / width, entries, suspected)
             if not self._last.fault and not (self._lately and abs(time - self._lately[-1][0]) < _A_WHILE):
                 self._lately = [*self._lately[-1:], (time, look)]
         return self._last
 
     def look_again(self) -> None:
         """An unchanged picture now means something else."""
-        self._change = ChangeTest()
+        self._change, self._chosen = ChangeTest(), None
+
+    def _is_as_just_before(self, time: datetime, look: Look, aspect: float) -> bool:
+        """Healthy by the frames chosen last. A busy scene would choose others for each sample, and read them all."""
+        if self._chosen is None or abs(time - self._chosen[0]) >= _CHOICE_LASTS:
+            return False
+        return diagnose(look, self._chosen[1], aspect) == HEALTHY
 
     def _compare(
         self, time: datetime, look: Look, aspect: float, entries: Sequence[Entry], suspected: Reason | None
@@ -71,7 +80,9 @@ class Examiner:
         looks = [other for entry in nearest[:_COMPARED] if (other := self._look_of(entry.sample))]
         if len(looks) < _FEWEST_COMPARED:
             return UNSURE
-        found = diagnose(look, self._usual_of(frozenset(looks)), aspect, suspected)
+        usual = self._usual_of(frozenset(looks))
+        found = diagnose(look, usual, aspect, suspected)
+        self._chosen = (time, usual) if found == HEALTHY else None
         if found == UNSURE and suspected in (Reason.COVERED, Reason.DARK) and is_blank(look, self._watched):
             # A night in which nothing can be seen anyway does not uncover a lens.
             found = Diagnosis(suspected)

@@ -4,6 +4,7 @@ Each daemon is a fork of one process that has the imports done, so a start costs
 """
 
 import asyncio
+import itertools
 import json
 import logging
 import multiprocessing
@@ -67,7 +68,7 @@ class _Yard(SimulatedSource):
 
 
 def _daemon(config, taken, seconds, aim):
-    """`seconds` is how long each activity last took. `aim` is the one to die in, and how far into it."""
+    """`seconds` is how long each activity last took. `aim` is the one to die in: which, how far in, and when."""
     log = (config.parent / "daemon.log").open("a")
     os.dup2(log.fileno(), 2)
     logging.basicConfig(level=logging.INFO)
@@ -75,8 +76,10 @@ def _daemon(config, taken, seconds, aim):
     trainings.SILENCE, service._LEARNING_SECONDS = timedelta(seconds=1), 0.2
 
     def timed(number, name, function):
+        calls = itertools.count()
+
         def wrapper(*arguments, **options):
-            if aim and aim[0] == name and seconds[number]:
+            if aim and aim[0] == name and next(calls) >= aim[2] and seconds[number]:
                 threading.Timer(aim[1] * seconds[number], os.kill, [os.getpid(), signal.SIGKILL]).start()
             started, result = time.monotonic(), function(*arguments, **options)
             seconds[number] = ACTIVITIES[name][1] * (time.monotonic() - started)
@@ -135,7 +138,7 @@ class Victim:
         elif activity == "training":
             self._kill_training(how_far)
         else:
-            with self._running((activity, how_far)) as process:
+            with self._running((activity, how_far, self._random.randrange(4))) as process:
                 wait_until(lambda: self._work() or not process.is_alive(), f"{activity}", 180)
             assert process.exitcode == -signal.SIGKILL
 
@@ -194,8 +197,8 @@ class Victim:
             time.sleep(0.2)
 
     def _kill_migration(self, how_far):
-        # The first start of each shows how long it takes.
-        for aim in [None] * (not self._seconds[list(ACTIVITIES).index("a migration")]) + [("a migration", how_far)]:
+        # One whole start shows how long it takes.
+        for aim in [None] * (not self._seconds[list(ACTIVITIES).index("a migration")]) + [("a migration", how_far, 0)]:
             with self._running(aim, data := f"new-{self._random.random()}") as process:
                 process.join(180) if aim else self._wait_until_ready()
         assert process.exitcode == -signal.SIGKILL

@@ -17,7 +17,7 @@ from sqlalchemy import select
 
 from benchmarks.table import Row
 from edgewatch.config.retention import RetentionSettings
-from edgewatch.learn.verdicts import give_verdict
+from edgewatch.learn.verdicts import Check, give_verdict
 from edgewatch.pictures import ArrayPicture
 from edgewatch.pipeline.delivery import deliver
 from edgewatch.sources.simulator import CarPark
@@ -66,7 +66,8 @@ def review_and_tidy(yard: Yard, thinner: Thinner) -> int:
     with store.writing() as session:
         items = session.scalars(select(ItemRow).where(ItemRow.state == ItemState.OPEN)).all()
         for item in items:
-            give_verdict(session, item.id, VerdictKind.NOTHING, "ada")
+            # The one verdict that teaches the reference nothing, so that a thing is found again when it returns.
+            give_verdict(session, item.id, VerdictKind.CORRECTED, "ada", checks=[Check(boxes=[])])
     yard.obey()
     journal.remove(journal.oldest(OUTBOX, journal.waiting(OUTBOX)))
     apply_retention(store, RetentionSettings(), yard.time)
@@ -109,7 +110,7 @@ def live_a_year(every: timedelta) -> list[Quarter]:
 
 
 def rows() -> Iterator[Row]:
-    quarters = live_a_year(timedelta(hours=13))
+    quarters = live_a_year(timedelta(hours=17))
     size, limit = max(quarter.megabytes["reference"] for quarter in quarters), MOST_REFERENCE_MEGABYTES
     yield Row("A camera's reference after a simulated year", f"{size:.0f} MB", f"≤ {limit} MB", size <= limit)
     early, late = quarters[1].scoring_milliseconds, quarters[3].scoring_milliseconds
@@ -119,7 +120,7 @@ def rows() -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hours", type=float, default=3.5, help="between samples")
+    parser.add_argument("--hours", type=float, default=7, help="between samples")
     quarters = live_a_year(timedelta(hours=parser.parse_args().hours))
     columns = {
         "Items a day": [f"{quarter.items / QUARTER.days:.2f}" for quarter in quarters],

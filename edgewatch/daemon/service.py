@@ -55,8 +55,9 @@ Welcome = Callable[[Store, str], None]
 
 
 def say_the_way_in(store: Store, base_url: str) -> None:
+    link = first_login(store, base_url)
     logger.info("The pages are at %s/", base_url)
-    if link := first_login(store, base_url):
+    if link:
         logger.info("Create the first login at %s", link)
 
 

@@ -131,6 +131,8 @@ def _build(model: BuiltIn, models_dir: Path | None) -> bytes:
 def _download(model: BuiltIn, afresh: bool = False) -> Path:
     from huggingface_hub import hf_hub_download
 
+    # With the hub away it would print each of its retries twice, every minute.
+    logging.getLogger("huggingface_hub.utils._http").setLevel(logging.ERROR)
     try:
         return Path(
             hf_hub_download(model.repository, "model.safetensors", revision=model.revision, force_download=afresh)

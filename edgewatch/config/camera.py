@@ -31,7 +31,7 @@ class CameraSettings(Section):
     privacy_masks: list[Polygon] = Field([], max_length=100)
     """Areas that are painted black in every sample, before anything looks at it, stores it or shows it."""
     ignore_clock: bool = True
-    """Find a burnt-in clock at the top or bottom edge, and ignore it too."""
+    """Find a burnt-in clock near the top or bottom edge, and paint it out of what novelty sees."""
     zones: dict[Name, Polygon] = Field({}, max_length=100)
     """Named areas for rules and counts."""
     look_for: Annotated[list[Name], CommaSeparated] = Field([], max_length=200)

@@ -20,6 +20,7 @@ PARTS = [
     "start",
     "replay_speed",
     "skipping",
+    "year",
     "corpus_folder",
 ]
 

@@ -243,6 +243,8 @@ class _Daemon:
             report = CameraReport(name, CameraStatus(), look_for=configured.look_for, zones=list(configured.zones))
             if name in self._live:
                 report = self._live[name].report()
+            if why := not report.status.problem and self._why_not_saving():
+                report = replace(report, status=report.status.model_copy(update={"problem": why}))
             rate, version = (learnt.rates.get(name), learnt.versions.get(name)) if learnt else (None, None)
             reports.append(replace(report, open_items=open_items.get(name), rate=rate, version=version))
         return reports

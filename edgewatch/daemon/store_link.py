@@ -12,7 +12,6 @@ from sqlalchemy.exc import DBAPIError
 
 from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.daemon.supervision import in_words
-from edgewatch.daemon.timekeeping import NOT_SET
 from edgewatch.pipeline.delivery import deliver
 from edgewatch.pipeline.site import Site
 from edgewatch.store.claims import Claims
@@ -21,7 +20,7 @@ from edgewatch.store.errors import ConflictError, StoreAwayError
 from edgewatch.store.journal import WRITES
 from edgewatch.store.review import open_items_by_camera
 from edgewatch.store.tables.watching import CameraRow, CommandRow
-from edgewatch.wall_clock import is_set, utc_now
+from edgewatch.wall_clock import utc_now
 
 logger = logging.getLogger(__name__)
 
@@ -130,8 +129,6 @@ class StoreLink:
         for name, camera in list(self._cameras.items()):
             if self._claims.holds(name):
                 status = camera.status.model_dump(mode="json") | self._claims.status(name)
-                if self._site.live and not is_set():
-                    status["problem"] = status["problem"] or NOT_SET
                 rows.append({"camera": name, "status": status, "status_time": utc_now()})
         with self._site.store.writing() as session:
             if rows:

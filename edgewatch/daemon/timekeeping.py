@@ -5,11 +5,11 @@ from datetime import datetime
 from time import monotonic
 
 from edgewatch import wall_clock
+from edgewatch.pipeline.status import CLOCK_NOT_SET
 from edgewatch.store.journal import NO_CAMERA, Changes, Journal
 
 logger = logging.getLogger(__name__)
 
-NOT_SET = "The clock is not set. Rules go on, but novelty and camera health wait for the time of day."
 _KEY = "time"
 _SAVE_SECONDS = 60
 _STEP_SECONDS = 60
@@ -26,7 +26,7 @@ class Timekeeper:
         now, is_set = wall_clock.utc_now(), wall_clock.is_set()
         before, self._offset = self._offset, now.timestamp() - monotonic()
         if self._was_set and not is_set:
-            logger.error("%s Until then the time goes on from %s.", NOT_SET, now.isoformat(timespec="seconds"))
+            logger.error("%s Until then the time goes on from %s.", CLOCK_NOT_SET, now.isoformat(timespec="seconds"))
         elif is_set and not self._was_set:
             logger.info("The clock is set.")
         elif abs(step := self._offset - before) > _STEP_SECONDS:

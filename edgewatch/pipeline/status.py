@@ -11,7 +11,10 @@ from edgewatch.store.cameras import CameraStatus
 from edgewatch.types import FAULTS, Frame, Reason
 from edgewatch.vision.coco import COCO_CLASSES
 from edgewatch.vision.detector import STOCK_DETECTOR
+from edgewatch.wall_clock import is_set
 from edgewatch.watch.counts import Counts, count_by_zone
+
+CLOCK_NOT_SET = "The clock is not set. Rules go on, but novelty and camera health wait for the time of day."
 
 
 def status_of(pipeline: CameraPipeline, *, simulated: bool = False) -> CameraStatus:
@@ -23,7 +26,7 @@ def status_of(pipeline: CameraPipeline, *, simulated: bool = False) -> CameraSta
     is_built_in = camera.detector == STOCK_DETECTOR and not camera.frigate_events
     return CameraStatus(
         up=pipeline.problem is None,
-        problem=pipeline.problem,
+        problem=pipeline.problem or (CLOCK_NOT_SET if pipeline.site.live and not is_set() else None),
         faults=[fault for fault in Reason if fault in FAULTS and pipeline.recorder.ongoing(fault)][::-1],
         simulated=simulated,
         learning=latest is None or (latest.score is not None and latest.score.learning),

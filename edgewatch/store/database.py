@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -81,6 +82,8 @@ class Store:
                 self._migrate()
             except DBAPIError as error:
                 why = disk_refusal(error) or error.orig
+                if type(error.orig) is sqlite3.DatabaseError:
+                    why = f"{why}. It is damaged: put a backup in its place with `edgewatch restore --replace`."
                 raise StoreAwayError(f"Cannot open the database {self.engine.url.database}: {why}") from None
             self.is_open = True
 

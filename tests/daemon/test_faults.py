@@ -64,6 +64,9 @@ def test_watching_and_alerts_outlast_a_full_disk_and_a_locked_database(site, tmp
             camera = running.api.get("/api/cameras/yard/status").json()
             assert camera["watched"] and "the disk is full" in camera["status"]["problem"]
             assert judge(running, item_id).status_code == 503
+            running.wait_for(
+                lambda: "the disk is full" in str(inbox.payloads("edgewatch/yard/state")), "MQTT to say so"
+            )
 
             before = len(inbox.events("edgewatch/yard/alert/fault"))
             cable.fault = "closed"
@@ -106,6 +109,7 @@ def test_a_start_in_1970_with_damaged_files_dates_nothing_so_and_recovers(site, 
         assert "state.json is damaged" in running.log
         assert judge(running, captured(running)).status_code == 201
         assert running.metric("distance") is None
+        running.wait_for(lambda: "clock is not set" in str(inbox.payloads("edgewatch/yard/state")), "MQTT to say so")
 
         set_clock(tmp_path / "clock", 0)
         wait_for_readiness(running, "ready")

@@ -22,11 +22,12 @@ def test_old_history_is_thinned_and_keeps_its_peaks_and_its_count(tmp_path):
                 rows = [{"camera": "yard", "time": time, "distance": 0.1, "threshold": 0.2} for time in times]
                 rows[1234]["distance"] = 0.9
                 log_distances(session, rows)
+            log_distances(session, [rows[0] | {"time": NOW.replace(year=2199)}])  # From a clock that ran ahead.
         while thinner.step():
             pass
         with store.reading() as session:
             rows = list(session.scalars(select(DistanceRow).order_by("time")))
-    assert [row.samples for row in rows] == [1800] * 2 + [30] * 120 + [1] * 3600
+    assert [row.samples for row in rows] == [1800] * 2 + [30] * 120 + [1] * 3601
     assert [row.time for row in rows if row.distance == 0.9] == [
         NOW - timedelta(days=days, seconds=-2468) for days in (40, 3, 0)
     ]

@@ -4,8 +4,9 @@ from datetime import timedelta
 import pytest
 
 from edgewatch.config.retention import RetentionSettings
+from edgewatch.learn.trainings import request_training
 from edgewatch.learn.versions import read_model, roll_back
-from edgewatch.store.tables.learning import VersionState
+from edgewatch.store.tables.learning import Trigger, VersionState
 from edgewatch.store.tables.review import HoldRow, LabelRow
 from edgewatch.store.tables.watching import FrameRow, ItemRow, ItemState
 from edgewatch.types import Reason
@@ -34,6 +35,19 @@ def displaced(store, *, held=False, **columns):
         item.state = ItemState.DISPLACED
         session.add_all(HoldRow(frame_id=frame.id, until=in_days(500)) for frame in item.frames if held)
     return with_id
+
+
+def test_what_a_killed_process_left_behind_goes_after_a_day(store):
+    add_item(store)
+    with store.writing() as session:
+        under_way = request_training(session, "yard", Trigger.PERSON).id
+    names = ["files/frames/.a.partial", "runner/.b.partial", "scratch/ended/model", f"scratch/{under_way}/model"]
+    for path in (paths := [store.data_dir / name for name in names]):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    for days, left in ((0, paths), (2, paths[-1:])):
+        apply_retention(store, DEFAULTS, in_days(days))
+        assert [path for path in paths if path.exists()] == left
 
 
 def test_an_empty_store(store):

@@ -133,7 +133,7 @@ def _send(clips, url, stop, live):
                     live.set()
                 shift, end = elapsed - Fraction(source.start_time or 0, av.time_base), elapsed
                 for packet in source.demux():
-                    if not packet.size:
+                    if not packet.size or packet.is_discard:  # AAC begins with one from before the start.
                         continue
                     ticks = round(shift / packet.time_base)
                     packet.pts, packet.dts = (

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from edgewatch import wall_clock
 from edgewatch.config import Settings
 from edgewatch.config.changes import changed_keys, reloaded, summary
 from edgewatch.daemon.camera_loop import CameraLoop
@@ -19,6 +18,7 @@ from edgewatch.daemon.http import Server, add_monitoring
 from edgewatch.daemon.joining import joined
 from edgewatch.daemon.learning_link import LearningLink
 from edgewatch.daemon.memory import release_free_memory
+from edgewatch.daemon.reporting import Reporter
 from edgewatch.daemon.retaining import Retention
 from edgewatch.daemon.roster import Roster
 from edgewatch.daemon.runner import POLL_SECONDS, Runner
@@ -27,15 +27,13 @@ from edgewatch.daemon.systemd import keep_systemd_informed, notify
 from edgewatch.daemon.timekeeping import Timekeeper
 from edgewatch.integrations.frigate.feed import open_feed
 from edgewatch.integrations.frigate.timeline import Timeline
-from edgewatch.integrations.metrics import DaemonReport, Metrics
+from edgewatch.integrations.metrics import Metrics
 from edgewatch.integrations.mqtt import Publisher
-from edgewatch.integrations.report import CameraReport
-from edgewatch.integrations.topics import retained_state, status_topic
+from edgewatch.integrations.topics import status_topic
 from edgewatch.pipeline.site import Site
 from edgewatch.sources import Source
-from edgewatch.store.cameras import CameraStatus
 from edgewatch.store.database import Store
-from edgewatch.store.journal import FOLDER, OUTBOX, WRITES, Journal
+from edgewatch.store.journal import RUNNER, Journal
 from edgewatch.store.standby import Standby
 from edgewatch.vision.embedder import load_embedder
 from edgewatch.web.app import create_app, first_login
@@ -69,7 +67,7 @@ def run_daemon(
 ) -> None:
     """Until SIGTERM or Ctrl-C. `sources` stand in for those that the settings name. SIGHUP calls `read_again`."""
     # At the first start, a database that cannot be reached is more likely a mistake than an outage.
-    has_run = (settings.data_dir / FOLDER / _STANDBY).exists()
+    has_run = (settings.data_dir / RUNNER / _STANDBY).exists()
     with joined(settings, may_be_away=has_run) as (store, journal), listen(settings.web) as listener:
         asyncio.run(_Daemon(settings, store, journal, listener, sources or {}).run(welcome, read_again))
 
@@ -86,28 +84,27 @@ class _Daemon:
         self._publisher = Publisher(settings.mqtt, journal, self._base_url, status) if settings.mqtt else None
         self._feed = open_feed(settings)
         self._timeline = Timeline(settings.frigate) if settings.frigate.timeline_url else None
-        self._metrics = Metrics(self._report)
         self._live: dict[str, CameraLoop] = {}
-        self._runner: Runner | None = None
-        self._learning: LearningLink | None = None
         self._retention = Retention(store, settings.retention)
+        self._reporter = Reporter(settings, journal, self._live, self._retention, self._publisher)
+        self._metrics = Metrics(self._reporter.report)
         self._reload_wanted = asyncio.Event()
         app = self._app = create_app(store, settings, self._live)
-        app.state.context = replace(app.state.context, why_not_saving=self._why_not_saving)
-        add_monitoring(app, self._metrics, self._why_not_ready)
+        app.state.context = replace(app.state.context, why_not_saving=self._reporter.why_not_saving)
+        add_monitoring(app, self._metrics, self._reporter.why_not_ready)
         self._server = Server(app, listener)
 
     async def run(self, welcome: Welcome, read_again: Callable[[], Settings] | None) -> None:
         serving = asyncio.create_task(self._server.serve_until_told())
         watching = asyncio.create_task(self._watch(welcome, read_again))
-        informing = asyncio.create_task(keep_systemd_informed(self._why_not_watching))
+        informing = asyncio.create_task(keep_systemd_informed(self._reporter.why_not_watching))
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._begin_to_stop, watching))
         if read_again:
             signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(self._reload_wanted.set))
         # Before the models load, to replace whatever a crash left retained.
-        await self._publish_state()
+        await self._reporter.publish_state()
         for thread in filter(None, (self._publisher, self._feed, self._timeline)):
             thread.start()
         try:
@@ -116,16 +113,14 @@ class _Daemon:
         finally:
             informing.cancel()
             notify("STOPPING=1")
-            self._server.should_exit = True
-            await asyncio.gather(
-                serving, self._say_goodbye(), *([self._runner.send_the_rest()] if self._runner else [])
-            )
+            self._server.should_exit, runner = True, self._reporter.runner
+            await asyncio.gather(serving, self._say_goodbye(), *([runner.send_the_rest()] if runner else []))
         logger.info("Stopped.")
 
     def _begin_to_stop(self, watching: asyncio.Task[None]) -> None:
         if self._server.should_exit:
             return
-        self._server.should_exit = True
+        self._server.should_exit = self._reporter.is_stopping = True
         watching.cancel()
         # A download, a model run or a locked database cannot be interrupted. The journal makes leaving them safe.
         deadline = threading.Timer(_STOP_WITHIN_SECONDS, os._exit, [0])
@@ -146,10 +141,10 @@ class _Daemon:
             timeline=self._timeline,
             standby=self._standby,
         )
-        runner = self._runner = Runner(site, self._metrics.time_stage)
-        learning = self._learning = LearningLink(site)
+        runner = self._reporter.runner = Runner(site, self._metrics.time_stage)
+        learning = self._reporter.learning = LearningLink(site)
         async with runner.running():
-            runner.spawn([repeat("Publishing the state", self._publish_state, POLL_SECONDS)])
+            runner.spawn([repeat("Publishing the state", self._reporter.publish_state, POLL_SECONDS)])
             runner.spawn(
                 [until_done("Printing the way in", partial(asyncio.to_thread, welcome, self._store, self._base_url))]
             )
@@ -166,7 +161,8 @@ class _Daemon:
             )
             if read_again:
                 runner.spawn([repeat("Reloading", partial(self._reload, runner, roster, learning, read_again))])
-            runner.spawn([runner.thinning_task(), repeat("Retraining", self._tick_learning, _LEARNING_SECONDS)])
+            retrain = partial(_tick_learning, runner, learning)
+            runner.spawn([runner.thinning_task(), repeat("Retraining", retrain, _LEARNING_SECONDS)])
             try:
                 await asyncio.Event().wait()
             finally:
@@ -190,6 +186,7 @@ class _Daemon:
         if feed and not self._feed:
             feed.start()
         before, self._settings, self._feed = self._settings, settings, feed
+        self._reporter.settings = settings
         self._app.state.context = replace(self._app.state.context, settings=settings)
         learning.supervisor.reconfigure(settings)
         self._retention.follow(settings.retention)
@@ -198,65 +195,12 @@ class _Daemon:
         if waiting := list(changed_keys(settings, read)):
             logger.warning("These changes need a restart: %s.", ", ".join(waiting))
 
-    async def _tick_learning(self) -> None:
-        if self._learning and self._runner and self._runner.store_link.is_up:
-            await asyncio.to_thread(self._learning.tick)
-
-    async def _publish_state(self) -> None:
-        if self._publisher:
-            reports = self._camera_reports()
-            self._publisher.discovery.describe({one.name: one if one.name in self._live else None for one in reports})
-            states = [retained_state(camera) for camera in reports]
-            self._publisher.retain({key: payload for state in states for key, payload in state.items()})
-
     async def _say_goodbye(self) -> None:
         if self._publisher:
-            await self._publish_state()
+            await self._reporter.publish_state()
             await asyncio.to_thread(self._publisher.stop, 2.0)
 
-    def _why_not_ready(self) -> str | None:
-        if why := self._why_not_watching() or self._why_not_saving():
-            return why
-        if not (self._runner and self._runner.store_link.is_up):
-            return "waiting for the store"
-        return None if wall_clock.is_set() else "the clock is not set"
 
-    def _why_not_saving(self) -> str | None:
-        if why := self._journal.refusal:
-            return f"Nothing can be saved: {why}."
-        return self._runner.store_link.problem if self._runner else None
-
-    def _why_not_watching(self) -> str | None:
-        if self._server.should_exit:
-            return "stopping"
-        if self._runner is None:
-            return "loading the embedder"
-        if len(self._live) < len(self._settings.cameras):
-            return "loading the cameras' references"
-        return None
-
-    def _camera_reports(self) -> list[CameraReport]:
-        learnt = self._learning and self._learning.report
-        open_items = self._runner.store_link.open_items if self._runner else {}
-        reports = []
-        for name, configured in self._settings.cameras.items():
-            report = CameraReport(name, CameraStatus(), look_for=configured.look_for, zones=list(configured.zones))
-            if name in self._live:
-                report = self._live[name].report()
-            if why := not report.status.problem and self._why_not_saving():
-                report = replace(report, status=report.status.model_copy(update={"problem": why}))
-            rate, version = (learnt.rates.get(name), learnt.versions.get(name)) if learnt else (None, None)
-            reports.append(replace(report, open_items=open_items.get(name), rate=rate, version=version))
-        return reports
-
-    def _report(self) -> DaemonReport:
-        runner = self._runner
-        return DaemonReport(
-            cameras=self._camera_reports(),
-            device=runner.site.embedder.device if runner else "",
-            store_up=runner.store_link.is_up if runner else None,
-            unsent_writes=self._journal.waiting(WRITES),
-            retained=self._retention.last,
-            unsent_events=self._journal.waiting(OUTBOX),
-            mqtt_connected=self._publisher.connected if self._publisher else None,
-        )
+async def _tick_learning(runner: Runner, learning: LearningLink) -> None:
+    if runner.store_link.is_up:
+        await asyncio.to_thread(learning.tick)

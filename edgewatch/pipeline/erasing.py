@@ -7,7 +7,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.pipeline.delivery import deliver
 from edgewatch.pipeline.recorder import forget_items
 from edgewatch.store.database import Store
-from edgewatch.store.journal import Journal
+from edgewatch.store.journal import RUNNER, Journal
 from edgewatch.store.reference_privacy import erase_from_reference
 from edgewatch.upkeep import erasing
 
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 def erase(store: Store, erasure: erasing.Erasure, user: str | None) -> int:
     """Returns the id of its command. A stopped runner's part is done here, before it can send what it had waiting."""
     command_id = erasing.begin(store, erasure, user)
-    if not (store.data_dir / "runner").exists():
+    if not (store.data_dir / RUNNER).exists():
         return command_id
     try:
         journal = Journal(store.data_dir)

@@ -22,7 +22,8 @@ from edgewatch.types import new_id
 
 logger = logging.getLogger(__name__)
 
-FOLDER = "runner"
+RUNNER = "runner"
+"""Its folder in the data directory."""
 BACKLOG_BYTES = 500_000_000
 """Of one queue. Past it, pictures and distances are left out, and a fifth further on, everything."""
 _BACKLOG_BYTES_IN_MEMORY = 100_000_000
@@ -82,7 +83,7 @@ class Journal:
     """Thread-safe. Holding it open is what makes a process the one runner of a data directory."""
 
     def __init__(self, data_dir: Path) -> None:
-        self.folder = data_dir / FOLDER
+        self.folder = data_dir / RUNNER
         self.has_news = {WRITES: threading.Event(), OUTBOX: threading.Event()}
         self._over_limit: set[str] = set()
         self._owner = FileLock(self.folder / "lock", thread_local=False)

@@ -12,7 +12,7 @@ from edgewatch.store.tables.watching import FrameRow
 
 FORMAT = 1
 MANIFEST = "edgewatch-backup.json"
-FILES, RUNNER, CORPUS = "files", "runner", "corpus"
+FILES, CORPUS = "files", "corpus"
 """Folders, named as in the data directory."""
 
 Progress = Callable[[Sequence[str]], Iterable[str]]

@@ -16,9 +16,10 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.store.copying import copy_rows, copy_sqlite
 from edgewatch.store.database import DATABASE_FILE, Store
 from edgewatch.store.deleting import batches, delete_frames
+from edgewatch.store.journal import RUNNER
 from edgewatch.store.tables.learning import VersionRow
 from edgewatch.store.tables.watching import FrameRow
-from edgewatch.upkeep.archive import CORPUS, FILES, FORMAT, MANIFEST, RUNNER, Manifest, Progress, named_files
+from edgewatch.upkeep.archive import CORPUS, FILES, FORMAT, MANIFEST, Manifest, Progress, named_files
 from edgewatch.wall_clock import utc_now
 
 _JOURNAL = f"{RUNNER}/journal.db"

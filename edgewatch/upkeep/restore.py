@@ -19,7 +19,8 @@ from edgewatch.config import Settings
 from edgewatch.errors import EdgewatchError
 from edgewatch.store.copying import copy_rows, has_rows
 from edgewatch.store.database import DATABASE_FILE, Store
-from edgewatch.upkeep.archive import CORPUS, FILES, FORMAT, MANIFEST, RUNNER, Manifest, Progress, named_files
+from edgewatch.store.journal import RUNNER
+from edgewatch.upkeep.archive import CORPUS, FILES, FORMAT, MANIFEST, Manifest, Progress, named_files
 from edgewatch.wall_clock import utc_now
 
 _PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)

@@ -6,7 +6,6 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import select
 
 from edgewatch.store.tables.review import VerdictRow
 from edgewatch.store.tables.watching import DistanceRow, ItemRow
@@ -54,68 +53,80 @@ def wait_for_readiness(running, words):
     running.wait_for(lambda: words in running.api.get("/readyz").text, f"/readyz to say: {words}")
 
 
-def test_watching_and_alerts_outlast_a_full_disk_and_a_locked_database(site, tmp_path):
+def wait_for_problem(running, inbox, words):
+    def is_on_the_page():
+        camera = running.api.get("/api/cameras/yard/status").json()
+        return camera["watched"] and words in (camera["status"]["problem"] or "")
+
+    running.wait_for(lambda: words in str(inbox.payloads("edgewatch/yard/state")), f"MQTT to say: {words}")
+    running.wait_for(is_on_the_page, f"the page to say: {words}")
+
+
+def test_the_daemon_outlasts_its_machines_faults(site, tmp_path):
+    """In two runs, because a start is what costs."""
     start, cable, inbox = site
     with start(offline_after=2) as running:
         running.wait_for_samples("yard", 1)
         item_id = captured(running)
-        with disk_full(running.process.pid):
-            wait_for_readiness(running, "the disk is full")
-            camera = running.api.get("/api/cameras/yard/status").json()
-            assert camera["watched"] and "the disk is full" in camera["status"]["problem"]
-            assert judge(running, item_id).status_code == 503
-            running.wait_for(
-                lambda: "the disk is full" in str(inbox.payloads("edgewatch/yard/state")), "MQTT to say so"
-            )
-
-            before = len(inbox.events("edgewatch/yard/alert/fault"))
-            cable.fault = "closed"
-            alert = inbox.wait_for("edgewatch/yard/alert/fault", before + 1)[-1]
-            cable.fault = None
-            running.wait_for_samples("yard", 2)
-        wait_for_readiness(running, "ready")
-        running.wait_for(lambda: alert["item"] in stored(running.store, ItemRow.id), "the item that waited in memory")
-
-        with closing(sqlite3.connect(tmp_path / "data" / "edgewatch.db", timeout=60)) as database:
-            database.execute("BEGIN IMMEDIATE")
-            assert judge(running, item_id).status_code == 503
-            wait_for_readiness(running, "database is locked")
-            running.wait_for_samples("yard", 2)
-        assert judge(running, item_id).status_code == 201
-        wait_for_readiness(running, "ready")
-        alerts = [event["id"] for event in inbox.events("edgewatch/yard/alert/#")]
-        assert len(alerts) == len(set(alerts)) and "Traceback" not in running.log
-
-
-def test_a_start_in_1970_with_damaged_files_dates_nothing_so_and_recovers(site, tmp_path):
-    start, _, inbox = site
-    began = datetime.now(UTC)
-    with start() as running:
-        running.wait_for_samples("yard", 2)
-        set_clock(tmp_path / "clock", -3600)
-        running.wait_for(lambda: "The clock has stepped back" in running.log, "the step to be logged")
-        running.wait_for_samples("yard", 2)
+        fill_the_disk(running, item_id, cable, inbox)
+        lock_the_database(running, item_id)
+        step_the_clock_back(running, tmp_path / "clock")
         version = add_version(running.store)
+    assert "Traceback" not in running.log
+
     (tmp_path / "data" / "files" / version.model).write_bytes(b"torn")
     (state,) = (tmp_path / "data").rglob("state.json")
     state.write_text(state.read_text().replace('"entries"', '"entriez"'))
-
     set_clock(tmp_path / "clock", -time.time())
     stock, rule = fixed_detector(tmp_path / "stock", car=CAR), {"name": "Car", "label": "car"}
     with start(ready=False, detector=stock, rules=[rule]) as running:
-        wait_for_readiness(running, "the clock is not set")
-        (alert,) = inbox.wait_for("edgewatch/yard/alert/rule")
         assert "damaged" in inbox.wait_for("edgewatch/yard/model/rolled_back")[0]["message"]
         assert "state.json is damaged" in running.log
-        assert judge(running, captured(running)).status_code == 201
-        assert running.metric("distance") is None
-        running.wait_for(lambda: "clock is not set" in str(inbox.payloads("edgewatch/yard/state")), "MQTT to say so")
+        go_on_in_1970_until_the_clock_is_set(running, inbox, tmp_path / "clock")
+    assert "Traceback" not in running.log
 
-        set_clock(tmp_path / "clock", 0)
-        wait_for_readiness(running, "ready")
-        running.wait_for(lambda: running.metric("distance") is not None, "novelty to go on")
-        with running.store.reading() as session:
-            columns = (ItemRow.time, ItemRow.stored_at, VerdictRow.time, DistanceRow.time)
-            times = [moment for column in columns for moment in session.scalars(select(column))]
-        assert min(*times, datetime.fromisoformat(alert["time"])) > began - timedelta(hours=2)
-        assert "Traceback" not in running.log
+
+def fill_the_disk(running, item_id, cable, inbox):
+    with disk_full(running.process.pid):
+        wait_for_readiness(running, "the disk is full")
+        wait_for_problem(running, inbox, "the disk is full")
+        assert judge(running, item_id).status_code == 503
+        before, cable.fault = len(inbox.events("edgewatch/yard/alert/fault")), "closed"
+        alert = inbox.wait_for("edgewatch/yard/alert/fault", before + 1)[-1]
+        cable.fault = None
+        running.wait_for_samples("yard", 2)
+    wait_for_readiness(running, "ready")
+    running.wait_for(lambda: alert["item"] in stored(running.store, ItemRow.id), "the item that waited in memory")
+    assert inbox.events("edgewatch/yard/alert/fault").count(alert) == 1
+
+
+def lock_the_database(running, item_id):
+    with closing(sqlite3.connect(running.store.data_dir / "edgewatch.db", timeout=60)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        assert judge(running, item_id).status_code == 503
+        wait_for_readiness(running, "the store takes no writes")
+        assert "database is locked" in running.api.get("/api/cameras/yard/status").json()["status"]["problem"]
+        running.wait_for_samples("yard", 2)
+    assert judge(running, item_id).status_code == 201
+    wait_for_readiness(running, "ready")
+
+
+def step_the_clock_back(running, clock):
+    set_clock(clock, -3600)
+    running.wait_for(lambda: "The clock has stepped back" in running.log, "the step to be logged")
+    running.wait_for_samples("yard", 2)
+
+
+def go_on_in_1970_until_the_clock_is_set(running, inbox, clock):
+    wait_for_readiness(running, "the clock is not set")
+    wait_for_problem(running, inbox, "The clock is not set")
+    (alert,) = inbox.wait_for("edgewatch/yard/alert/rule")
+    assert judge(running, captured(running)).status_code == 201
+    assert running.metric("distance") is None
+
+    set_clock(clock, 0)
+    wait_for_readiness(running, "ready")
+    running.wait_for(lambda: running.metric("distance") is not None, "novelty to go on")
+    columns = (ItemRow.time, ItemRow.stored_at, VerdictRow.time, DistanceRow.time)
+    times = [moment for column in columns for moment in stored(running.store, column)]
+    assert min(*times, datetime.fromisoformat(alert["time"])) > datetime.now(UTC) - timedelta(hours=2)

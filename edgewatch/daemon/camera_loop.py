@@ -6,7 +6,9 @@ from collections.abc import Callable, Coroutine
 from contextlib import AbstractContextManager
 from functools import partial
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from edgewatch.config import CameraSettings
 from edgewatch.daemon.detector_loop import DetectorLoop
@@ -19,7 +21,7 @@ from edgewatch.masks import masked_sample
 from edgewatch.pipeline.camera import ENDED, CameraPipeline
 from edgewatch.pipeline.status import latest_frame, status_of
 from edgewatch.sources import Source, SourceEnded, SourceError
-from edgewatch.types import Frame, Packet, Pixels, Sample
+from edgewatch.types import FeatureMaps, Frame, Packet, Pixels, Sample
 from edgewatch.vision.detector import SharedPass
 from edgewatch.wall_clock import utc_now
 
@@ -27,6 +29,11 @@ logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
 _LONGEST_UNTICKED_SECONDS = 2.5
+
+
+class EmbeddedAhead(NamedTuple):
+    image: Pixels
+    maps: FeatureMaps
 
 
 class CameraLoop:
@@ -46,7 +53,7 @@ class CameraLoop:
         self.status = status_of(pipeline)
         self.source: Source | None = None
         self.is_stopped = False
-        self._ticked = 0.0
+        self._ticked, self._was_changed = 0.0, False
         self._masks = pipeline.briefing.settings.privacy_masks
         self._embedding, self._time_stage = embedding, time_stage
 
@@ -86,14 +93,25 @@ class CameraLoop:
             repeat(name, self.detector.detect_kept),
         ]
 
-    async def process(self, sample: Sample) -> None:
+    async def process(self, sample: Sample, ahead: EmbeddedAhead | None = None) -> None:
         pipeline = self.pipeline
         sample, image = await asyncio.to_thread(self._prepare, sample)
+        self._was_changed = image is not None
         if image is not None:
-            maps = await self._embedding.embed(image, urgent=pipeline.is_urgent)
+            if ahead and np.array_equal(ahead.image, image):
+                maps = ahead.maps
+            else:
+                maps = await self._embedding.embed(image, urgent=pipeline.is_urgent)
             shared = SharedPass(pipeline.site.embedder.checksum, (image.shape[1], image.shape[0]), maps)
             await asyncio.to_thread(self._observe, sample, shared)
         self.detector.wake()
+
+    async def embed_ahead(self, sample: Sample) -> EmbeddedAhead | None:
+        """For a sample whose turn is still to come, on the guess that a picture that has just changed will again."""
+        if not self._was_changed:
+            return None
+        image = await asyncio.to_thread(lambda: self.pipeline.novelty.pixels_of(self._masked(sample)))
+        return None if image is None else EmbeddedAhead(image, await self._embedding.embed(image, urgent=False))
 
     def refresh_status(self) -> None:
         with self.pipeline.turn():
@@ -126,12 +144,15 @@ class CameraLoop:
     def _prepare(self, sample: Sample) -> tuple[Sample, Pixels | None]:
         """An unchanged sample is also finished here, which saves waking a second thread."""
         started = monotonic()
-        sample = masked_sample(sample, self.pipeline.briefing.settings.privacy_masks)
+        sample = self._masked(sample)
         image = self.pipeline.prepare(sample)
         self._time_stage("change", monotonic() - started)
         if image is None:
             self._observe(sample, None)
         return sample, image
+
+    def _masked(self, sample: Sample) -> Sample:
+        return masked_sample(sample, self.pipeline.briefing.settings.privacy_masks)
 
     def _observe(self, sample: Sample, shared: SharedPass | None) -> None:
         started = monotonic()

@@ -1,12 +1,15 @@
 """The daemon's pipeline over recorded footage, on the footage's own clock."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
+from typing import Any, TypeVar
 
 from edgewatch.config import CameraSettings, Settings
+from edgewatch.daemon.camera_loop import EmbeddedAhead
 from edgewatch.daemon.joining import joined
 from edgewatch.daemon.runner import Runner
 from edgewatch.pipeline.recorder import replay_key
@@ -15,6 +18,8 @@ from edgewatch.store.database import Store
 from edgewatch.store.tables.watching import CameraRow
 from edgewatch.types import Sample
 from edgewatch.vision.embedder import load_embedder
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -58,19 +63,30 @@ async def feed(site: Site, name: str, samples: Iterator[Sample]) -> Replayed:
     try:
         async with runner.running():
             camera = await runner.add_camera(name, site.settings.cameras[name])
-            upcoming = await asyncio.to_thread(next_new)
-            while sample := upcoming:
-                # The next sample is decoded while this one is scored.
-                reading = asyncio.create_task(asyncio.to_thread(next_new))
+            # While one sample is scored, the next is embedded and the one after is decoded.
+            decoded = _one_ahead(partial(asyncio.to_thread, next_new))
+
+            async def embed_next() -> tuple[Sample, EmbeddedAhead | None] | None:
+                sample = await anext(decoded, None)
+                return (sample, await camera.embed_ahead(sample)) if sample else None
+
+            async for sample, ahead in _one_ahead(embed_next):
                 if not camera.detector.settled.is_set():
                     await camera.detector.load()
-                await camera.process(sample)
+                await camera.process(sample, ahead)
                 if camera.pipeline.detecting.model:
                     await asyncio.to_thread(camera.detector.catch_up)
                 result.samples += 1
-                upcoming = await reading
     finally:
         await runner.send_the_rest()
     await runner.thin()
     result.open_items, result.reference_size = runner.store_link.open_items.get(name, 0), camera.status.reference_size
     return result
+
+
+async def _one_ahead(step: Callable[[], Coroutine[Any, Any, T | None]]) -> AsyncIterator[T]:
+    """What `step` gives until that is None. It is at work on the next while the caller has the last."""
+    upcoming = asyncio.create_task(step())
+    while result := await upcoming:
+        upcoming = asyncio.create_task(step())
+        yield result

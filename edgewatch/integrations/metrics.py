@@ -18,7 +18,7 @@ from edgewatch.upkeep.retention import Retained
 T = TypeVar("T")
 
 ALERT_KINDS = ("far", "rule", "fault", "blind", "drift")
-_BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+_BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10)
 
 
 @dataclass(frozen=True)

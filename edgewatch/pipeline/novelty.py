@@ -84,6 +84,10 @@ class NoveltyStage:
         self._prepared = opened.embedder, pixels, luma
         return pixels
 
+    def pixels_of(self, sample: Sample) -> Pixels | None:
+        """The embedder's input as things stand, if that is known. Needs no turn."""
+        return opened.embedder.pixels(sample.picture) if (opened := self._opened) else None
+
     def observe(self, sample: Sample, maps: FeatureMaps | None) -> Observation:
         """`maps` is the embedder's answer to what `prepare` gave for this sample."""
         opened = self._opened_for(sample.picture)

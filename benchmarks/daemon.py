@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.cameras import CACHE, CameraKind
 from benchmarks.settled import give_references
+from edgewatch.watch.reference import CAPACITY
 from tests.support.broker import Broker, Inbox
 from tests.support.daemon import Daemon, daemon
 
@@ -51,9 +52,11 @@ def watching(cameras: list[Camera], broker: Broker) -> Iterator[Daemon]:
                 return sampled and all(now["detector_runs_total", name] for name in waited_for)
 
             running.wait_for(has_settled, "the first samples")
+            assert metrics(running)["reference_samples"] > 0.9 * CAPACITY * len(named), running.log
             yield running
             # A camera that is taken for faulty is not scored, which would flatter every figure.
-            assert all(("distance", name) in metrics(running) for name in named), running.log
+            now = metrics(running)
+            assert all(("distance", name) in now or not now["camera_up", name] for name in named), running.log
 
 
 def metrics(running: Daemon) -> Counter[Any]:

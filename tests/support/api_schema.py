@@ -7,12 +7,14 @@ from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
+import httpx
+
 from edgewatch.corpus.api import make_map
 from edgewatch.store.cameras import get_camera
 from edgewatch.store.database import Store
 from edgewatch.store.tables.access import Role
-from edgewatch.store.tables.base import utc_now
 from edgewatch.types import new_id
+from edgewatch.wall_clock import utc_now
 from tests.support.browser import served
 from tests.support.corpus import opened, texture_folder
 from tests.support.learning import CAR, add_version, review
@@ -20,6 +22,14 @@ from tests.support.review import add_item, api_token, client_of, detection
 
 # The others would have every well-formed request accepted, but the schema cannot say that a box must lie in its frame.
 _CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
+
+# With ids taken from answers it would revoke its own token, and a real erasure would leave nothing to test.
+_CONFIG = """
+phases.coverage.extra-data-sources.responses = false
+phases.fuzzing.extra-data-sources.responses = false
+[parameters]
+"query.dry_run" = true
+"""
 
 
 def _fill(store, folder):
@@ -37,6 +47,7 @@ def _fill(store, folder):
         "verdict_id": verdict.id,
         "rule_id": client.post("/api/cameras/yard/rules", json={"name": "a", "label": "car"}).json()["id"],
         "set_id": corpus.folder.id,
+        "number": 1,
     }
 
 
@@ -45,10 +56,23 @@ def run_schemathesis(folder, *options, real_ids=True, database_url=None):
     with closing(Store(folder / "data", database_url)) as store:
         ids = _fill(store, folder) if real_ids else {}
         lines = [f'"path.{name}" = {json.dumps(value)}' for name, value in ids.items()]
-        (folder / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
-        login = f"Authorization: Bearer {api_token(store, new_id())}"
+        (folder / "schemathesis.toml").write_text("\n".join([_CONFIG, *lines]))
+        login = {"Authorization": f"Bearer {api_token(store, new_id())}"}
         with served(store) as url:
             command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/api/openapi.json", "--url", url]
-            command += ["--header", login, "--checks", _CHECKS, "--seed", "1", "--generation-database", "none"]
+            command += [
+                "--header",
+                f"Authorization: {login['Authorization']}",
+                "--checks",
+                _CHECKS,
+                "--seed",
+                "1",
+                "--generation-database",
+                "none",
+            ]
             command += ["--suppress-health-check", "all", "--request-timeout", "120", "--no-color", *options]
-            return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            # It cannot make up a .zip file.
+            command += ["--exclude-operation-id", "upload_labels"]
+            finished = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            assert httpx.get(f"{url}/api/session", headers=login, trust_env=False).is_success, "it logged itself out"
+    return finished

@@ -1,13 +1,16 @@
 """Measures edgewatch against its targets and prints the table of docs/benchmarks.md. Linux only."""
 
 import argparse
+import compileall
 import multiprocessing
 import os
 import sys
 import time
 import traceback
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
+import edgewatch
 from benchmarks.table import HEADER, rows_of, write_part
 
 # Modules of this package that have `rows()`, in the table's order.
@@ -34,6 +37,7 @@ def main() -> int:
         parser.error(f"no part is named {', '.join(sorted(unknown))}. The parts are: {', '.join(PARTS)}")
 
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])  # The targets are for two cores.
+    compileall.compile_dir(Path(edgewatch.__file__).parent, quiet=2)  # As installing it does.
     table, failed = HEADER, []
     for part in options.parts or PARTS:
         started = time.monotonic()

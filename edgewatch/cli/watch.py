@@ -1,7 +1,10 @@
 """The commands that watch: run, demo and replay, and check, which tries what they need."""
 
+import gc
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +28,15 @@ def _log_to_terminal() -> None:
         level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z"
     )
     logging.getLogger("edgewatch").setLevel(logging.INFO)
+
+
+@contextmanager
+def _lasting_imports() -> Iterator[None]:
+    """Searching modules for garbage takes a sixth of the start, and would later stall every camera at once."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 @app.command()
@@ -56,7 +68,8 @@ def run(
         return with_sources(load_settings(config, data_dir=data_dir, web={"host": host, "port": port}), sources or [])
 
     settings = read()
-    from edgewatch.daemon.service import run_daemon
+    with _lasting_imports():
+        from edgewatch.daemon.service import run_daemon
 
     _log_to_terminal()
     # With no file to read again, SIGHUP keeps its other meaning: the terminal has closed.
@@ -82,7 +95,8 @@ def replay(
     _log_to_terminal()
     settings = load_settings(config, data_dir=data_dir, inference={"ray_address": ray})
     named = by_camera(sources, camera)
-    from edgewatch.daemon.replay_many import replay_many
+    with _lasting_imports():
+        from edgewatch.daemon.replay_many import replay_many
 
     failed = False
     for outcome in replay_many(settings, named, interval, samples_with_progress):

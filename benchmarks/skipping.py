@@ -7,14 +7,14 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from itertools import repeat
+from itertools import cycle, repeat
 from unittest.mock import patch
 
 import cv2
 import numpy as np
 from sqlalchemy import select
 
-from benchmarks.cameras import INTERVAL, CameraKind, as_filmed, car_park, cutouts, with_cutout
+from benchmarks.cameras import CameraKind, as_filmed, car_park, cutouts, with_cutout
 from benchmarks.daemon import scratch
 from benchmarks.table import Row
 from edgewatch.config import CameraSettings, Settings
@@ -26,11 +26,13 @@ from edgewatch.types import Sample
 from edgewatch.watch.change import ChangeTest
 from tests.support import needs
 
-THINGS_A_SCENE = 60
+THINGS_A_SCENE = 75
 AREAS, OPACITIES = (0.001, 0.003, 0.01, 0.03), (0.15, 0.3, 0.6, 1.0)
+VISITS = ((0, 1), (0, 0.25, 0.5, 0.75, 1), (0, 1, 1, 1, 1, 1))
+"""How much of the thing shows in each sample: it passes, fades in, or stands still for less than a minute."""
 _KIND = CameraKind(width=640, height=360)
 _START, _LEARNING_SAMPLES, _LEARNING_SECONDS = datetime(2026, 3, 2, 12, tzinfo=UTC), 20, 30
-_BETWEEN_THINGS = timedelta(minutes=2)
+_INTERVAL, _BETWEEN_THINGS = timedelta(seconds=10), timedelta(minutes=2)
 
 
 def scenes() -> list[np.ndarray]:
@@ -43,15 +45,15 @@ def scenes() -> list[np.ndarray]:
 
 
 def story(scene: np.ndarray, seed: int) -> tuple[list[Sample], list[datetime]]:
-    """The samples, and when each thing's turn begins. A turn opens with the empty scene, and a third fade in."""
+    """The samples, and when each thing's turn begins. A turn opens with the empty scene."""
     rng, things = np.random.default_rng(seed), cutouts()
     times = [_START - timedelta(seconds=left * _LEARNING_SECONDS) for left in range(_LEARNING_SAMPLES, 0, -1)]
     images, turns = list(repeat(scene, len(times))), [_START + n * _BETWEEN_THINGS for n in range(THINGS_A_SCENE)]
-    for number, turn in enumerate(turns):
+    for turn, visit in zip(turns, cycle(VISITS)):
         thing, area, place = things[rng.integers(len(things))], rng.choice(AREAS), rng.random(2)
-        opacities = np.linspace(0, rng.choice(OPACITIES), 2 if number % 3 else 5)
+        opacities = np.multiply(visit, rng.choice(OPACITIES))
         images += [with_cutout(scene, thing, area, place, opacity) for opacity in opacities]
-        times += [turn + timedelta(seconds=step * INTERVAL) for step in range(len(opacities))]
+        times += [turn + step * _INTERVAL for step in range(len(visit))]
     filmed = as_filmed(iter(images), _KIND)
     return [Sample(time, ArrayPicture(image), "story") for time, image in zip(times, filmed, strict=True)], turns
 
@@ -65,11 +67,14 @@ def turns_with_an_item(samples: list[Sample], turns: list[datetime]) -> set[int]
 
 
 def rows() -> Iterator[Row]:
-    found = kept = 0
+    found = kept = others = 0
     for seed, scene in enumerate(scenes()):
         samples, turns = story(scene, seed)
         with patch.object(ChangeTest, "changed", return_value=True):
             without_skipping = turns_with_an_item(samples, turns)
         found += len(without_skipping)
-        kept += len(without_skipping & turns_with_an_item(samples, turns))
-    yield Row("Items kept when unchanged samples are skipped", f"{kept} of {found}", "99%", kept >= 0.99 * found)
+        with_skipping = turns_with_an_item(samples, turns)
+        kept += len(with_skipping & without_skipping)
+        others += len(with_skipping - without_skipping)
+    result = f"{kept} of {found}, and {others} found only with skipping"
+    yield Row("Items kept when unchanged samples are skipped", result, "99%", kept >= 0.99 * found)

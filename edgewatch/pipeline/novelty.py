@@ -78,7 +78,8 @@ class NoveltyStage:
         """The embedder's input, or None while the picture is unchanged."""
         opened = self._opened_for(sample.picture)
         luma = opened.embedder.luma(sample.picture)
-        if not anyway and opened.watch.has_seen and not self._change.changed(sample.time, luma, opened.watch.watched):
+        anyway = anyway or not opened.watch.has_seen or opened.watch.has_stayed(sample.time)
+        if not anyway and not self._change.changed(sample.time, luma, opened.watch.watched):
             return None
         pixels = opened.embedder.pixels(sample.picture)
         self._prepared = opened.embedder, pixels, luma

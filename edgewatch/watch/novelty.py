@@ -12,7 +12,7 @@ from edgewatch.types import Box, Floats, Frame, Item, Sample, Score, VerdictKind
 from edgewatch.watch.attribution import Sight, attribute
 from edgewatch.watch.cells import EmbeddedSample, Grid, nearest_looking
 from edgewatch.watch.conditions import Calendar
-from edgewatch.watch.distance import SCENE, Distances
+from edgewatch.watch.distance import ANYWHERE, LASTING, SCENE, Distances
 from edgewatch.watch.far_items import FarItems
 from edgewatch.watch.gauge import Gauge, watched_cells
 from edgewatch.watch.reference import ANOTHER_DAY, Entry, Reference
@@ -78,6 +78,13 @@ class NoveltyWatch:
     @property
     def has_seen(self) -> bool:
         return self._last is not None
+
+    def has_stayed(self, time: datetime) -> bool:
+        """Whether something in the last embedded sample would count as lasting if it were embedded again now."""
+        if self._last is None or abs(time - (sight := self._last[0]).sample.time) < _STAYS_FOR:
+            return False
+        levels = sight.distances.levels
+        return bool(levels[LASTING] <= sight.gauge.thresholds[LASTING] < levels[ANYWHERE])
 
     def observe(self, sample: Sample, embedded: EmbeddedSample, vectors: Floats) -> Observation:
         time, state = sample.time, self.state

@@ -83,6 +83,17 @@ def test_a_rule_fires_at_once_in_an_area_that_novelty_ignores(yard, rule):
     assert yard.events() == ["alert/rule"]
 
 
+def test_a_thing_that_stands_still_is_embedded_again_once_it_counts_as_lasting(yard):
+    yard = yard()
+    yard.learn()
+    tally, embedded = yard.pipeline.tally, []
+    for second in range(0, 90, 10):
+        skipped = tally.skipped
+        yard.show(LEFT, seconds=10)
+        embedded += [second] * (tally.skipped == skipped)
+    assert embedded == [0, 30]
+
+
 def test_a_slow_detector_holds_up_no_alert_and_its_boxes_follow(yard):
     yard = yard(look_for=["person"])
     yard.learn()

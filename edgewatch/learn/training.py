@@ -54,7 +54,7 @@ class Trainer:
     def export(
         self, head: Head, calibration: Calibration, classes: Sequence[str], also_stock: Sequence[str] = ()
     ) -> tuple[bytes, DetectorCard]:
-        size, maps = self.plan.input_size, self._embedder.novelty_maps
+        size, maps = self.plan.input_size, self._embedder.card.maps
         class_ids = [self.classes.index(name) for name in classes]
         backbone = self._embedder.graph(maps)
         model = append_head(backbone, self._projection, head, calibration, class_ids, self.plan, self._input_grid)
@@ -93,14 +93,14 @@ class Trainer:
         samples = []
         for view in self._views(labelled, _PROJECTION_VIEWS):
             [maps] = self._embedder.embed([view.scene.image])
-            cells = stacked([maps[name] for name in self._embedder.novelty_maps])
+            cells = stacked([maps[name] for name in self._embedder.card.maps])
             kinds = np.digitize(targets_of(view, self._grid, self.classes, self.plan).closeness, [NEAR, CENTRAL])
             samples += [self._rng.choice(cells[kinds == kind], _PROJECTION_CELLS) for kind in np.unique(kinds)]
-        return fit_projection(np.vstack(samples), {name: maps[name].shape[2] for name in self._embedder.novelty_maps})
+        return fit_projection(np.vstack(samples), {name: maps[name].shape[2] for name in self._embedder.card.maps})
 
     def _grid_at(self, size_wh: Size) -> tuple[int, int]:
         [maps] = self._embedder.embed([np.zeros((size_wh[1], size_wh[0], 3), np.uint8)])
-        rows, columns, _ = maps[self._embedder.novelty_maps[0]].shape
+        rows, columns, _ = maps[self._embedder.card.maps[0]].shape
         return rows, columns
 
 

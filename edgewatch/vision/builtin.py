@@ -51,7 +51,7 @@ BUILT_INS = {
             "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
             47,
             "edgewatch.vision.graphs.resnet:build_resnet",
-            graph_version=2,
+            graph_version=3,
         ),
         BuiltIn(
             "dinov2-small",

@@ -52,6 +52,8 @@ class EmbedderCard(Card):
     """How the maps are shaped. `edgewatch` also takes uint8 BGR pictures as they are."""
     maps: tuple[str, ...] = Field(min_length=1)
     """The outputs that novelty and training use, finest first."""
+    novelty_maps: tuple[str, ...] = ()
+    """The outputs that novelty uses, where those are not `maps`."""
     vector: str | None = None
     """The output that describes the whole image. Default: the mean of the last map."""
     pixels: int = Field(640 * 360, ge=32 * 32, le=4096 * 4096)
@@ -62,6 +64,10 @@ class EmbedderCard(Card):
     mean: tuple[float, float, float] = IMAGENET_MEAN
     std: tuple[Deviation, Deviation, Deviation] = IMAGENET_STD
     """The model is fed (value / 255 - mean) / std."""
+
+    @property
+    def all_maps(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.novelty_maps, *self.maps)))
 
 
 class Teaching(Section):

@@ -16,12 +16,17 @@ from edgewatch.types import FeatureMaps, Floats, Pixels, Size
 from edgewatch.vision.builtin import BUILT_INS, built_in_graph
 from edgewatch.vision.cards import EmbedderCard, read_card, read_graph
 from edgewatch.vision.graphs.adapter import adapt_embedder, fixed_shape
-from edgewatch.vision.graphs.builder import IMAGE, VECTOR, cut
+from edgewatch.vision.graphs.builder import CELLS, IMAGE, VECTOR, cut
 from edgewatch.vision.sessions import Session, describe_shapes
 
 BUILT_IN_CARDS = {
     "resnet18": EmbedderCard(
-        layout="edgewatch", maps=("stage2", "stage3"), vector=VECTOR, pixels=640 * 360, size_multiple=16
+        layout="edgewatch",
+        maps=("stage2", "stage3"),
+        novelty_maps=(CELLS,),
+        vector=VECTOR,
+        pixels=640 * 360,
+        size_multiple=16,
     ),
     "dinov2-small": EmbedderCard(
         layout="edgewatch", maps=("patches",), vector=VECTOR, pixels=448 * 252, size_multiple=14
@@ -51,13 +56,13 @@ class Embedder:
         self.name = name
         self.checksum = checksum
         self.card = card
-        self.novelty_maps = card.maps
+        self.novelty_maps = card.novelty_maps or card.maps
         self._read = read
         self._settings = settings
         self._one_at_a_time = one_at_a_time
         self._sessions: dict[frozenset[str], Session] = {}
         self._lock = threading.Lock()
-        self.device = self._session(self.novelty_maps).device
+        self.device = self._session(card.all_maps).device
 
     def input_size(self, source_wh: Size) -> Size:
         """The pixel budget in the source's shape. A smaller source is not enlarged."""
@@ -65,13 +70,13 @@ class Embedder:
         return self.card.input_size or size_for(source_wh, pixels, self.card.size_multiple)
 
     def embed(self, images: Sequence[Pixels], names: Sequence[str] | None = None) -> list[FeatureMaps]:
-        """The named maps, by default novelty's, of BGR images that have one size."""
+        """The named maps, by default those of novelty and training, of BGR images that have one size."""
         if not len(images):
             return []
         if self._one_at_a_time and len(images) > 1:
             return [self.embed([image], names)[0] for image in images]
         batch = np.stack([resize(image, self.card.input_size) for image in images])
-        outputs = self._session(names or self.novelty_maps).run({IMAGE: batch})
+        outputs = self._session(names or self.card.all_maps).run({IMAGE: batch})
         return [{name: maps[index] for name, maps in outputs.items()} for index in range(len(images))]
 
     def vectors(self, images: Sequence[Pixels]) -> Floats:
@@ -111,7 +116,7 @@ def _load_own(path: Path, settings: InferenceSettings) -> Embedder:
     model = onnx.load_from_string(own)
     one_at_a_time, fixed_size = fixed_shape(model, card)
     graph = adapt_embedder(model, card).SerializeToString()
-    feeding = repr((card.layout, card.maps, card.vector, card.rgb, card.mean, card.std))
+    feeding = repr((card.layout, card.maps, card.novelty_maps, card.vector, card.rgb, card.mean, card.std))
     adapted = card.model_copy(update={"layout": "edgewatch", "vector": VECTOR, "input_size": fixed_size})
     checksum = hashlib.sha256(own + feeding.encode()).hexdigest()
     embedder = Embedder(path.stem, checksum, adapted, lambda: graph, settings, one_at_a_time)

@@ -43,7 +43,8 @@ def _averaging(before: int, after: int) -> Floats:
 def describe(maps: FeatureMaps, names: Sequence[str]) -> Floats:
     """(rows, columns, dimensions) on the coarsest map's grid. Each map counts the same, whatever its scale."""
     rows, columns = min(maps[name].shape[:2] for name in names)
-    return unit(np.concatenate([unit(pooled(maps[name], (columns, rows))) for name in names], axis=2))
+    parts = [unit(pooled(maps[name], (columns, rows))) for name in names]
+    return unit(np.concatenate(parts, axis=2)) if len(parts) > 1 else parts[0]
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ _SEARCHED_CELLS = (384, 256, 128, 96, 64, 64, 48, 48, 32)
 _FEWEST_SEARCHED = 4
 _PLAINLY_ORDINARY = 0.04
 _PEAK_CELLS = 2
+_SURROUNDING_CELLS, _SURROUNDINGS_SHARE = 4, 0.3
 _USUAL_FRAMES, _ENOUGH_FOR_USUAL = 12, 6
 _ALIKE, _LOOK_NOISE = 1.5, 0.02
 _COLOUR_WEIGHT = 0.5 / 255
@@ -46,6 +47,12 @@ class Distances:
     """(rows, columns): the least `anywhere` of the samples just before."""
 
     @cached_property
+    def prominent(self) -> Floats:
+        """`anywhere`, less a part of its surroundings'. Odd light lifts a whole area, and a thing stands out."""
+        surroundings = cv2.GaussianBlur(self.anywhere, (0, 0), _SURROUNDING_CELLS, borderType=cv2.BORDER_REFLECT)
+        return (self.anywhere - _SURROUNDINGS_SHARE * surroundings).clip(0)
+
+    @cached_property
     def lasting(self) -> Floats:
         return np.minimum(self.anywhere, self.earlier)
 
@@ -59,7 +66,7 @@ class Distances:
     @cached_property
     def levels(self) -> Floats:
         """One number for each measure."""
-        peaks = [np.sort(cells, axis=None)[-_PEAK_CELLS:].mean() for cells in (self.anywhere, self.lasting)]
+        peaks = [np.sort(cells, axis=None)[-_PEAK_CELLS:].mean() for cells in (self.prominent, self.lasting)]
         return np.array([*peaks, self.in_place.max(), self.scene])
 
 

@@ -35,7 +35,7 @@ class Gauge:
 
     def heat(self, distances: Distances) -> Floats:
         """(rows, columns) of novelty, the whole scene's aside. No cell is hotter than the sample."""
-        anywhere = np.minimum(distances.anywhere, distances.levels[ANYWHERE])
+        anywhere = np.minimum(distances.prominent, distances.levels[ANYWHERE])
         anywhere = anywhere / np.minimum(self.thresholds[ANYWHERE], self.still)
         lasting = np.minimum(distances.lasting, distances.levels[LASTING]) / self.thresholds[LASTING]
         # The square root keeps a large but plain change from outranking a thing never seen before.

@@ -85,7 +85,7 @@ def fixed_gauge(reference: Reference, grid: Grid, watched: Mask) -> Gauge:
     high = [np.quantile(column, quantile) for column, quantile in zip(levels.T, _FIXED_QUANTILES, strict=True)]
     thresholds = np.maximum(high * _FIXED_MARGINS, _floors(levels, reference))
     # Traffic in one corner should not hide a bag left where nothing ever moves. Traffic all over may go anywhere.
-    liveliest = np.max([distances.anywhere for distances in ordinary] or [watched * 0.0], axis=0)
+    liveliest = np.max([distances.prominent for distances in ordinary] or [watched * 0.0], axis=0)
     by_cell, noise = (
         _STILL_MARGIN * cv2.dilate(liveliest, np.ones((5, 5), np.uint8)),
         _noise_floors(reference)[ANYWHERE],

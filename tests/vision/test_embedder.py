@@ -28,7 +28,8 @@ def test_no_images_give_no_maps(resnet):
 
 def test_any_size_is_taken_and_only_the_needed_stages_run(resnet):
     [maps] = resnet.embed([np.zeros((50, 97, 3), np.uint8)])
-    assert {name: cells.shape for name, cells in maps.items()} == {"stage2": (7, 13, 128), "stage3": (4, 7, 256)}
+    shapes = {"cells": (4, 7, 448), "stage2": (7, 13, 128), "stage3": (4, 7, 256)}
+    assert {name: cells.shape for name, cells in maps.items()} == shapes
     convolutions = [
         sum(node.op_type == "Conv" for node in resnet.graph([name]).graph.node) for name in ("stage2", "vector")
     ]
@@ -87,7 +88,7 @@ def test_the_checksum_follows_what_changes_the_features(tmp_path):
 
 
 def test_an_embedder_saved_with_its_card_loads_again(tmp_path, resnet):
-    onnx.save(resnet.graph([*resnet.novelty_maps, "vector"]), tmp_path / "model.onnx")
+    onnx.save(resnet.graph([*resnet.card.all_maps, "vector"]), tmp_path / "model.onnx")
     (tmp_path / "copy.yaml").write_text(card_text(resnet.card))
     copy = load_embedder(ONE_THREAD, str(tmp_path / "copy.yaml"))
     np.testing.assert_allclose(copy.embed([pattern()])[0]["stage3"], resnet.embed([pattern()])[0]["stage3"], atol=1e-4)

@@ -66,7 +66,7 @@ def perturb(image: Pixels, rng: np.random.Generator) -> Pixels:
 
 def _write_embedder(embedder: Embedder, projection: Projection, out: Path) -> None:
     """The feature maps stay as they are; only the whole-image vector is projected."""
-    model = embedder.graph([VECTOR, *embedder.card.maps])
+    model = embedder.graph([VECTOR, *embedder.card.all_maps])
     graph = Graph(model, f"adapt-{embedder.checksum[:8]}/")
     [last] = (node for node in model.graph.node if VECTOR in node.output)
     last.output[list(last.output).index(VECTOR)] = frozen = f"frozen-{embedder.checksum[:8]}"

@@ -20,7 +20,7 @@ def fixed_shape(model: onnx.ModelProto, card: EmbedderCard) -> tuple[bool, Size 
 def adapt_embedder(model: onnx.ModelProto, card: EmbedderCard) -> onnx.ModelProto:
     """Changes `model` in place. Its outputs become the card's maps and `vector`."""
     outputs = [output.name for output in model.graph.output]
-    if missing := [name for name in (*card.maps, card.vector) if name and name not in outputs]:
+    if missing := [name for name in (*card.all_maps, card.vector) if name and name not in outputs]:
         raise EdgewatchError(f"{card.model} has no output named {missing[0]}. It has: {', '.join(outputs)}.")
     if max(opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx")) < _OLDEST_OPSET:
         raise EdgewatchError(f"{card.model} is too old: export it with opset {_OLDEST_OPSET} or later.")
@@ -40,7 +40,7 @@ def adapt_embedder(model: onnx.ModelProto, card: EmbedderCard) -> onnx.ModelProt
     def as_floats(name: str) -> str:
         return graph.op("Cast", f"own/{name}", to=onnx.TensorProto.FLOAT)
 
-    for name in card.maps:
+    for name in card.all_maps:
         cells = as_floats(name)
         if card.layout == "channels-first":
             cells = graph.channels_last(cells)

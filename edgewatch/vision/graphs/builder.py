@@ -14,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from edgewatch.types import Floats
 
-IMAGE, VECTOR, BOXES, SCORES = "image", "vector", "boxes", "scores"
+IMAGE, CELLS, VECTOR, BOXES, SCORES = "image", "cells", "vector", "boxes", "scores"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 

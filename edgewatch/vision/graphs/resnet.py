@@ -6,9 +6,10 @@ import numpy as np
 import onnx
 
 from edgewatch.types import Floats
-from edgewatch.vision.graphs.builder import VECTOR, Graph, Weights
+from edgewatch.vision.graphs.builder import CELLS, VECTOR, Graph, Weights
 from edgewatch.vision.graphs.precision import record_ranges
 
+_TEXTURE_WEIGHT = 0.7
 _EPSILON = 1e-5
 _NORMALISED_PIXELS = np.full(3, 2.65, np.float32)
 # Wider ranges clip less but round more coarsely. From 4 to 6 the features are equally close to the float ones.
@@ -22,8 +23,23 @@ def build_resnet(weights: Weights) -> onnx.ModelProto:
     for number, stage in enumerate(stages, 1):
         graph.output(f"stage{number}", graph.channels_last(stage))
     graph.output(VECTOR, graph.op("Flatten", graph.op("GlobalAveragePool", stages[-1])))
+    graph.output(CELLS, _cells(graph, stages))
     record_ranges(graph.model, network.ranges)
     return graph.model
+
+
+def _cells(graph: Graph, stages: list[str]) -> str:
+    """For novelty, at stride 16. Stages 2 and 3 say what a patch shows; stage 1, its colour and texture."""
+
+    def pooled(stage: str, side: int) -> str:
+        pooling = {"kernel_shape": [side] * 2, "strides": [side] * 2, "ceil_mode": 1}
+        return graph.channels_last(graph.op("AveragePool", stage, **pooling))
+
+    def of_length(x: str, length: float) -> str:
+        return graph.op("Mul", x, graph.op("Div", length, graph.op("Max", graph.op("ReduceL2", x, axes=[3]), 1e-6)))
+
+    content = graph.op("Concat", pooled(stages[1], 2), graph.channels_last(stages[2]), axis=3)
+    return graph.op("Concat", of_length(content, 1.0), of_length(pooled(stages[0], 4), _TEXTURE_WEIGHT), axis=3)
 
 
 @dataclass(frozen=True)

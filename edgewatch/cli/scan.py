@@ -32,6 +32,8 @@ def scan(
     data_dir: DataDir = None,
 ) -> None:
     """Score each sample against a fixed reference, as JSON Lines. Stores nothing."""
+    from threadpoolctl import threadpool_limits
+
     from edgewatch.config import CameraSettings, load_settings
     from edgewatch.masks import masked_sample
     from edgewatch.pipeline.scan import FixedReference, scan_row
@@ -44,7 +46,8 @@ def scan(
     view = _camera(settings, camera) if camera else CameraSettings.model_validate({"source": ""})
     ordinary = samples_with_progress(reference, interval or view.interval, settings.timezone, "Reference")
     samples = samples_with_progress(source, interval or view.interval, settings.timezone, "Scanning")
-    with results(out) as rows:
+    # BLAS's idle threads would spin on the cores that the embedder needs.
+    with results(out) as rows, threadpool_limits(1, "blas"):
         ordinary = (masked_sample(sample, view.privacy_masks) for sample in ordinary)
         fixed = FixedReference(ordinary, view, settings, load_embedder(settings.inference))
         for sample in (masked_sample(sample, view.privacy_masks) for sample in samples):

@@ -142,7 +142,7 @@ def _changed_scene(sight: Sight, things: list[Thing], calendar: Calendar) -> tup
 def _against_memories(sight: Sight, thing: Thing, gap: float) -> Distances:
     plain = sight.distances
     memories = nearest_looking(sight.sample, [m.sample for m in thing.before(sight.since)], _SCENE_MEMORIES_SEARCHED)
-    anywhere, here = cell_distances(sight.vectors, memories, plain.watched)
+    anywhere, here = cell_distances(sight.sample, sight.vectors, memories, plain.watched)
     anywhere, here = np.minimum(anywhere, plain.anywhere), np.minimum(here, plain.here)
     missing = np.minimum(missing_distances(sight.sample, sight.vectors, memories), plain.missing)
     return replace(plain, anywhere=anywhere, here=here, missing=missing, scene=min(gap, plain.scene))

@@ -26,6 +26,10 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.maximum(np.sqrt(np.einsum("...d,...d->...", vectors, vectors)), 1e-6)[..., None]
 
 
+def as_bytes(vectors: Floats) -> NDArray[np.int8]:
+    return np.rint(vectors * INT8_SCALE).astype(np.int8)
+
+
 def pooled(grid: NDArray[Any], size_wh: tuple[int, int]) -> Floats:
     """(rows, columns, channels) averaged down to another grid, for any number of channels."""
     rows, columns, channels = grid.shape
@@ -90,7 +94,7 @@ class EmbeddedSample:
     @classmethod
     def of(cls, time: datetime, cells: Floats, pixels: Pixels, picture: Picture | None = None) -> "EmbeddedSample":
         colours = cv2.resize(pixels, cells.shape[1::-1], interpolation=cv2.INTER_AREA)
-        return cls(time, np.rint(cells * INT8_SCALE).astype(np.int8), np.asarray(colours, np.uint8), picture)
+        return cls(time, as_bytes(cells), np.asarray(colours, np.uint8), picture)
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
@@ -106,7 +110,7 @@ class EmbeddedSample:
     @cached_property
     def signature(self) -> Floats:
         """A short vector of the whole look, to find the frames that are worth comparing cell by cell."""
-        layout = pooled(self.vectors() @ _projection(self.cells.shape[2]), _SIGNATURE_GRID_WH)
+        layout = pooled(self.cells, _SIGNATURE_GRID_WH) @ _projection(self.cells.shape[2]) / INT8_SCALE
         colours = pooled(self.colours, _SIGNATURE_GRID_WH) / 400
         return np.concatenate([layout, colours], axis=2).ravel() / np.float32(np.prod(_SIGNATURE_GRID_WH) ** 0.5)
 

@@ -11,12 +11,15 @@ Four measures, because each is blind to what another sees:
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewatch.types import Floats
-from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Mask, look_distances, unit
+from edgewatch.vision.likeness import largest_products
+from edgewatch.watch.cells import INT8_SCALE, EmbeddedSample, Mask, as_bytes, look_distances, unit
 
 MEASURES = 4
 ANYWHERE, LASTING, IN_PLACE, SCENE = range(MEASURES)
@@ -94,25 +97,35 @@ def missing_distances(sample: EmbeddedSample, vectors: Floats, frames: Sequence[
     alike = np.flatnonzero(looks <= _ALIKE * looks[:2].max() + _LOOK_NOISE).tolist()
     for position in alike:
         usual += frames[position].cells
-    queries, cells = (grid.reshape(-1, vectors.shape[2]) for grid in (unit(usual.astype(np.float32)), vectors))
-    missing = 1 - np.vecdot(queries, cells)
-    changed = missing > _PLAINLY_ORDINARY
-    missing[changed] = 1 - (queries[changed] @ cells.T).max(axis=1)
+    queries = unit(usual.astype(np.float32))
+    missing = 1 - np.vecdot(queries, vectors)
+    if (changed := missing > _PLAINLY_ORDINARY).any():
+        missing[changed] = _to_nearest(as_bytes(queries[changed]), sample)
     # A car that stands in two or three frames is not yet a fixture.
-    return missing.clip(0).reshape(vectors.shape[:2]) * min(1.0, len(alike) / _ENOUGH_FOR_USUAL)
+    return missing.clip(0) * min(1.0, len(alike) / _ENOUGH_FOR_USUAL)
 
 
-def cell_distances(vectors: Floats, frames: Sequence[EmbeddedSample], watched: Mask) -> tuple[Floats, Floats]:
+def cell_distances(
+    sample: EmbeddedSample, vectors: Floats, frames: Sequence[EmbeddedSample], watched: Mask
+) -> tuple[Floats, Floats]:
     """`anywhere` and `here`, against frames that come nearest-looking first. Unwatched cells are at 0."""
-    queries = vectors.reshape(-1, vectors.shape[2]) / INT8_SCALE
+    queries = _rows(sample.cells)
     here = watched.ravel().astype(np.float32)
     anywhere = here.copy()
-    cells = np.empty(queries.shape, np.float32)
     for rank, frame in enumerate(frames):
-        np.copyto(cells, frame.cells.reshape(queries.shape))
-        np.minimum(here, 1 - np.vecdot(queries, cells), out=here)
+        if not (unlike := here > _PLAINLY_ORDINARY).any():
+            break
+        here[unlike] = np.minimum(here[unlike], same_place(vectors, frame, unlike.reshape(watched.shape)))
         np.minimum(anywhere, here, out=anywhere)
         unexplained = max(_FEWEST_SEARCHED, int(np.count_nonzero(anywhere > _PLAINLY_ORDINARY)))
         farthest = np.argsort(anywhere)[-min(unexplained, _SEARCHED_CELLS[min(rank, len(_SEARCHED_CELLS) - 1)]) :]
-        anywhere[farthest] = np.minimum(anywhere[farthest], 1 - (queries[farthest] @ cells.T).max(axis=1))
+        anywhere[farthest] = np.minimum(anywhere[farthest], _to_nearest(queries[farthest], frame))
     return anywhere.clip(0).reshape(watched.shape), here.clip(0).reshape(watched.shape)
+
+
+def _to_nearest(queries: NDArray[np.int8], frame: EmbeddedSample) -> Floats:
+    return 1 - largest_products(queries, _rows(frame.cells)).astype(np.float32) / INT8_SCALE**2
+
+
+def _rows(grid: NDArray[Any]) -> NDArray[Any]:
+    return grid.reshape(-1, grid.shape[2])

@@ -47,7 +47,7 @@ class Neighbours:
 
     def distances(self, sample: EmbeddedSample, vectors: Floats, watched: Mask) -> Distances:
         scene = scene_distance(sample, vectors, self.for_scene, watched) / (_LEEWAY if self.out_of_season else 1)
-        anywhere, here = cell_distances(vectors, self.for_cells, watched)
+        anywhere, here = cell_distances(sample, vectors, self.for_cells, watched)
         return Distances(anywhere, here, missing_distances(sample, vectors, self.for_cells), scene, watched)
 
 

@@ -43,9 +43,10 @@ def test_the_pruned_search_never_reports_less_than_the_full_one_and_finds_the_sa
     vectors, *others = unit(rng.random((count + 1, 12, 16, 8), np.float32))
     vectors[5, 5] = -vectors[5, 5] * 0.1 + np.eye(8)[0]
     frames = [EmbeddedSample.of(utc(2026, 1, 1), cells, np.zeros((12, 16, 3), np.uint8)) for cells in others]
-    vectors = unit(vectors)
+    sample = EmbeddedSample.of(utc(2026, 1, 1), unit(vectors), np.zeros((12, 16, 3), np.uint8))
+    vectors = sample.vectors()
     full = 1 - (vectors @ np.concatenate([frame.vectors().reshape(-1, 8) for frame in frames]).T).max(axis=2)
-    anywhere, here = cell_distances(vectors, frames, EVERY_CELL)
+    anywhere, here = cell_distances(sample, vectors, frames, EVERY_CELL)
     assert (anywhere >= full - 1e-4).all()
     assert (here >= anywhere).all()
     assert abs(anywhere.max() - full.max()) < 1e-4

@@ -46,9 +46,9 @@ class Graph:
         self.model.graph.initializer.append(numpy_helper.from_array(array, name))
         return name
 
-    def output(self, name: str, tensor: str) -> None:
+    def output(self, name: str, tensor: str, kind: int = TensorProto.FLOAT) -> None:
         self.model.graph.node.append(helper.make_node("Identity", [tensor], [name]))
-        self.model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+        self.model.graph.output.append(helper.make_tensor_value_info(name, kind, None))
 
     def image_input(
         self, mean: Sequence[float] = IMAGENET_MEAN, std: Sequence[float] = IMAGENET_STD, rgb: bool = True

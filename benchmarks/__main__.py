@@ -24,6 +24,7 @@ PARTS = [
     "replay_speed",
     "skipping",
     "year",
+    "accuracy",
     "corpus_folder",
 ]
 

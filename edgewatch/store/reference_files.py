@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 _FEWEST_TO_JUDGE_BY = 8
 _SLOTS = CAPACITY + MEMORY_CAPACITY
 _LONGEST_SIDE = 1920
-_JPEG_BYTES = 200_000
+_JPEG_BYTES = 170_000
 _JPEG_QUALITIES = (88, 75, 60, 45, 30)
 
 Embed = Callable[[datetime, Picture], EmbeddedSample]
@@ -248,7 +248,7 @@ def _slot_bytes(embedding: Embedding) -> int:
 
 def _without_lost_frames(state: NoveltyState) -> NoveltyState:
     entries, state.entries = state.entries, [entry for entry in state.entries if entry.sample is not None]
-    if len(state.entries) < min(len(entries), _FEWEST_TO_JUDGE_BY):
+    if len(state.entries) < min(len(entries) / 2, _FEWEST_TO_JUDGE_BY):
         # So few would make everything far, so the camera is young again.
         state = NoveltyState(state.entries, state.things, verdict_ids=state.verdict_ids)
     for thing in state.things:

@@ -115,10 +115,12 @@ def _start(graph: bytes | onnx.ModelProto, device: str, settings: InferenceSetti
     providers: list[Any] = [provider]
     if device in ("tensorrt", "cuda"):
         _load_cuda_libraries()
+        # By default it times every algorithm afresh for each size of picture and of batch.
+        providers = [(PROVIDERS["cuda"], {"cudnn_conv_algo_search": "HEURISTIC"})]
     if device == "tensorrt":
         engines = user_cache_path("edgewatch", ensure_exists=True) / "tensorrt"
         building = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(engines), "trt_fp16_enable": narrow}
-        providers = [(provider, building), PROVIDERS["cuda"]]
+        providers.insert(0, (provider, building))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = settings.threads or default_threads()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")

@@ -117,7 +117,7 @@ class EmbeddedSample:
     @cached_property
     def variety(self) -> float:
         """The mean distance between two of its own cells: the embedder's scale, on this scene."""
-        mean = self.vectors().mean(axis=(0, 1))
+        mean = self.cells.sum(axis=(0, 1), dtype=np.int32) / (INT8_SCALE * self.cells[..., 0].size)
         return float(1 - mean @ mean)
 
     def patched(self, mask: Mask, donor: "EmbeddedSample | None") -> "EmbeddedSample":

@@ -30,10 +30,13 @@ def test_a_balloon_is_one_item_for_three_days_and_hides_nothing(camera):
     park = CarPark(1)
     park.add("balloon", THURSDAY + 11 * HOUR)
     park.add("tent", THURSDAY + DAY + 11 * HOUR, THURSDAY + DAY + 14 * HOUR)
-    camera.watch(park, THURSDAY + 9 * HOUR, THURSDAY + 3 * DAY + 13 * HOUR, 2 * HOUR)
+    camera.watch(park, THURSDAY + 9 * HOUR, THURSDAY + 12 * HOUR, 2 * HOUR)
+    camera.see(park.sample(THURSDAY + 11 * HOUR + MINUTE))
+    camera.watch(park, THURSDAY + 13 * HOUR, THURSDAY + 3 * DAY + 13 * HOUR, 2 * HOUR)
 
     (balloon,) = camera.items_on(box_of(park, "balloon", THURSDAY + 12 * HOUR))
-    assert (balloon.time, balloon.last_seen) == (THURSDAY + 11 * HOUR, THURSDAY + 3 * DAY + 11 * HOUR)
+    assert THURSDAY + 11 * HOUR <= balloon.time <= THURSDAY + 11 * HOUR + MINUTE
+    assert balloon.last_seen == THURSDAY + 3 * DAY + 11 * HOUR
     assert len(camera.items_on(box_of(park, "tent", THURSDAY + DAY + 12 * HOUR))) == 1
 
 

@@ -20,6 +20,8 @@ Out = Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Where t
 Ray = Annotated[
     str | None, typer.Option("--ray", metavar="HOST:PORT", help="Spread the work over the Ray cluster with this head.")
 ]
+Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="The address to listen on. Default: 127.0.0.1")]
+Port = Annotated[int | None, typer.Option(metavar="NUMBER", help="The port of the pages and metrics. Default: 8600")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Interval = Annotated[
     float | None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edgewatch.cli.options import AsJson, ConfigFile, DataDir
+from edgewatch.cli.options import AsJson, ConfigFile, DataDir, Host, Port
 
 app = typer.Typer()
 queue = typer.Typer(help="The items that wait for review.", no_args_is_help=True)
@@ -48,17 +48,13 @@ def list_queue(
 
 
 @app.command()
-def web(
-    host: Annotated[str | None, typer.Option(help="The address to listen on. Default: 127.0.0.1")] = None,
-    port: Annotated[int | None, typer.Option(help="The port to listen on. Default: 8600")] = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-) -> None:
+def web(host: Host = None, port: Port = None, config: ConfigFile = None, data_dir: DataDir = None) -> None:
     """Serve the pages and the API without watching any camera, such as after a replay."""
     from edgewatch.config import load_settings
+    from edgewatch.corpus.stored import SetFolder
     from edgewatch.store.database import Store
     from edgewatch.web.serving import serve_alone
 
-    given = {name: value for name, value in {"host": host, "port": port}.items() if value is not None}
-    settings = load_settings(config, data_dir=data_dir, web=given or None)
-    serve_alone(Store.open(settings, create=False), settings)
+    settings = load_settings(config, data_dir=data_dir, web={"host": host, "port": port})
+    # The corpus commands make no database, and logins need one.
+    serve_alone(Store.open(settings, create=any(SetFolder.every(settings.data_dir))), settings)

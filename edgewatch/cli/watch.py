@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from edgewatch.cli.options import ConfigFile, DataDir, Interval, Ray
+from edgewatch.cli.options import ConfigFile, DataDir, Host, Interval, Port, Ray
 from edgewatch.cli.output import samples_with_progress
 
 app = typer.Typer()
@@ -19,8 +19,6 @@ Sources = Annotated[
     list[str] | None,
     typer.Argument(metavar="[SOURCE]...", help="Cameras to add to those of the config, each a SOURCE or NAME=SOURCE."),
 ]
-Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="The address to listen on. Default: 127.0.0.1")]
-Port = Annotated[int | None, typer.Option(metavar="NUMBER", help="The port of the pages and metrics. Default: 8600")]
 
 
 def _log_to_terminal() -> None:

@@ -7,10 +7,12 @@ import pytest
 from typer.testing import CliRunner
 
 from edgewatch.cli import app
+from edgewatch.corpus.api import make_map
 from edgewatch.errors import EdgewatchError
 from edgewatch.store.database import Store
 from edgewatch.types import Reason
 from tests.support import needs
+from tests.support.corpus import opened, texture_folder
 from tests.support.processes import running
 from tests.support.review import add_item, client_of
 
@@ -41,8 +43,8 @@ def test_a_mistyped_directory_or_camera_is_an_error(tmp_path):
         queue_list(tmp_path, "--camera", "yrad")
 
 
-def test_web_serves_on_loopback_and_prints_a_way_in(tmp_path):
-    Store(tmp_path)
+def test_web_serves_a_mapped_set_on_loopback_and_prints_a_way_in(tmp_path):
+    make_map(opened(texture_folder(tmp_path / "set", ["a.png", "b.png"]), tmp_path), "pca")
     with running(
         [needs.EDGEWATCH, "web", "--data-dir", tmp_path, "--port", 0], stderr=subprocess.PIPE, text=True
     ) as web:

@@ -6,6 +6,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -67,10 +68,16 @@ def main(url: str, job: str) -> None:
         steps = [PatchSearch()]
     if job == "detection":
         steps.append(model(built_in_graph(BUILT_INS["detr-resnet-50"], None), DETECTOR_WH))
-    for image in samples(url):
+
+    def work(image: np.ndarray) -> None:
         for step in steps:
             step(image)
         print(flush=True)
+
+    # Beside the reading, or the server would drop packets while a model runs.
+    with ThreadPoolExecutor(1) as worker:
+        for image in samples(url):
+            worker.submit(work, image)
 
 
 if __name__ == "__main__":

@@ -47,6 +47,6 @@ def core_shares(readers: Sequence[Reader], others: Sequence[subprocess.Popen], s
     time.sleep(seconds)
     shares = [(cpu_seconds(process.pid) - before) / seconds for process, before in zip(processes, used, strict=True)]
     taken = [reader.samples - before for reader, before in zip(readers, counts, strict=True)]
-    if any(abs(count - seconds / INTERVAL) > 1 for count in taken):
-        print(f"The machine is too busy for a fair figure: the readers took {taken} samples in {seconds} s.")
+    kept_up = all(abs(count - seconds / INTERVAL) <= 1 for count in taken)
+    assert kept_up, f"The machine is too busy for a fair figure: the readers took {taken} samples in {seconds} s."
     return shares

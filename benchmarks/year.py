@@ -6,14 +6,16 @@
 import argparse
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
-from sqlalchemy import select
+import cv2
+import numpy as np
+from sqlalchemy import select, text
 
 from benchmarks.table import Row
 from edgewatch.config.retention import RetentionSettings
@@ -21,6 +23,7 @@ from edgewatch.learn.verdicts import Check, give_verdict
 from edgewatch.pictures import ArrayPicture
 from edgewatch.pipeline.delivery import deliver
 from edgewatch.sources.simulator import CarPark
+from edgewatch.store.database import Store
 from edgewatch.store.distances import Thinner
 from edgewatch.store.journal import OUTBOX
 from edgewatch.store.tables.watching import ItemRow, ItemState
@@ -41,7 +44,7 @@ FLAT = 1.25
 class Quarter:
     scoring_seconds: list[float] = field(default_factory=list)
     """For each sample that met a full reference."""
-    items: int = 0
+    items: list[ItemRow] = field(default_factory=list)
     megabytes: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -58,8 +61,11 @@ def eventful_park() -> CarPark:
     return park
 
 
-def review_and_tidy(yard: Yard, thinner: Thinner) -> int:
-    """Returns how many items there were."""
+def is_unscripted(item: ItemRow) -> bool:
+    return not np.any(cv2.absdiff(*(park.render(item.time)[0].bgr() for park in (eventful_park(), CarPark()))))
+
+
+def review_and_tidy(yard: Yard, thinner: Thinner) -> Sequence[ItemRow]:
     journal, store = yard.site.journal, yard.store
     journal.commit({"yard": yard.pipeline.take_log()})
     deliver(journal, store)
@@ -73,11 +79,17 @@ def review_and_tidy(yard: Yard, thinner: Thinner) -> int:
     apply_retention(store, RetentionSettings(), yard.time)
     while thinner.step():
         pass
-    return len(items)
+    return items
 
 
 def megabytes(folder: Path, pattern: str) -> float:
     return sum(path.stat().st_size for path in folder.glob(pattern) if path.is_file()) / 1e6
+
+
+def database_megabytes(store: Store) -> float:
+    """Without its write-ahead log, which stays at about 4 MB."""
+    with store.reading() as session:
+        return session.scalar(text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")) / 1e6
 
 
 def live_a_year(every: timedelta) -> list[Quarter]:
@@ -104,7 +116,7 @@ def live_a_year(every: timedelta) -> list[Quarter]:
                 quarter.megabytes = {
                     "reference": megabytes(folder, "runner/cameras/**/*"),
                     "frames": megabytes(folder, "files/**/*"),
-                    "databases": megabytes(folder, "**/*.db*"),
+                    "database": database_megabytes(yard.store),
                 }
     return quarters
 
@@ -123,11 +135,12 @@ def main() -> None:
     parser.add_argument("--hours", type=float, default=7, help="between samples")
     quarters = live_a_year(timedelta(hours=parser.parse_args().hours))
     columns = {
-        "Items a day": [f"{quarter.items / QUARTER.days:.2f}" for quarter in quarters],
+        "Items a day": [f"{len(quarter.items) / QUARTER.days:.2f}" for quarter in quarters],
+        "Items with nothing scripted in view": [str(sum(map(is_unscripted, quarter.items))) for quarter in quarters],
         "Scoring a sample, CPU ms": [f"{quarter.scoring_milliseconds:.0f}" for quarter in quarters],
     }
     for part in quarters[0].megabytes:
-        columns[f"{part.capitalize()}, MB"] = [f"{quarter.megabytes[part]:.0f}" for quarter in quarters]
+        columns[f"{part.capitalize()}, MB"] = [f"{quarter.megabytes[part]:.1f}" for quarter in quarters]
     print("| | First quarter | Second | Third | Last |\n|---|---|---|---|---|")
     for name, values in columns.items():
         print(f"| {name} | {' | '.join(values)} |")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from sqlalchemy import select, update
 from sqlalchemy.exc import DBAPIError
@@ -48,7 +48,7 @@ def back_up(store: Store, to: Path, progress: Progress = iter) -> BackedUp:
             (partial := Path(folder) / "partial.zip").touch(0o600)
             with partial.open("r+b") as file:
                 with ZipFile(file, "w", strict_timestamps=False) as archive:
-                    archive.writestr(MANIFEST, Manifest(format=FORMAT, made_at=made_at).model_dump_json())
+                    archive.writestr(_member(MANIFEST), Manifest(format=FORMAT, made_at=made_at).model_dump_json())
                     files, missing = _fill(archive, store, Path(folder), progress)
                 file.flush()
                 os.fsync(file.fileno())
@@ -69,16 +69,21 @@ def _fill(archive: ZipFile, store: Store, scratch: Path, progress: Progress) -> 
     with closing(_snapshot(store, scratch)) as snapshot:
         for path in _own_files(store.data_dir):
             with suppress(FileNotFoundError):
-                archive.writestr(path.relative_to(store.data_dir).as_posix(), path.read_bytes())
+                archive.writestr(_member(path.relative_to(store.data_dir).as_posix()), path.read_bytes())
         named, saved = named_files(snapshot), set()
         for key in progress(sorted(named | store.files.sizes("frames").keys())):
             with suppress(FileNotFoundError):
-                archive.writestr(f"{FILES}/{key}", store.files.get(key))
+                archive.writestr(_member(f"{FILES}/{key}"), store.files.get(key))
                 saved.add(key)
         lost = (named - saved) & named_files(store)
         _leave_out(snapshot, named - saved - lost)
     archive.write(scratch / DATABASE_FILE, DATABASE_FILE, ZIP_DEFLATED, 1)
     return len(saved), sorted(lost)
+
+
+def _member(name: str) -> ZipInfo:
+    """A zip cannot hold the date of a clock that is not set."""
+    return ZipInfo(name, utc_now().timetuple()[:6])
 
 
 def _snapshot(store: Store, folder: Path) -> Store:

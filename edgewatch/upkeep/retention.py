@@ -1,6 +1,7 @@
 """Deleting old frames that nothing needs, by age and by the room that they take."""
 
 import shutil
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class Retained:
 
 
 def apply_retention(store: Store, limits: RetentionSettings, now: datetime) -> Retained:
-    _delete_leftovers(store, now)
+    _delete_leftovers(store)
     sizes = store.files.sizes()
     files_before = len(sizes)
     if limits.max_age is not None:
@@ -52,13 +53,13 @@ def apply_retention(store: Store, limits: RetentionSettings, now: datetime) -> R
     return Retained(files_before - len(sizes), total, limits.max_disk is not None and total > limits.max_disk)
 
 
-def _delete_leftovers(store: Store, now: datetime) -> None:
-    """The half-written files and scratch folders of processes that were killed."""
+def _delete_leftovers(store: Store) -> None:
+    """The half-written files and scratch folders of killed processes. Files are dated by the machine's own clock."""
     with store.reading() as session:
         under_way = set(session.scalars(select(TrainingRow.id).where(TrainingRow.ended_at.is_(None))))
     for path in [*store.data_dir.rglob(".*.partial"), *store.data_dir.glob("scratch/*")]:
         with suppress(FileNotFoundError):
-            if path.name not in under_way and now.timestamp() - path.stat().st_mtime > _GRACE.total_seconds():
+            if path.name not in under_way and time.time() - path.stat().st_mtime > _GRACE.total_seconds():
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 

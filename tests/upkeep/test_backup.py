@@ -53,6 +53,12 @@ def test_a_backup_is_private_and_never_replaces_a_file(store, archive):
         back_up(store, archive.parent / "nowhere" / "backup.zip")
 
 
+def test_a_backup_can_be_made_in_1970(store, tmp_path, monkeypatch):
+    add_item(store)
+    monkeypatch.setattr("time.time", lambda: 60.0)
+    assert back_up(store, tmp_path).files == 1
+
+
 def test_a_site_moves_to_postgresql_and_back_unchanged(store, archive, tmp_path):
     with postgres() as new_database:
         settings = Settings(data_dir=tmp_path / "server", database_url=new_database())

@@ -1,3 +1,4 @@
+import os
 from collections import Counter
 from datetime import timedelta
 
@@ -46,7 +47,9 @@ def test_what_a_killed_process_left_behind_goes_after_a_day(store):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     for days, left in ((0, paths), (2, paths[-1:])):
-        apply_retention(store, DEFAULTS, in_days(days))
+        for path in {*paths, *(path.parent for path in paths)}:
+            os.utime(path, (in_days(-days).timestamp(),) * 2)
+        apply_retention(store, DEFAULTS, utc_now())
         assert [path for path in paths if path.exists()] == left
 
 

@@ -111,7 +111,7 @@ def _checked_part(example: Example) -> bytes:
 
 
 def _zipped(folder: Path) -> Path:
-    with zipfile.ZipFile(path := folder.with_suffix(".zip"), "w") as archive:
+    with zipfile.ZipFile(path := folder.with_suffix(".zip"), "w", strict_timestamps=False) as archive:
         for file in sorted(folder.rglob("*")):
             archive.write(file, file.relative_to(folder))
     return path

@@ -41,7 +41,8 @@ class ChangeScope:
 
     def needs_detecting(self, time: datetime, image: Pixels) -> bool:
         """Novelty embeds even an unchanged picture once a minute, and the stock detector costs far more than that."""
-        planes = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), *cv2.split(image)]
+        # Video keeps colour more coarsely than brightness, so it is compared at half the size and half the strength.
+        planes = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), *cv2.split(cv2.pyrDown(image) // 2)]
         tests = [(test, np.asarray(plane, np.uint8)) for test, plane in zip(self._since_detected, planes, strict=True)]
         if changed := any(test.changed(time, plane, self._beside_clocks) for test, plane in tests):
             for test, plane in tests:

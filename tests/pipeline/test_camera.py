@@ -94,6 +94,16 @@ def test_a_thing_that_stands_still_is_embedded_again_once_it_counts_as_lasting(y
     assert embedded == [0, 30]
 
 
+def test_the_noise_of_compressed_colour_does_not_run_the_detector(yard):
+    yard, rng = yard(look_for=["person"]), np.random.default_rng(0)
+    for _ in range(5):
+        image = GROUND.copy()
+        image[32:40, (left := rng.integers(200)) : left + 8, 0] += 8
+        yard.see(ArrayPicture(image), 60)
+        yard.detect()
+    assert len(yard.detector.passes) == 1
+
+
 def test_a_slow_detector_holds_up_no_alert_and_its_boxes_follow(yard):
     yard = yard(look_for=["person"])
     yard.learn()

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from datetime import UTC, datetime, timedelta
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -100,10 +100,9 @@ def print_playing() -> None:
     }
     for title, options in cases.items():
         results = []
-        for name, clock in CLOCKS.items():
-            for light, scene in scenes.items():
-                results.append(play(embedder, scene, clock, **options))
-                print(title, name, light, results[-1], file=sys.stderr)
+        for (name, clock), light in zip(CLOCKS.items(), cycle(scenes)):
+            results.append(play(embedder, scenes[light], clock, **options))
+            print(title, name, light, results[-1], file=sys.stderr)
         items, embedded, found = np.sum(results, axis=0)
         print(f"| {title} | {items:.0f} | {embedded / len(results):.0%} | {found:.0f} of {len(results)} |")
 

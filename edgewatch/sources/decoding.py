@@ -60,7 +60,7 @@ class LazyDecoder:
         if packet.is_corrupt:
             return None
         try:
-            frame = self._key_frame(packet)
+            frame = self._key_frame(packet, packet.size)
         except DamagedError:
             return None
         self.keys_stand_alone = frame is not None
@@ -69,7 +69,7 @@ class LazyDecoder:
         if self._rotation is None:
             self._rotation = frame.rotation
         fit_test = None if self._decoders.uses_hardware else self._fit_test
-        if fit_test and not fit_test.fits(packet, frame, self._key_frame):
+        if fit_test and not fit_test.fits(packet, frame, lambda edited: self._key_frame(edited, packet.size)):
             self._refused = packet
             return None
         self._decoders.pixels = frame.width * frame.height
@@ -107,13 +107,14 @@ class LazyDecoder:
             self.drop_until_key_frame()
         return self._ready.popleft() if self._ready else None
 
-    def _key_frame(self, packet: "av.Packet[Any]") -> VideoFrame | None:
+    def _key_frame(self, packet: "av.Packet[Any]", size: int) -> VideoFrame | None:
+        """`size` picks the decoder, so that an edited copy of a packet is decoded as the packet was."""
         decoders = self._decoders
         if self._rotation is None:
             return _alone(decoders.of_container, packet)
         try:
             if not (self._needs_runs and self.keys_stand_alone):
-                return _alone(decoders.for_key_frame(packet.size), packet)
+                return _alone(decoders.for_key_frame(size), packet)
             context = decoders.for_run()
             if frames := clean_frames(context, packet):
                 self._begun = packet, context

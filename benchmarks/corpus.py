@@ -1,24 +1,8 @@
 """Every corpus benchmark in one run: `python -m benchmarks.corpus`."""
 
-from benchmarks import (
-    corpus_boxes,
-    corpus_classes,
-    corpus_digits,
-    corpus_explore,
-    corpus_growth,
-    corpus_speed,
-    corpus_text,
-)
+from importlib import import_module
 
 if __name__ == "__main__":
-    for benchmark in (
-        corpus_speed,
-        corpus_growth,
-        corpus_classes,
-        corpus_boxes,
-        corpus_digits,
-        corpus_text,
-        corpus_explore,
-    ):
-        benchmark.main()
+    for part in ("speed", "classes", "boxes", "digits", "explore", "growth", "text"):
+        import_module(f"benchmarks.corpus_{part}").main()
         print(flush=True)

@@ -89,7 +89,7 @@ def stored_jpeg(files: Files, key: str | None, longest_side: int | None) -> byte
         raise NotFoundError("That picture is not in the store.")
     if longest_side is None:
         return jpeg
-    return scaled_jpeg(picture_from_bytes(jpeg, "The stored frame"), longest_side)
+    return scaled_jpeg(picture_from_bytes(jpeg, "The stored frame", longest_side), longest_side)
 
 
 def scaled_jpeg(picture: Picture, longest_side: int | None) -> bytes:

@@ -39,7 +39,7 @@ export function itemView(item, camera, on) {
       iconButton("back", "Back to the list", on.back, { kind: "quiet square back" }),
       h(".title",
         h(".row", h("h2", headline(item)), reasonBadges(item), item.alerted && badge("Alerted"), camera?.status.simulated && badge("Simulated")),
-        h("p.muted", h("a", { href: path`#/cameras/${item.camera}` }, item.camera), ` · ${dateTime(item.time)}`)),
+        h("p.muted", h("a", { href: path`#/cameras/${item.camera}` }, item.camera), " · ", h("time", dateTime(item.time)))),
       !item.verdict && frame && button("Similar", on.similar, { icon: "layers", key: "S", kind: "quiet small similar", title: "Give similar items one verdict" }),
       isAdmin() && iconButton("trash", "Erase this item", on.erase),
       iconButton("keyboard", "Keys and verdicts", on.help, { kind: "quiet square needs-keys" })),

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
-from edgewatch.geometry import as_boxes
-from edgewatch.types import Floats, Pixels, Size
+from edgewatch.types import Pixels
 
 
 @dataclass(frozen=True)
@@ -44,19 +42,9 @@ def shift(image: Pixels, right: int, down: int) -> Pixels:
     return np.asarray(moved, np.uint8)
 
 
-def shift_boxes(xyxy: ArrayLike, right: int, down: int, size_wh: Size) -> Floats:
-    """Where `shift` puts boxes given as fractions. They are not clipped to the frame."""
-    return as_boxes(xyxy) + as_boxes([right / size_wh[0], down / size_wh[1]] * 2)
-
-
 def flip(image: Pixels) -> Pixels:
     """Swaps left and right."""
     return np.asarray(cv2.flip(image, 1), np.uint8)
-
-
-def flip_boxes(xyxy: ArrayLike) -> Floats:
-    left, top, right, bottom = as_boxes(xyxy).T
-    return np.stack([1 - right, top, 1 - left, bottom], axis=1)
 
 
 def relight(image: Pixels, gain: float, gamma: float = 1.0) -> Pixels:

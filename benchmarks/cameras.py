@@ -120,21 +120,29 @@ def _busy() -> Iterator[np.ndarray]:
     return itertools.islice(campus(), FPS * CLIP_SECONDS)
 
 
-def _dog() -> Iterator[np.ndarray]:
+def _quiet() -> Iterator[np.ndarray]:
+    return itertools.repeat(car_park(), FPS * CLIP_SECONDS)
+
+
+def _with_dog(images: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
     dog, (comes, goes) = cv2.imread(str(needs.footage("cutouts/49.png")), cv2.IMREAD_UNCHANGED), DOG_SECONDS
-    for number, image in enumerate(_busy()):
+    for number, image in enumerate(images):
         yield with_cutout(image, dog, 0.04, (0.15, 0.9)) if comes <= number / FPS < goes else image
 
 
 def _things() -> Iterator[np.ndarray]:
+    """Far apart, or they would be taken for one thing that moves."""
     empty = car_park()
-    for cutout, place in zip(cutouts()[::5], itertools.product((0.05, 0.35, 0.65, 0.95), (0.1, 0.5, 0.9)), strict=True):
-        yield from itertools.repeat(with_cutout(empty, cutout, 0.015, place), int(FPS * INTERVAL))
+    for cutout, place in zip(cutouts()[7::9], itertools.product((0, 1, 0.5), (0.05, 0.95)), strict=True):
+        for image in (with_cutout(empty, cutout, 0.008, place), empty):
+            yield from itertools.repeat(image, int(FPS * INTERVAL))
 
 
 SCENES = {
-    "busy": _busy,  # People always walk about.
-    "quiet": lambda: itertools.repeat(car_park(), FPS * CLIP_SECONDS),  # Nothing moves but the noise.
-    "dog": _dog,  # The busy scene, with a dog during `DOG_SECONDS`.
-    "things": _things,  # The quiet scene, with another thing in each sample.
+    "busy": _busy,
+    "quiet": _quiet,
+    "busy-dog": lambda: _with_dog(_busy()),
+    "quiet-dog": lambda: _with_dog(_quiet()),
+    "quiet-things": _things,
 }
+"""Each is named after the scene that it is made from."""

@@ -1,4 +1,4 @@
-"""From a sample's packet to its far alert at the broker, while each of 8 cameras sees a new thing in every sample."""
+"""From a sample's packet to its far alert at the broker, while the pictures of 8 cameras all keep changing."""
 
 import time
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from benchmarks.table import Row
 from tests.support.broker import mosquitto
 
 CAMERAS = 8
-THINGS, THINGS_SECONDS = CameraKind("things"), 2 * CLIP_SECONDS
+THINGS, THINGS_SECONDS = CameraKind("quiet-things"), 2 * CLIP_SECONDS
 QUIET_CLIPS = 2
 """While the daemon starts."""
 

@@ -1,4 +1,4 @@
-"""Rule alerts while 12 busy cameras ask more of the stock detector than two cores can give."""
+"""Rule alerts while 12 cameras ask more of the stock detector than two cores can give."""
 
 import time
 from collections.abc import Iterator
@@ -8,21 +8,22 @@ from benchmarks.daemon import Camera, alert_times, metrics, scratch, watching
 from benchmarks.table import Row
 from tests.support.broker import mosquitto
 
-DOG = CameraKind("dog")
-STREAMS, CAMERAS_A_BUSY_STREAM = [DOG, DOG, BUSY, BUSY], 5
-VISITS = 4
+CAMERAS_A_BUSY_STREAM = 5
+VISITS = 3
 """To each camera that has a rule."""
 
 
-def rows() -> Iterator[Row]:
+def measure(scene: str) -> Row:
+    """`scene` is what the cameras with a rule see between the visits."""
+    dog = CameraKind(f"{scene}-dog")
     with (
         scratch() as folder,
         mosquitto(folder) as broker,
         broker.subscribed() as inbox,
-        published(folder, [[kind] for kind in STREAMS]) as began,
+        published(folder, [[dog], [dog], [BUSY], [BUSY]]) as began,
     ):
         urls = list(began)
-        cameras = [Camera(url, DOG, {"rules": [{"name": "dog", "label": "dog"}]}) for url in urls[:2]]
+        cameras = [Camera(url, dog, {"rules": [{"name": "dog", "label": "dog"}]}) for url in urls[:2]]
         cameras += [Camera(url, BUSY, {"look_for": ["person"]}) for url in urls[2:]] * CAMERAS_A_BUSY_STREAM
         with watching(cameras, broker) as running:
             before, started = metrics(running), time.time()
@@ -37,11 +38,14 @@ def rows() -> Iterator[Row]:
             delays += [moment - came for moment in heard if 0 < moment - came < CLIP_SECONDS][:1]
     detection = done["stage_duration_seconds_sum", "detect"] / done["stage_duration_seconds_count", "detect"]
     limit, slowest = INTERVAL + detection, max(delays, default=float("inf"))
-    yield Row(
-        f"{len(cameras)} busy cameras on the stock detector, two with rules: from arrival to alert",
-        f"{len(delays)} of {2 * VISITS} alerted, the slowest in {slowest:.1f} s",
-        f"All, within an interval and a detection: {limit:.1f} s",
+    scored = done["samples_total"] / (done["samples_total"] + done["samples_dropped_total"])
+    return Row(
+        f"{len(cameras)} cameras on the stock detector: arrival to rule alert on two {scene} ones",
+        f"{len(delays)} of {2 * VISITS} alerted, the slowest in {slowest:.1f} s. {scored:.0%} of samples scored",
+        f"All, in an interval and a detection: {limit:.1f} s",
         len(delays) == 2 * VISITS and slowest <= limit,
     )
-    scored = done["samples_total"] / (done["samples_total"] + done["samples_dropped_total"])
-    yield Row("The same: samples scored for novelty", f"{scored:.0%}")
+
+
+def rows() -> Iterator[Row]:
+    return map(measure, ("quiet", "busy"))

@@ -7,7 +7,7 @@ from benchmarks.daemon import scratch
 from benchmarks.start import seconds_of
 from benchmarks.table import Row
 
-MINUTES, TARGET = 15, 50
+MINUTES, TARGET = 30, 50
 
 
 def times_real_time(kind: CameraKind) -> float:

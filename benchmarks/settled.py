@@ -34,7 +34,7 @@ _LABELLED_FRAMES = 30
 def give_references(data_dir: Path, cameras: dict[str, CameraKind]) -> None:
     with closing(Journal(data_dir)) as journal:
         for name, kind in cameras.items():
-            scene = "quiet" if kind.scene in ("quiet", "things") else "busy"
+            scene = kind.scene.partition("-")[0]
             shutil.copytree(_kept(scene, _learn_reference), journal.folder_of(name), copy_function=_share_frames)
 
 

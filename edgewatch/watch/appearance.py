@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy  # Its parts load when first used, which keeps them out of the start.
 
 from edgewatch.geometry import as_boxes, iou
 from edgewatch.types import WHOLE_FRAME, Box, Detections, Floats
@@ -31,7 +31,7 @@ class Appearance:
     @classmethod
     def of(cls, frame_cells: Floats, box: Box, ordinary_cells: Floats | None = None) -> "Appearance":
         within = _cells_in(box, frame_cells)
-        around = frame_cells[~ndimage.binary_dilation(within)]
+        around = frame_cells[~scipy.ndimage.binary_dilation(within)]
         ordinary = [] if ordinary_cells is None else [ordinary_cells.reshape(-1, frame_cells.shape[2])]
         background = _thinned(np.concatenate([around, *ordinary]), _MOST_BACKGROUND_CELLS)
         cells = frame_cells[within]
@@ -47,7 +47,7 @@ class Appearance:
         best, usual = likeness.max(axis=1), _nearest(self.cells, self.background)
         likely, margins = best > usual[likeness.argmax(axis=1)], np.zeros(len(cells))
         margins[likely] = best[likely] - _nearest(cells[likely], self.background)
-        patches, count = ndimage.label(margins.reshape(rows, columns) > _MARGIN, np.ones((3, 3)))
+        patches, count = scipy.ndimage.label(margins.reshape(rows, columns) > _MARGIN, np.ones((3, 3)))
         boxes, scores = [], []
         for number in range(1, count + 1):
             boxes.append(Grid(rows, columns, WHOLE_FRAME).box(patches == number))
@@ -59,7 +59,7 @@ class Appearance:
 def look_alikes(frame_cells: Floats, box: Box) -> list[Box]:
     """Boxes of the same size elsewhere in the frame whose content resembles that of `box`, the likeliest first."""
     rows, columns, _ = frame_cells.shape
-    down, across = ndimage.find_objects(_cells_in(box, frame_cells).astype(int))[0]
+    down, across = scipy.ndimage.find_objects(_cells_in(box, frame_cells).astype(int))[0]
     height, width = down.stop - down.start, across.stop - across.start
     cells = frame_cells - frame_cells.mean(axis=(0, 1))
     padded = np.pad(cells, ((height // 2, (height - 1) // 2), (width // 2, (width - 1) // 2), (0, 0)))
@@ -71,7 +71,7 @@ def look_alikes(frame_cells: Floats, box: Box) -> list[Box]:
         template = np.mean([padded[y : y + height, x : x + width] for y, x in found], axis=0)
         products = sum(padded[y : y + rows, x : x + columns] @ template[y, x] for y, x in np.ndindex(height, width))
         likeness = products / np.sqrt(np.maximum(energy * (template**2).sum(), 1e-12))
-        peaks = np.argwhere((likeness == ndimage.maximum_filter(likeness, 3)) & (likeness >= _LOOK_ALIKE))
+        peaks = np.argwhere((likeness == scipy.ndimage.maximum_filter(likeness, 3)) & (likeness >= _LOOK_ALIKE))
         for peak in sorted(peaks, key=lambda peak: -likeness[tuple(peak)]):
             shift_y, shift_x = (peak - origin) / (rows, columns)
             moved = (np.array(box) + [shift_x, shift_y] * 2).clip(0, 1)

@@ -81,7 +81,8 @@ class NoveltyWatch:
 
     def has_stayed(self, time: datetime) -> bool:
         """Whether something in the last embedded sample would count as lasting if it were embedded again now."""
-        if self._last is None or abs(time - (sight := self._last[0]).sample.time) < _STAYS_FOR:
+        # Not for ever: while the camera is unhealthy, no newer sample comes here.
+        if self._last is None or not _STAYS_FOR <= time - (sight := self._last[0]).sample.time < 2 * _STAYS_FOR:
             return False
         levels = sight.distances.levels
         return bool(levels[LASTING] <= sight.gauge.thresholds[LASTING] < levels[ANYWHERE])

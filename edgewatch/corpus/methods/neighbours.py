@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from threading import Lock
+from typing import Any
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewatch.corpus.methods.arrays import Mask, Rows
 from edgewatch.corpus.methods.cells import BLOCK, Cells, chord
@@ -85,7 +87,7 @@ def _visit(queries: Floats, base: Floats, cells: Cells, wanted: Mask, k: int) ->
     return heap
 
 
-def _enough(needed: Floats) -> float:
+def _enough(needed: NDArray[Any]) -> float:
     """How far to look for the promised recall, given how far each true neighbour of a (rows, k) sample lies."""
     for reach in np.quantile(needed, np.linspace(0.993, 1, 8), method="higher"):
         recall = (needed <= reach).mean(axis=1)

@@ -48,11 +48,14 @@ def lit_like(cutout: np.ndarray, image: np.ndarray) -> np.ndarray:
     return (cutout * [gain, gain, gain, 1]).clip(0, 255).astype(np.uint8)
 
 
-def measure(reference: list[Sample], clean: list[Sample], planted: list[Sample]) -> np.ndarray:
-    """AUROC, recall at 2% false alarms, and the shares of planted and of clean frames that are far."""
+def novelties(reference: list[Sample], groups: list[list[Sample]]) -> list[np.ndarray]:
     settings = Settings(timezone="UTC")
     fixed = FixedReference(reference, CameraSettings(source=""), settings, load_embedder(settings.inference))
-    usual, unusual = (np.array([fixed.score(sample).novelty for sample in group]) for group in (clean, planted))
+    return [np.array([fixed.score(sample).novelty for sample in group]) for group in groups]
+
+
+def figures_of(usual: np.ndarray, unusual: np.ndarray) -> np.ndarray:
+    """AUROC, recall at 2% false alarms, and the shares of planted and of clean frames that are far."""
     auroc = roc_auc_score(np.repeat([False, True], [len(usual), len(unusual)]), np.r_[usual, unusual])
     return np.array([auroc, (unusual > np.quantile(usual, 0.98)).mean(), (unusual > 1).mean(), (usual > 1).mean()])
 
@@ -73,23 +76,29 @@ def outdoors(camera: str, rng: np.random.Generator) -> np.ndarray:
 
     clean = between(split, end, SCORED_FRAMES)
     planted = [redrawn(sample, planting(area)) for sample in clean for area in AREAS]
-    return measure(between("", split, REFERENCE_FRAMES), clean, planted)
+    return figures_of(*novelties(between("", split, REFERENCE_FRAMES), [clean, planted]))
 
 
-def among_walkers(rng: np.random.Generator) -> Iterator[tuple[str, float]]:
-    """Each cut-out stands where a walker once stood, and covers as much of the picture as that walker did."""
+def among_walkers(paint: Planting, rng: np.random.Generator) -> list[float]:
+    """The AUROC for cut-outs as long as a walker is tall, and for those that cover only as much as a walker does."""
     footage = read_samples(str(needs.footage("campus/campus.mp4")), interval=0.4, timezone=UTC)
     samples, things = [redrawn(sample, np.copy) for sample in footage], cutouts()
     walkers = np.vstack([boxes.xyxy for boxes in read_truth(needs.footage("campus/boxes.xml"))]).clip(0, 1)
+    earlier, later = samples[: len(samples) // 2], samples[len(samples) // 2 :]
+    width, height = samples[0].picture.size_wh
 
-    def plant(image: np.ndarray) -> np.ndarray:
+    def planted(sample: Sample, as_tall: bool) -> Sample:
         box, thing = rng.choice(walkers), things[rng.integers(len(things))]
-        return with_cutout(image, lit_like(thing, image), SHARE_OF_BOX * box_areas([box])[0], (box[:2] + box[2:]) / 2)
+        scale = (box[3] - box[1]) * height / max(thing.shape[:2])
+        area = (
+            scale**2 * (thing[..., 3] > 127).sum() / (width * height) if as_tall else SHARE_OF_BOX * box_areas([box])[0]
+        )
+        return redrawn(sample, lambda image: with_cutout(image, lit_like(thing, image), area, (box[:2] + box[2:]) / 2))
 
-    clean = samples[len(samples) // 2 :]
-    groups = [samples[: len(samples) // 2], clean, [redrawn(sample, plant) for sample in clean]]
-    yield "colour", measure(*groups)[0]
-    yield "greyscale", measure(*([redrawn(sample, grey) for sample in group] for group in groups))[0]
+    groups = [earlier, later, *([planted(sample, as_tall) for sample in later] for as_tall in (True, False))]
+    reference, *scored = ([redrawn(sample, paint) for sample in group] for group in groups)
+    usual, *unusual = novelties(reference, scored)
+    return [figures_of(usual, group)[0] for group in unusual]
 
 
 def described(figures: np.ndarray) -> str:
@@ -105,5 +114,7 @@ def rows() -> Iterator[Row]:
         auroc, recall, planted_far, clean_far = mean = np.mean(list(results.values()), axis=0)
         met = auroc >= 0.95 and recall >= 0.80 and planted_far >= 0.75 and clean_far <= 0.05
         yield Row("Planted objects, mean of both", described(mean), "≥ 0.95, ≥ 0.80; ≥ 75%, ≤ 5%", bool(met))
-        for kind, auroc in among_walkers(rng):
-            yield Row(f"A person-sized thing among walkers, {kind}", f"AUROC {auroc:.3f}", "≥ 0.95", auroc >= 0.95)
+        aurocs = np.transpose([among_walkers(paint, rng) for paint in (np.copy, grey)])
+        for size, (in_colour, in_grey) in zip(("a walker's height", "a walker's area"), aurocs, strict=True):
+            result, met = f"AUROC {in_colour:.3f}; greyscale {in_grey:.3f}", bool(min(in_colour, in_grey) >= 0.95)
+            yield Row(f"Among walkers, a thing of {size}", result, "≥ 0.95", met)

@@ -28,6 +28,7 @@ ANYWHERE, LASTING, IN_PLACE, SCENE = range(MEASURES)
 # frames are searched for many cells, and the others only for those that are still unexplained.
 _SEARCHED_CELLS = (384, 256, 128, 96, 64, 64, 48, 48, 32)
 _FEWEST_SEARCHED = 4
+_PASSING_CELLS = 64
 _PLAINLY_ORDINARY = 0.04
 _PEAK_CELLS = 2
 _SURROUNDING_CELLS, _SURROUNDINGS_SHARE = 4, 0.3
@@ -100,7 +101,7 @@ def missing_distances(sample: EmbeddedSample, vectors: Floats, frames: Sequence[
     queries = unit(usual.astype(np.float32))
     missing = 1 - np.vecdot(queries, vectors)
     if (changed := missing > _PLAINLY_ORDINARY).any():
-        missing[changed] = _to_nearest(as_bytes(queries[changed]), sample)
+        missing[changed] = _to_nearest(as_bytes(queries[changed]), sample.cells)
     # A car that stands in two or three frames is not yet a fixture.
     return missing.clip(0) * min(1.0, len(alike) / _ENOUGH_FOR_USUAL)
 
@@ -119,13 +120,26 @@ def cell_distances(
         np.minimum(anywhere, here, out=anywhere)
         unexplained = max(_FEWEST_SEARCHED, int(np.count_nonzero(anywhere > _PLAINLY_ORDINARY)))
         farthest = np.argsort(anywhere)[-min(unexplained, _SEARCHED_CELLS[min(rank, len(_SEARCHED_CELLS) - 1)]) :]
-        anywhere[farthest] = np.minimum(anywhere[farthest], _to_nearest(queries[farthest], frame))
+        anywhere[farthest] = np.minimum(anywhere[farthest], _to_nearest(queries[farthest], frame.cells))
     return anywhere.clip(0).reshape(watched.shape), here.clip(0).reshape(watched.shape)
 
 
-def _to_nearest(queries: NDArray[np.int8], frame: EmbeddedSample) -> Floats:
-    return 1 - largest_products(queries, _rows(frame.cells)).astype(np.float32) / INT8_SCALE**2
+def most_changed(frame: EmbeddedSample, others: Sequence[EmbeddedSample]) -> tuple[NDArray[np.intp], ...]:
+    """The rows and columns where the frame differs most from the others: people, cars and whatever else passed."""
+    likeness = sum(np.einsum("rcd,rcd->rc", frame.cells, other.cells, dtype=np.int32) for other in others)
+    return np.unravel_index(np.argsort(likeness, axis=None)[:_PASSING_CELLS], frame.cells.shape[:2])
+
+
+def with_passing_cells(sample: EmbeddedSample, anywhere: Floats, passing: NDArray[np.int8]) -> Floats:
+    """A few frames show all of the background, but it takes many to show each pose of a passer-by."""
+    farthest, lowered = np.argsort(anywhere, axis=None)[-_PASSING_CELLS:], anywhere.flatten()
+    lowered[farthest] = np.minimum(lowered[farthest], _to_nearest(_rows(sample.cells)[farthest], passing).clip(0))
+    return lowered.reshape(anywhere.shape)
+
+
+def _to_nearest(queries: NDArray[np.int8], cells: NDArray[np.int8]) -> Floats:
+    return 1 - largest_products(queries, _rows(cells)).astype(np.float32) / INT8_SCALE**2
 
 
 def _rows(grid: NDArray[Any]) -> NDArray[Any]:
-    return grid.reshape(-1, grid.shape[2])
+    return grid.reshape(-1, grid.shape[-1])

@@ -4,18 +4,27 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewatch.types import Box, Floats
 from edgewatch.watch.cells import EmbeddedSample, Grid, Mask, look_distances, nearest_looking
 from edgewatch.watch.conditions import COMPARABLE, Calendar
-from edgewatch.watch.distance import Distances, cell_distances, missing_distances, scene_distance
+from edgewatch.watch.distance import (
+    Distances,
+    cell_distances,
+    missing_distances,
+    most_changed,
+    scene_distance,
+    with_passing_cells,
+)
 
 CAPACITY = 192
 ANOTHER_DAY = timedelta(hours=12)
 
-_CELL_FRAMES, _SCENE_FRAMES = 24, 3
+_CELL_FRAMES, _SCENE_FRAMES, _BACKGROUND_FRAMES = 24, 3, 3
 _WIDEN_TO = 40
 _CURRENT_SEASON_SHARES = 2
 # What a camera has been told is normal gets a share of its own, or the ordinary days around it would crowd it out.
@@ -44,10 +53,14 @@ class Neighbours:
     for_cells: list[EmbeddedSample]
     for_scene: list[EmbeddedSample]
     out_of_season: bool
+    passing: list[NDArray[np.int8]] = field(default_factory=list)
+    """What came and went in each of the other comparable frames."""
 
     def distances(self, sample: EmbeddedSample, vectors: Floats, watched: Mask) -> Distances:
         scene = scene_distance(sample, vectors, self.for_scene, watched) / (_LEEWAY if self.out_of_season else 1)
         anywhere, here = cell_distances(sample, vectors, self.for_cells, watched)
+        if self.passing:
+            anywhere = with_passing_cells(sample, anywhere, np.concatenate(self.passing))
         return Distances(anywhere, here, missing_distances(sample, vectors, self.for_cells), scene, watched)
 
 
@@ -56,6 +69,7 @@ class Reference:
         self.entries = entries
         self._calendar = calendar
         self._grid = grid
+        self._passing: WeakKeyDictionary[EmbeddedSample, tuple[NDArray[np.intp], ...]] = WeakKeyDictionary()
 
     def neighbours(
         self, sample: EmbeddedSample, usable: Callable[[Entry], bool], *, earlier_days: bool = False
@@ -68,10 +82,12 @@ class Reference:
         for_scene = other_days if earlier_days and other_days else entries
         out_of_season = self._out_of_season(sample.time, for_scene)
         gap = _OTHER_SEASON_GAP if out_of_season and self._calendar.follows_the_clock_outdoors else COMPARABLE
+        for_cells = nearest_looking(sample, self._comparable(sample.time, entries, gap, _WIDEN_TO), CAPACITY)
         return Neighbours(
-            nearest_looking(sample, self._comparable(sample.time, entries, gap, _WIDEN_TO), _CELL_FRAMES),
+            for_cells[:_CELL_FRAMES],
             nearest_looking(sample, self._comparable(sample.time, for_scene, gap, _SCENE_FRAMES), _SCENE_FRAMES),
             out_of_season,
+            [self._passing_cells(frame) for frame in for_cells[_CELL_FRAMES:]],
         )
 
     def add(self, entry: Entry) -> None:
@@ -99,6 +115,12 @@ class Reference:
 
     def withdraw(self, verdict_id: str) -> None:
         self.entries[:] = [entry for entry in self.entries if entry.verdict_id != verdict_id]
+
+    def _passing_cells(self, frame: EmbeddedSample) -> NDArray[np.int8]:
+        if frame not in self._passing:
+            others = [entry.sample for entry in self.entries if entry.sample is not frame]
+            self._passing[frame] = most_changed(frame, nearest_looking(frame, others, _BACKGROUND_FRAMES))
+        return frame.cells[self._passing[frame]]
 
     def _comparable(self, time: datetime, entries: list[Entry], within: float, at_least: int) -> list[EmbeddedSample]:
         gaps = self._calendar.gaps(time, [entry.sample.time for entry in entries])

@@ -14,7 +14,7 @@ from edgewatch.sources.packets import packet_of
 from tests.support import needs
 from tests.support.streams import write_clip
 
-TRIES, GOP, RTP_PAYLOAD, VISIBLE_LEVELS = 100, 4, 1400, 8
+TRIES, GOP, RTP_PAYLOAD, VISIBLE_LEVELS = 40, 4, 1400, 8
 STREAMS = {"H.264": ("libx264", "h264"), "H.265": ("libx265", "hevc")}
 DAMAGE = {
     "Cut short": lambda data, at: data[:at],

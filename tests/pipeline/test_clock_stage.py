@@ -85,11 +85,13 @@ def test_painting_out_bridges_columns_and_touches_nothing_else(shape):
 @pytest.mark.parametrize("ignore_clock", [True, False])
 def test_a_new_date_is_no_item_also_after_a_restart_and_a_thing_that_touches_it_is(tmp_path, ignore_clock):
     settings = Settings(timezone="UTC", cameras={"hall": {"source": "", "indoor": True, "ignore_clock": ignore_clock}})
-    embedder, later = load_embedder(InferenceSettings(threads=1)), timedelta(days=1, hours=9)
+    embedder, later = load_embedder(InferenceSettings(threads=1)), timedelta(days=183, hours=9)
+    wall = cv2.resize(WALL, (640, 360))
 
     def play(pipeline, steps, offset, draw=lambda image: image):
         times = [START + timedelta(seconds=11 * step) for step in steps]
-        return sum(show(pipeline, Sample(time, ArrayPicture(draw(clock(time + offset))), "hall")) for time in times)
+        images = {time: draw(CLOCKS["Date on its own line"].drawn(wall, time + offset)[0]) for time in times}
+        return sum(show(pipeline, Sample(time, ArrayPicture(image), "hall")) for time, image in images.items())
 
     with watching(tmp_path, settings, embedder) as pipeline:
         play(pipeline, range(22), timedelta(0))
@@ -98,5 +100,5 @@ def test_a_new_date_is_no_item_also_after_a_restart_and_a_thing_that_touches_it_
         assert bool(pipeline.tally.items[Reason.FAR]) is not ignore_clock
         if ignore_clock:
             assert embedded <= 2
-            play(pipeline, range(29, 34), later, lambda image: cv2.circle(image, (100, 32), 9, (0, 0, 255), -1))
+            play(pipeline, range(29, 34), later, lambda image: cv2.circle(image, (50, 52), 12, (0, 0, 255), -1))
             assert pipeline.tally.items[Reason.FAR] == 1

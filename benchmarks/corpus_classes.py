@@ -7,6 +7,7 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
 
 from benchmarks.corpus_peer_jobs import timed
 from benchmarks.corpus_peers import run_peer
@@ -54,9 +55,10 @@ def main() -> None:
     for name, vectors, classes in labelled_sets():
         labels = np.array([mislabel(vectors, classes, kind, seed) for kind in NOISES.values() for seed in range(SEEDS)])
         model = LogisticRegression(C=4 / vectors.shape[1], max_iter=200)
-        given = np.array(
-            [cross_val_predict(model, scale(vectors.astype(float)), y, method="predict_proba") for y in labels]
-        )
+        # NumPy's and SciPy's thread pools spin against each other, which takes minutes on a busy machine.
+        with threadpool_limits(1):
+            scaled = scale(vectors.astype(float))
+            given = np.array([cross_val_predict(model, scaled, y, method="predict_proba") for y in labels])
         theirs = run_peer("cleanlab_classes", vectors=vectors, labels=labels, probabilities=given)
         ours = {"given": np.array([mistakenness(vectors, y, table) for y, table in zip(labels, given, strict=True)])}
         ours["own"], taken = timed(lambda x=vectors, ys=labels: np.array([mistakenness(x, y) for y in ys]))

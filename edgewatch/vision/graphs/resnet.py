@@ -71,12 +71,16 @@ class ResNet:
         for stage in range(1, 5):
             index = 0
             while f"layer{stage}.{index}.conv1.weight" in self._weights:
-                summed += self._block(x, f"layer{stage}.{index}", 2 if stage > 1 and index == 0 else 1)
+                block = f"layer{stage}.{index}"
+                if f"{block}.downsample.0.weight" in self._weights:
+                    # A new running sum begins here.
+                    self._share_range(summed)
+                    summed = []
+                summed += self._block(x, block, 2 if stage > 1 and index == 0 else 1)
                 x = summed[-1]
                 index += 1
-            self._share_range(summed)
             stages.append(x.name)
-            summed = []
+        self._share_range(summed)
         return stages
 
     def _block(self, x: _Tensor, block: str, stride: int) -> list[_Tensor]:

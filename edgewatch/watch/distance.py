@@ -70,8 +70,11 @@ class Distances:
     @cached_property
     def levels(self) -> Floats:
         """One number for each measure."""
-        peaks = [np.sort(cells, axis=None)[-_PEAK_CELLS:].mean() for cells in (self.prominent, self.lasting)]
-        return np.array([*peaks, self.in_place.max(), self.scene])
+        return np.array([peak(self.prominent), peak(self.lasting), self.in_place.max(), self.scene])
+
+
+def peak(distances: Floats) -> float:
+    return float(np.sort(distances, axis=None)[-_PEAK_CELLS:].mean())
 
 
 def same_place(vectors: Floats, other: EmbeddedSample, cells: Mask) -> Floats:

@@ -12,7 +12,7 @@ from edgewatch.types import Box, Floats, Frame, Item, Sample, Score, VerdictKind
 from edgewatch.watch.attribution import Sight, attribute
 from edgewatch.watch.cells import EmbeddedSample, Grid, nearest_looking
 from edgewatch.watch.conditions import Calendar
-from edgewatch.watch.distance import ANYWHERE, LASTING, SCENE, Distances
+from edgewatch.watch.distance import LASTING, SCENE, Distances, peak
 from edgewatch.watch.far_items import FarItems
 from edgewatch.watch.gauge import Gauge, watched_cells
 from edgewatch.watch.reference import ANOTHER_DAY, Entry, Reference
@@ -82,16 +82,16 @@ class NoveltyWatch:
     def has_stayed(self, time: datetime) -> bool:
         """Whether something in the last embedded sample would count as lasting if it were embedded again now."""
         # Not for ever: while the camera is unhealthy, no newer sample comes here.
-        if self._last is None or not _STAYS_FOR <= time - (sight := self._last[0]).sample.time < 2 * _STAYS_FOR:
+        if self._last is None or abs(time - (sight := self._last[0]).sample.time) >= 2 * _STAYS_FOR:
             return False
-        levels = sight.distances.levels
-        return bool(levels[LASTING] <= sight.gauge.thresholds[LASTING] < levels[ANYWHERE])
+        self._forget_before(time)
+        again = replace(sight.distances, earlier=self._least_lately(time))
+        return bool(sight.distances.levels[LASTING] <= sight.gauge.thresholds[LASTING] < peak(again.lasting))
 
     def observe(self, sample: Sample, embedded: EmbeddedSample, vectors: Floats) -> Observation:
         time, state = sample.time, self.state
         known = self._knows_conditions(time)
-        while len(self._recent) > 1 and abs(time - self._recent[1][0]) >= _STAYS_FOR:
-            self._recent.popleft()
+        self._forget_before(time)
         distances = self._distances(embedded, vectors, known)
         sight = Sight(embedded, vectors, distances, self._current_gauge(), self._recent[0][0] if self._recent else time)
         unmet_light = not known and bool(distances.scene > sight.gauge.thresholds[SCENE])
@@ -193,9 +193,15 @@ class NoveltyWatch:
         if neighbours is None or not self.watched.any():
             nothing = np.zeros(self.watched.shape, np.float32)
             return Distances(nothing, nothing, nothing, 0.0, np.ones_like(self.watched))
-        stayed = self._recent and abs(sample.time - self._recent[0][0]) >= _STAYS_FOR
-        earlier = np.min([anywhere for _, anywhere in self._recent], axis=0) if stayed else 0.0
-        return replace(neighbours.distances(sample, vectors, self.watched), earlier=earlier)
+        return replace(neighbours.distances(sample, vectors, self.watched), earlier=self._least_lately(sample.time))
+
+    def _forget_before(self, time: datetime) -> None:
+        while len(self._recent) > 1 and abs(time - self._recent[1][0]) >= _STAYS_FOR:
+            self._recent.popleft()
+
+    def _least_lately(self, time: datetime) -> Floats | float:
+        stayed = self._recent and abs(time - self._recent[0][0]) >= _STAYS_FOR
+        return np.min([anywhere for _, anywhere in self._recent], axis=0) if stayed else 0.0
 
     def _current_gauge(self) -> Gauge:
         history = self.state.history

@@ -189,3 +189,14 @@ def test_a_stream_that_changes_size_keeps_its_reference(folder):
     show(camera, [250])
     camera.size_wh = (960, 544)
     assert [camera.see(sample).far for sample in (still(400), still(402, (LEFT, "stripes")))] == [False, True]
+
+
+def test_a_thing_is_embedded_again_once_it_has_stayed_whatever_passed_meanwhile(folder):
+    camera, stays = WatchedCamera(folder), (LEFT, "stripes")
+    show(camera, [250])
+    show(camera, range(252, 270, 2), stays)
+    show(camera, [270], stays, (RIGHT, "rings"))
+    show(camera, range(272, 280, 2), stays)
+    assert [camera.stage.prepare(still(second, stays)) is not None for second in (280, 282)] == [False, True]
+    show(camera, [282], stays)
+    assert camera.stage.prepare(still(284, stays)) is None

@@ -16,7 +16,7 @@ from edgewatch.watch.reference import Entry, Reference
 # Each row of four is for `anywhere`, `lasting`, `in_place` and `scene`.
 # In a still scene the ordinary distances are sensor noise, and nothing that small is worth a look. These floors are
 # shares of the distance between two unrelated cells, so that they hold for any embedder.
-_FLOORS = np.array([0.3, 0.3, 0.3, 0.4])
+_FLOORS = np.array([0.27, 0.3, 0.3, 0.4])
 _ABOVE_MEDIAN = np.array([1.2, 1.2, 1.6, 2.0])
 # Items come in bursts, so aiming at the ceiling would hit it on half of all days.
 _SHARES_OF_CEILING = np.array([0.07, 0.07, 0.04, 0.03])
@@ -27,7 +27,7 @@ _MARGINS = np.array([1.02, 1.02, 1.0, 1.15])
 _FIXED_QUANTILES = (0.97, 0.97, 1.0, 1.0)
 _FIXED_MARGINS = np.array([1.0, 1.0, 1.5, 1.25])
 _STILL_MARGIN, _ALL_OVER = 2.5, 0.3
-_LEAST_VARIETY = 0.3
+_LEAST_VARIETY = 0.24
 
 _BLOCK_SECONDS = 600
 _BLOCKS_KEPT = 14 * 86400 // _BLOCK_SECONDS

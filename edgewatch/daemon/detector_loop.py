@@ -16,6 +16,7 @@ from edgewatch.pipeline.briefing import Briefing
 from edgewatch.pipeline.camera import CameraPipeline
 from edgewatch.pipeline.detecting import CameraDetector, Job
 from edgewatch.pipeline.frigate_detector import FrigateDetector, FrigateModel
+from edgewatch.vision.sessions import RunInterruptedError
 
 logger = logging.getLogger(__name__)
 
@@ -71,8 +72,7 @@ class DetectorLoop:
         await self._may_have_kept.wait()
         self._may_have_kept.clear()
         while self._detecting.kept and self._detecting.model:
-            # These are few, and a person may be waiting to correct them.
-            async with self._lanes.slow(rest=False):
+            async with self._lanes.slow(for_a_person=True):
                 await asyncio.to_thread(self._detect_kept)
 
     def catch_up(self) -> None:
@@ -133,6 +133,10 @@ class DetectorLoop:
         pipeline, started = self._pipeline, monotonic()
         try:
             detections = model.detect_sample(job.frame.sample, job.shared)
+        except RunInterruptedError:
+            with pipeline.turn():
+                self._detecting.put_back(job)
+            raise
         except Exception as error:
             why, self._failures = in_words(error), 0 if isinstance(error, FrigateAwayError) else self._failures + 1
             with pipeline.turn():

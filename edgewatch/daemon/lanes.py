@@ -1,9 +1,11 @@
 """Turns at the detector: one lane for cameras whose rules apply, and a slower one for everything else."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from time import monotonic
+
+from edgewatch.vision.sessions import RunInterruptedError, interruptible
 
 _LONGEST_YIELD_SECONDS = 10
 
@@ -17,11 +19,15 @@ class Lanes:
         self._fast_is_empty = asyncio.Event()
         self._fast_is_empty.set()
         self._rest_until = 0.0
+        self._yielding_since: float | None = None
+        self._interrupt_slow: Callable[[], None] | None = None
 
     @asynccontextmanager
     async def fast(self) -> AsyncIterator[None]:
         self._urgent += 1
         self._fast_is_empty.clear()
+        if self._interrupt_slow:
+            self._interrupt_slow()
         try:
             async with self._fast:
                 yield
@@ -31,15 +37,25 @@ class Lanes:
                 self._fast_is_empty.set()
 
     @asynccontextmanager
-    async def slow(self, *, rest: bool = True) -> AsyncIterator[None]:
-        """Gives way to rules, and rests as long as it has worked, which leaves the processor to novelty."""
+    async def slow(self, *, for_a_person: bool = False) -> AsyncIterator[None]:
+        """Gives way to rules, though not for ever.
+
+        Unless a person is waiting it does so even in mid-run, and rests as long as it has worked, for novelty's sake.
+        """
         async with self._slow:
             await asyncio.sleep(self._rest_until - monotonic())
+            self._yielding_since = self._yielding_since or monotonic()
+            deadline = self._yielding_since + _LONGEST_YIELD_SECONDS
             with suppress(TimeoutError):
-                async with asyncio.timeout(_LONGEST_YIELD_SECONDS):
+                async with asyncio.timeout(deadline - monotonic()):
                     await self._fast_is_empty.wait()
-            started = monotonic()
-            try:
-                yield
-            finally:
-                self._rest_until = 2 * monotonic() - started if rest else 0.0
+            started, yielding_since, self._yielding_since = monotonic(), self._yielding_since, None
+            with interruptible() as interrupt:
+                self._interrupt_slow = interrupt if started < deadline and not for_a_person else None
+                try:
+                    yield
+                except RunInterruptedError:
+                    self._yielding_since = yielding_since
+                finally:
+                    self._interrupt_slow = None
+                    self._rest_until = 0.0 if for_a_person else 2 * monotonic() - started

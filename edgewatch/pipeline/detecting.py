@@ -81,11 +81,14 @@ class Detecting:
             self.newest = Job(Frame(latest.sample, latest.score, light=latest.light))
 
     def ask(self, frame: Frame, shared: SharedPass | None) -> None:
+        self._replace_newest(Job(frame, shared))
+
+    def _replace_newest(self, job: Job) -> None:
         if self.newest:
             self._tally.undetected += 1
             if self.newest.kept:
                 self.kept.append(Job(self.newest.frame, kept=self.newest.kept))
-        self.newest = Job(frame, shared)
+        self.newest = job
 
     def complete_later(self, frame: Frame) -> None:
         for job in (self.newest, self.running, *self.kept):
@@ -97,6 +100,12 @@ class Detecting:
     def take_newest(self) -> Job | None:
         self.running, self.newest = self.newest, None
         return self.running
+
+    def put_back(self, job: Job) -> None:
+        """The running job, which was interrupted."""
+        newer, self.newest, self.running = self.newest, job, None
+        if newer:
+            self._replace_newest(newer)
 
     def fail(self, why: str) -> None:
         self.problem, self.answer, self.running = why, None, None

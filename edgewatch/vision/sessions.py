@@ -6,7 +6,8 @@ import importlib.util
 import io
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,22 @@ _NEEDS = {
 }
 _NARROWING = {"tensorrt": in_half_floats, "cuda": in_half_floats, "cpu": in_integers}
 _FATAL_ONLY = 4
+_run_options: ContextVar[Any] = ContextVar("run_options", default=None)
+
+
+class RunInterruptedError(Exception):
+    pass
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[Callable[[], None]]:
+    """Gives a function that ends the runs made in this context, also through `asyncio.to_thread`."""
+    options = onnxruntime.RunOptions()
+    token = _run_options.set(options)
+    try:
+        yield lambda: setattr(options, "terminate", True)
+    finally:
+        _run_options.reset(token)
 
 
 class Session:
@@ -76,14 +93,20 @@ class Session:
         return self._session.get_modelmeta().custom_metadata_map
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        options = _run_options.get()
         try:
-            outputs = self._session.run(None, inputs) if self.device == "cpu" else run_bound(self._session, inputs)
+            if self.device == "cpu":
+                outputs = self._session.run(None, inputs, options)
+            else:
+                outputs = run_bound(self._session, inputs, options)
         except Exception as error:
+            if options and options.terminate:
+                raise RunInterruptedError from None
             raise EdgewatchError(f"{self._name} failed on input {describe_shapes(inputs)}: {error}") from error
         return {output.name: values for output, values in zip(self._session.get_outputs(), outputs, strict=True)}
 
 
-def run_bound(session: Any, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+def run_bound(session: Any, inputs: Mapping[str, NDArray[Any]], options: Any = None) -> list[NDArray[Any]]:
     """Copies to the device before the run, so that another thread's run can use the device meanwhile."""
     binding = session.io_binding()
     arrays = {name: np.ascontiguousarray(values) for name, values in inputs.items()}
@@ -91,7 +114,7 @@ def run_bound(session: Any, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[
         binding.bind_cpu_input(name, values)
     for output in session.get_outputs():
         binding.bind_output(output.name)
-    session.run_with_iobinding(binding)
+    session.run_with_iobinding(binding, options)
     return binding.copy_outputs_to_cpu()
 
 

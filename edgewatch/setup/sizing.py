@@ -14,9 +14,9 @@ from edgewatch.vision.embedder import load_embedder
 INTERVALS = (2, 3, 5, 10, 15, 30, 60)
 DETECTOR_SIZES = (800, 480)
 
-_SAMPLE_OVER_EMBEDDING = 2.0
-"""Decoding, the change test and scoring cost about as much as the embedder's pass on a CPU."""
-_LEAST_SAMPLE_SECONDS = 0.08
+_SAMPLE_OVER_EMBEDDING = 3.0
+"""Decoding, the change test and scoring cost two or three times as much as the embedder's pass on a CPU."""
+_LEAST_SAMPLE_SECONDS = 0.1
 """They stay on the CPU when the embedder does not."""
 _DETECTOR_OVER_EMBEDDING = 8.0
 """On a CPU the detector costs at least this many passes, so a small machine need not download it to find out."""

@@ -2,7 +2,7 @@ import pytest
 
 from edgewatch.setup.sizing import Cost, Plan, plan
 
-CPU, GPU = Cost(0.05), Cost(0.002, 0.004)
+CPU, GPU = Cost(0.03), Cost(0.002, 0.004)
 
 
 @pytest.mark.parametrize(
@@ -10,7 +10,7 @@ CPU, GPU = Cost(0.05), Cost(0.002, 0.004)
     [
         (1, 0, 1, CPU, {}, Plan(2)),
         (25, 0, 1, CPU, {}, Plan(3)),
-        (12, 12, 1, Cost(0.4), {}, Plan(10)),
+        (12, 12, 1, Cost(0.25), {}, Plan(10)),
         (500, 0, 0.5, CPU, {}, Plan(60, overloaded=True)),
         (2, 2, 4, CPU, {800: Cost(2)}, Plan(2, 2, 800)),
         (2, 2, 1, CPU, {800: Cost(3), 480: Cost(1)}, Plan(3, 2, 480)),

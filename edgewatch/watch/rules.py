@@ -6,11 +6,12 @@ from enum import StrEnum
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewatch.config import RuleSettings
 from edgewatch.config.rules import WEEKDAYS
 from edgewatch.geometry import Outline, as_boxes, iou
-from edgewatch.types import Box, Detections, new_id
+from edgewatch.types import Box, Detections, Floats, new_id
 from edgewatch.watch.counts import in_zone
 
 _LONGEST_ABSENCE_SECONDS = 60
@@ -44,11 +45,14 @@ class Rule:
         within = in_zone(wanted.xyxy, self.outline)
         return wanted[within], wanted[~within]
 
-    def clear_of_the_edge(self, outside: Detections) -> Detections:
-        """The boxes that are outside by more than a detector's boxes jitter."""
-        jitter = _JITTER * np.tile(outside.xyxy[:, 2:] - outside.xyxy[:, :2], 2)
-        shifts = [(x, y, x, y) for x in (-1, 1) for y in (-1, 1)]
-        return outside[~np.any([in_zone(outside.xyxy + jitter * shift, self.outline) for shift in shifts], axis=0)]
+    def on_the_edge(self, xyxy: Floats) -> NDArray[np.bool_]:
+        """Which boxes are so close to the zone's edge that a detector's jitter could put them on its other side."""
+        if self.outline is None:
+            return np.zeros(len(xyxy), bool)
+        # A narrow zone must not be all edge.
+        jitter = _JITTER * np.minimum(xyxy[:, 2:] - xyxy[:, :2], np.ptp(self.outline, axis=0)).min(axis=1)[:, None]
+        sides = [in_zone(xyxy + jitter * (x, y, x, y), self.outline) for x in (-1, 1) for y in (-1, 1)]
+        return np.any(sides != in_zone(xyxy, self.outline), axis=0)
 
 
 @dataclass
@@ -77,12 +81,16 @@ class Occurrence:
     def stands_on(self, found: Detections) -> int:
         return int((iou(found.xyxy, self.boxes) > _SAME_PLACE).any(axis=1).sum())
 
-    def walked_out(self, outside: Detections) -> bool:
+    def walked_out(self, rule: Rule, outside: Floats) -> bool:
         """Whether each of its boxes has moved to just outside the zone. Then it is gone, not overlooked."""
-        moved = outside.xyxy[~(iou(outside.xyxy, self.boxes + self.bystanders) > _SAME_PLACE).any(axis=1)]
-        boxes = as_boxes(self.boxes)[:, None]
-        steps = np.abs(moved - boxes).max(axis=2)
-        return bool((steps < (boxes[..., 2:] - boxes[..., :2]).max(axis=2)).any(axis=1).all())
+        # Bystanders choose first: where two people have merged into one box, it shows only one of them.
+        for number, box in enumerate(as_boxes(self.bystanders + self.boxes)):
+            steps = np.abs(outside - box).max(axis=1)
+            is_near = steps.min(initial=np.inf) < (box[2:] - box[:2]).max()
+            if number >= len(self.bystanders) and (not is_near or rule.on_the_edge(outside[[steps.argmin()]]).any()):
+                return False
+            outside = np.delete(outside, steps.argmin(), axis=0) if is_near else outside
+        return True
 
 
 class Step(StrEnum):
@@ -115,7 +123,9 @@ class RuleState:
         occurrence.misses, occurrence.interrupted = 0, False
         if occurrence.fired:
             return [(Step.CONTINUED, occurrence)]
-        if (time - occurrence.since).total_seconds() >= rule.settings.dwell and not self._snoozing(rule, time):
+        stayed = (time - occurrence.since).total_seconds()
+        is_certain = stayed > 0 or (~rule.on_the_edge(confident.xyxy)).sum() >= rule.settings.count
+        if is_certain and stayed >= rule.settings.dwell and not self._snoozing(rule, time):
             occurrence.fired, self.last_fired = True, time
             steps.append((Step.FIRED, occurrence))
         return steps
@@ -136,7 +146,7 @@ class RuleState:
             return []
         occurrence.misses += 1
         absence = abs(time - occurrence.last_seen)
-        walked_out = occurrence.walked_out(rule.clear_of_the_edge(outside))
+        walked_out = occurrence.walked_out(rule, outside.xyxy)
         gone = walked_out or (occurrence.misses > 1 and absence >= occurrence.patience)
         return self._end() if gone or absence.total_seconds() >= _LONGEST_ABSENCE_SECONDS else []
 

@@ -26,7 +26,9 @@ SIGHTS = {
     "o": [("person", OUTSIDE, 0.9)],
     "e": [("person", AT_THE_EDGE, 0.9)],
     "b": [("person", AT_THE_EDGE, 0.9), ("person", OUTSIDE, 0.9)],
+    "m": [("person", (0.42, 0.15, 0.68, 0.38), 0.9)],
     "j": [("person", (0.42, 0.1, 0.6, 0.3), 0.9)],
+    "i": [("person", (0.4, 0.1, 0.58, 0.3), 0.9)],
     "c": [("car", HERE, 0.9)],
 }
 
@@ -60,6 +62,9 @@ def play(script, step=2, snoozed_until=None, **settings):
         ("eoe", {}, "FCF"),
         ("eje", {}, "F.."),
         ("bob", {}, "F.."),
+        ("bmb", {}, "F.."),
+        ("oioo", {}, "...."),
+        ("oiio", {}, "..FC"),
         ("pwwwwwwp..", {}, "F........C"),
         ("p" * 50 + "....p" + "." * 7, {}, "F" + "." * 59 + "C."),
         ("ppq22p2pp", {"count": 2}, "...F....C"),
@@ -75,6 +80,11 @@ def play(script, step=2, snoozed_until=None, **settings):
 )
 def test_a_rule_fires_once_for_each_occurrence(script, settings, expected):
     assert play(script, **settings) == expected
+
+
+def test_a_zone_narrower_than_a_boxs_jitter_fires_on_the_first_sample():
+    rule = Rule("key", RuleSettings(name="rule", label="person"), box_outline((0.345, 0, 0.355, 1)))
+    assert [step for step, _ in RuleState().advance(rule, MONDAY, seen("q"), 0.5, UTC)] == [Step.FIRED]
 
 
 @given(st.text(".pq2woc", max_size=40))

@@ -9,7 +9,8 @@ from sqlalchemy.exc import OperationalError
 from edgewatch.config import Settings
 from edgewatch.store.claims import Claims
 from edgewatch.store.database import Store
-from edgewatch.store.journal import Journal
+from edgewatch.store.journal import RUNNER, Journal
+from edgewatch.store.reserve import Reserve
 
 logger = logging.getLogger(__name__)
 
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def joined(settings: Settings, *, may_be_away: bool = False) -> Iterator[tuple[Store, Journal]]:
     """Raises `ConflictError` if another runner holds one of the cameras."""
+    Reserve(settings.data_dir / RUNNER).make_room_to_start()
     # The store comes first: it refuses a newer edgewatch's data before the journal has written anything.
     with (
         closing(Store.open(settings, may_be_away=may_be_away)) as store,

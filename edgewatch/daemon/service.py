@@ -46,6 +46,7 @@ _LEARNING_SECONDS = 3.0
 _ERASURE_SECONDS = 1.0
 _CLOCK_SECONDS = 2.0
 _MEMORY_SECONDS = 30.0
+_RESERVE_SECONDS = 30.0
 _STANDBY = "standby"
 
 Welcome = Callable[[Store, str], None]
@@ -123,9 +124,15 @@ class _Daemon:
         self._server.should_exit = self._reporter.is_stopping = True
         watching.cancel()
         # A download, a model run or a locked database cannot be interrupted. The journal makes leaving them safe.
-        deadline = threading.Timer(_STOP_WITHIN_SECONDS, os._exit, [0])
+        deadline = threading.Timer(_STOP_WITHIN_SECONDS, self._exit_now)
         deadline.daemon = True
         deadline.start()
+
+    def _exit_now(self) -> None:
+        try:
+            self._journal.save()
+        finally:
+            os._exit(0)
 
     async def _watch(self, welcome: Welcome, read_again: Callable[[], Settings] | None) -> None:
         settings = self._settings
@@ -156,6 +163,7 @@ class _Daemon:
                     repeat("Erasing", roster.follow_erasures, _ERASURE_SECONDS),
                     repeat("The clock", partial(asyncio.to_thread, self._timekeeper.tick), _CLOCK_SECONDS),
                     repeat("Releasing memory", partial(asyncio.to_thread, release_free_memory), _MEMORY_SECONDS),
+                    repeat("The reserve", partial(asyncio.to_thread, self._journal.top_up_reserve), _RESERVE_SECONDS),
                     repeat("Retention", self._retention.apply_and_rest),
                 ]
             )

@@ -17,6 +17,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from edgewatch.errors import EdgewatchError
+from edgewatch.store.journal_difference import Row
 from edgewatch.store.journal_file import JournalFile
 from edgewatch.types import new_id
 
@@ -68,6 +69,11 @@ class Record:
         return Record(self.kind, self.body | ({"frames": []} if "frames" in self.body else {}))
 
 
+def _essentials(row: Row) -> Row | None:
+    kept = Record(row.kind, json.loads(row.body)).essentials()
+    return kept and row._replace(body=json.dumps(kept.body), data=None)
+
+
 @dataclass
 class Changes:
     """What one camera has to make durable."""
@@ -98,7 +104,7 @@ class Journal:
         except OSError as error:
             raise EdgewatchError(f"Cannot use {data_dir} as the data directory: {error.strerror}.") from None
         try:
-            self._file = JournalFile(self.folder / "journal.db", _SCHEMA)
+            self._file = JournalFile(self.folder / "journal.db", _SCHEMA, _essentials)
             if not self._run("SELECT id FROM runner"):
                 self._run("INSERT INTO runner VALUES (?)", [new_id()])
             self.runner_id = str(self._run("SELECT id FROM runner")[0][0])
@@ -177,6 +183,13 @@ class Journal:
 
     def scrub(self) -> None:
         self._file.scrub()
+
+    def top_up_reserve(self) -> None:
+        self._file.top_up_reserve()
+
+    def save(self) -> None:
+        """For a process that has to end without `close`."""
+        self._file.save()
 
     def close(self) -> None:
         self._file.close()

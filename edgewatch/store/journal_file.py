@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from edgewatch.errors import EdgewatchError
 from edgewatch.store.errors import disk_refusal
+from edgewatch.store.journal_difference import Essentials, apply_difference, pack_difference
+from edgewatch.store.reserve import Reserve
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -24,7 +26,8 @@ _PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8000000; PRAG
 class JournalFile:
     """Thread-safe."""
 
-    def __init__(self, path: Path, schema: str) -> None:
+    def __init__(self, path: Path, schema: str, essentials: Essentials) -> None:
+        self._reserve, self._essentials = Reserve(path.parent), essentials
         self._turn = threading.Lock()
         self._memory: sqlite3.Connection | None = None
         self._retry_at = 0.0
@@ -42,12 +45,16 @@ class JournalFile:
         except sqlite3.DatabaseError as error:
             why = disk_refusal(error) or f"{error}. If it is damaged, move it away; only what was unsent is lost"
             raise EdgewatchError(f"Cannot open {path}: {why}.") from None
+        if left := self._reserve.read():
+            self.transact(lambda db: apply_difference(db, left))
+            if self._memory is None:
+                self._reserve.wipe()
 
     def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """`work` runs a second time, in memory, if the disk refuses it."""
         with self._turn:
             if self._memory and monotonic() > self._retry_at:
-                with suppress(sqlite3.OperationalError):
+                with suppress(sqlite3.OperationalError, OSError):
                     self._return_to_disk()
             if self._memory is None:
                 try:
@@ -66,13 +73,35 @@ class JournalFile:
             self._return_to_disk()
             self._disk.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def close(self) -> None:
+    def top_up_reserve(self) -> None:
+        # Room that turns up goes to what waits first. The lock is not held, because a slow disk would stall alerts.
+        if self._memory is None:
+            self._reserve.top_up()
+
+    def save(self) -> None:
+        """For a stop: what is only in memory goes to the disk, or else into the reserve."""
+        if self._memory is None:
+            return
         with self._turn:
             try:
                 self._return_to_disk()
-            except sqlite3.OperationalError:
-                logger.error("The items and unsent alerts that waited in memory are lost: %s.", self.refusal)
+            except (sqlite3.OperationalError, OSError):
+                self._save_in_reserve(self._memory)
+
+    def close(self) -> None:
+        self.save()
+        with self._turn:
             self._disk.close()
+
+    def _save_in_reserve(self, memory: sqlite3.Connection) -> None:
+        try:
+            if (room := self._reserve.capacity) <= 0:
+                raise OSError("there is no reserve")
+            self._reserve.write(pack_difference(memory, self._disk, room, self._essentials))
+        except (sqlite3.OperationalError, OSError):
+            logger.error("The items and unsent alerts that waited in memory are lost: %s.", self.refusal)
+        else:
+            logger.info("What waited in memory is in the reserve, for the next start.")
 
     def _move_to_memory(self, why: str) -> sqlite3.Connection:
         memory = sqlite3.connect(":memory:", check_same_thread=False)
@@ -85,6 +114,7 @@ class JournalFile:
         if self._memory:
             self._retry_at = monotonic() + _RETRY_SECONDS
             self._memory.backup(self._disk)
+            self._reserve.wipe()
             self._memory.close()
             self._memory = self.refusal = None
             logger.info("The disk takes writes again, and what waited in memory is saved.")

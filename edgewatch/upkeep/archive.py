@@ -1,5 +1,6 @@
 """What a backup is: a zip of a manifest, a SQLite database, the store's files and the runner's own."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
@@ -14,6 +15,8 @@ FORMAT = 1
 MANIFEST = "edgewatch-backup.json"
 FILES, CORPUS = "files", "corpus"
 """Folders, named as in the data directory."""
+PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
+"""Of every member: relative, and with no `..`, drive or backslash."""
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
 

@@ -13,18 +13,21 @@ from sqlalchemy import select, update
 from sqlalchemy.exc import DBAPIError
 
 from edgewatch.errors import EdgewatchError
+from edgewatch.sources.certificates import CERTIFICATES
 from edgewatch.store.copying import copy_rows, copy_sqlite
 from edgewatch.store.database import DATABASE_FILE, Store
 from edgewatch.store.deleting import batches, delete_frames
 from edgewatch.store.journal import RUNNER
+from edgewatch.store.journal_difference import apply_difference
+from edgewatch.store.reserve import Reserve
 from edgewatch.store.tables.learning import VersionRow
 from edgewatch.store.tables.watching import FrameRow
-from edgewatch.upkeep.archive import CORPUS, FILES, FORMAT, MANIFEST, Manifest, Progress, named_files
+from edgewatch.upkeep.archive import CORPUS, FILES, FORMAT, MANIFEST, PLAIN_PATH, Manifest, Progress, named_files
 from edgewatch.wall_clock import utc_now
 
 _JOURNAL = f"{RUNNER}/journal.db"
-_FOLDERS = (f"{RUNNER}/cameras", f"{CORPUS}/sets")
-_NOT_WORTH_KEEPING = ("cells.bin", ".partial", ".lock")
+_FOLDERS = (f"{RUNNER}/cameras", f"{CORPUS}/sets", CERTIFICATES)
+_NOT_WORTH_KEEPING = ("cells.bin", ".partial", ".part", ".lock")
 
 
 @dataclass(frozen=True)
@@ -64,14 +67,15 @@ def back_up(store: Store, to: Path, progress: Progress = iter) -> BackedUp:
 def _fill(archive: ZipFile, store: Store, scratch: Path, progress: Progress) -> tuple[int, list[str]]:
     """In the order in which data flows, so that what moves on meanwhile is caught twice and never missed."""
     if (store.data_dir / _JOURNAL).exists():
-        copy_sqlite(store.data_dir / _JOURNAL, scratch / "journal.db")
+        _copy_journal(store.data_dir, scratch / "journal.db")
         archive.write(scratch / "journal.db", _JOURNAL, ZIP_DEFLATED)
     with closing(_snapshot(store, scratch)) as snapshot:
-        for path in _own_files(store.data_dir):
+        # What a NAS or a file manager has left in these folders would make `restore` refuse the whole archive.
+        for name in filter(PLAIN_PATH.fullmatch, _own_files(store.data_dir)):
             with suppress(FileNotFoundError):
-                archive.writestr(_member(path.relative_to(store.data_dir).as_posix()), path.read_bytes())
+                archive.writestr(_member(name), (store.data_dir / name).read_bytes())
         named, saved = named_files(snapshot), set()
-        for key in progress(sorted(named | store.files.sizes("frames").keys())):
+        for key in progress(sorted(named.union(filter(PLAIN_PATH.fullmatch, store.files.sizes("frames"))))):
             with suppress(FileNotFoundError):
                 archive.writestr(_member(f"{FILES}/{key}"), store.files.get(key))
                 saved.add(key)
@@ -79,6 +83,15 @@ def _fill(archive: ZipFile, store: Store, scratch: Path, progress: Progress) -> 
         _leave_out(snapshot, named - saved - lost)
     archive.write(scratch / DATABASE_FILE, DATABASE_FILE, ZIP_DEFLATED, 1)
     return len(saved), sorted(lost)
+
+
+def _copy_journal(data_dir: Path, to: Path) -> None:
+    """With what a stop on a full disk has left in the reserve."""
+    left = Reserve(data_dir / RUNNER).read()
+    copy_sqlite(data_dir / _JOURNAL, to)
+    if left:
+        with closing(sqlite3.connect(to)) as copy, copy:
+            apply_difference(copy, left)
 
 
 def _member(name: str) -> ZipInfo:
@@ -95,11 +108,12 @@ def _snapshot(store: Store, folder: Path) -> Store:
     return snapshot
 
 
-def _own_files(data_dir: Path) -> Iterator[Path]:
+def _own_files(data_dir: Path) -> Iterator[str]:
     """A folder's files come before its folders are listed, so a reference's state comes before its frames."""
     for top in _FOLDERS:
         for folder, _, names in os.walk(data_dir / top, onerror=_unless_gone):
-            yield from (Path(folder, name) for name in names if not name.endswith(_NOT_WORTH_KEEPING))
+            kept = (Path(folder, name) for name in names if not name.endswith(_NOT_WORTH_KEEPING))
+            yield from (path.relative_to(data_dir).as_posix() for path in kept)
 
 
 def _unless_gone(error: OSError) -> None:

@@ -1,7 +1,6 @@
 """Bringing a backup back. Nothing that is there is touched until the whole archive has been found sound."""
 
 import os
-import re
 import shutil
 import tempfile
 import zlib
@@ -17,14 +16,13 @@ from pydantic import ValidationError
 
 from edgewatch.config import Settings
 from edgewatch.errors import EdgewatchError
+from edgewatch.sources.certificates import CERTIFICATES
 from edgewatch.store.copying import copy_rows, has_rows
 from edgewatch.store.database import DATABASE_FILE, Store
 from edgewatch.store.journal import RUNNER
-from edgewatch.upkeep.archive import CORPUS, FILES, FORMAT, MANIFEST, Manifest, Progress, named_files
+from edgewatch.upkeep.archive import CORPUS, FILES, FORMAT, MANIFEST, PLAIN_PATH, Manifest, Progress, named_files
 from edgewatch.wall_clock import utc_now
 
-_PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
-"""Relative, and with no `..`, drive or backslash."""
 _DATA = (DATABASE_FILE, f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm", FILES, RUNNER, CORPUS)
 _LONGEST_MANIFEST = 100_000
 
@@ -47,6 +45,7 @@ def restore(settings: Settings, path: Path, *, replace: bool = False, progress: 
                 with tempfile.TemporaryDirectory(prefix=".restoring-", dir=data_dir) as folder:
                     _unpack(archive, path, staged := Path(folder), progress)
                     _send_to_servers(settings, staged, progress)
+                    _add_certificates(data_dir, staged)
                     return Restored(manifest.made_at, _swap(data_dir, staged, earlier))
     except (BadZipFile, zlib.error, EOFError, ValidationError) as error:
         why = "its manifest cannot be read" if isinstance(error, ValidationError) else error
@@ -68,7 +67,7 @@ def _checked(archive: ZipFile, path: Path) -> Manifest:
 
 def _refuse_odd_paths(path: Path, names: Iterable[str]) -> None:
     for name in names:
-        if not _PLAIN_PATH.fullmatch(name):
+        if not PLAIN_PATH.fullmatch(name):
             raise EdgewatchError(f"{path} names the path {name[:200]!r}, which no backup has. Nothing was restored.")
 
 
@@ -123,6 +122,14 @@ def _send_to_servers(settings: Settings, staged: Path, progress: Progress) -> No
             copy_rows(source, target)
     if settings.database_url:
         (staged / DATABASE_FILE).unlink()
+
+
+def _add_certificates(data_dir: Path, staged: Path) -> None:
+    """Those that are there stay: a camera may have been added or replaced since the backup."""
+    for file in (staged / CERTIFICATES).glob("*"):
+        if not (target := data_dir / CERTIFICATES / file.name).exists():
+            target.parent.mkdir(exist_ok=True)
+            file.rename(target)
 
 
 def _swap(data_dir: Path, staged: Path, earlier: list[str]) -> Path | None:

@@ -101,6 +101,39 @@ def test_existing_data_is_replaced_only_when_asked_and_then_kept(store, archive,
         assert stored(aside, ItemRow.id) == [earlier]
 
 
+def leave(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def pinned(folder):
+    return {file.name: file.read_text() for file in (folder / "certificates").iterdir()}
+
+
+def test_remembered_certificates_come_back_and_newer_ones_stay(store, archive, tmp_path):
+    pins = {"küche.lan_322.pem": "kitchen", "__1_443.pem": "gate"}
+    leave(store.data_dir / "certificates", pins | {"yard_322.7.part": "half"})
+    with_pins = back_up(store, tmp_path / "with-pins.zip").path
+    restore(Settings(data_dir=tmp_path / "new"), with_pins)
+    assert pinned(tmp_path / "new") == pins
+
+    leave(tmp_path / "used" / "certificates", newer := {"__1_443.pem": "the new gate"})
+    restore(Settings(data_dir=tmp_path / "used"), archive)
+    assert pinned(tmp_path / "used") == newer
+    restore(Settings(data_dir=tmp_path / "used"), with_pins, replace=True)
+    assert pinned(tmp_path / "used") == pins | newer
+
+
+def test_files_that_other_programs_left_do_not_spoil_a_backup(store, tmp_path):
+    add_item(store)
+    before = contents(store)
+    strays = ["files/frames/.DS_Store", "files/frames/@eaDir/a.jpg", "runner/cameras/._a", "certificates/a copy.pem"]
+    leave(store.data_dir, dict.fromkeys(strays, ""))
+    with restored(back_up(store, tmp_path).path, tmp_path / "back") as back:
+        assert contents(back) == before
+
+
 def rewritten(archive, members):
     with ZipFile(archive) as source, ZipFile(other := archive.with_name("other.zip"), "w") as target:
         for name, data in ({name: source.read(name) for name in source.namelist()} | members).items():

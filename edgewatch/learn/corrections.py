@@ -1,9 +1,11 @@
 """Which verdicts were corrections, and the correction rate that follows from them."""
 
-from collections import defaultdict, deque
+import threading
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from math import inf
 
 import numpy as np
 from sqlalchemy import select
@@ -16,6 +18,7 @@ from edgewatch.learn.matching import match
 from edgewatch.learn.rate import LATEST_OF_A_REASON, STRATA, Share, overall_share, shares_by_reason
 from edgewatch.learn.verdict_labels import confident_boxes
 from edgewatch.learn.versions import camera_settings, guarded_classes, is_drifting, live_version, title
+from edgewatch.store.deleting import batches
 from edgewatch.store.files import Files
 from edgewatch.store.tables.learning import VersionRow
 from edgewatch.store.tables.review import LabelRow, VerdictRow
@@ -27,6 +30,8 @@ _MOST_VERDICTS = 2000
 _MOST_POINTS = 200
 _MOST_REMEMBERED = 20_000
 _remembered: dict[str, frozenset[str]] = {}
+_remembering = threading.Lock()
+_REASONS_IN_ORDER = (*FAULTS, *STRATA, Reason.TEACH)
 STOCK = 0
 """The stock detector's number among a camera's versions."""
 
@@ -64,16 +69,21 @@ class RatePoint:
 
 def fixed_classes(answer: Detections, truth: Detections, size_wh: Size) -> frozenset[str]:
     """The classes of the boxes that were added, deleted, renamed or moved by more than a nudge."""
-    claims = match(answer, truth)
-    false, missed = answer[claims < 0], truth[~np.isin(np.arange(len(truth)), claims)]
+    claims, is_missed = match(answer, truth), np.ones(len(truth), bool)
+    is_missed[claims[claims >= 0]] = False
+    false, missed = answer[claims < 0], truth[is_missed]
+    if not (len(false) and len(missed)):
+        return frozenset(false.labels + missed.labels)
     # A few pixels are enough to ruin a small box's overlap.
     moves = np.abs(to_pixels(false.xyxy, size_wh)[:, None] - to_pixels(missed.xyxy, size_wh)).max(axis=2)
     nudged = (moves <= _NUDGE_PIXELS) & (np.array(false.labels, str)[:, None] == np.array(missed.labels, str))
     return frozenset(false[~nudged.any(axis=1)].labels + missed[~nudged.any(axis=0)].labels)
 
 
-def read_outcomes(session: Session, files: Files, camera: str, since: datetime) -> list[Outcome]:
-    """Oldest first. Only a verdict that checked a detector's boxes is one."""
+def read_outcomes(
+    session: Session, files: Files, camera: str, since: datetime, version: int | None = None, latest: float = inf
+) -> list[Outcome]:
+    """Oldest first, and only the `latest` of each reason. Only a verdict that checked a detector's boxes is one."""
     query = (
         select(LabelRow.id, VerdictRow.kind, VerdictRow.time, ItemRow.reason_bits, VersionRow.number)
         .join(VerdictRow, (LabelRow.verdict_id == VerdictRow.id) & (LabelRow.frame_id == VerdictRow.frame_id))
@@ -85,25 +95,29 @@ def read_outcomes(session: Session, files: Files, camera: str, since: datetime) 
         .order_by(VerdictRow.time.desc())
         .limit(_MOST_VERDICTS)
     )
-    outcomes = []
-    for label_id, kind, time, reason_bits, number in session.execute(query).all():
-        reasons = [reason for reason in (*FAULTS, *STRATA, Reason.TEACH) if reason_bits & REASON_BITS[reason]]
-        if reasons and reasons[0] not in FAULTS:
-            fixed = frozenset() if kind == VerdictKind.RIGHT else _fixed_by(session, files, label_id)
-            outcomes.append(Outcome(time, number or STOCK, reasons[0], fixed))
-    return outcomes[::-1]
+    counted, seen = [], Counter[Reason]()
+    for row in session.execute(query).all():
+        reason = next((reason for reason in _REASONS_IN_ORDER if row.reason_bits & REASON_BITS[reason]), None)
+        if reason and reason not in FAULTS and version in (None, row.number or STOCK) and seen[reason] < latest:
+            seen[reason] += 1
+            counted.append((row, reason))
+    fixed = _fixed_by(session, files, {row.id for row, _ in counted if row.kind != VerdictKind.RIGHT})
+    return [
+        Outcome(row.time, row.number or STOCK, reason, fixed.get(row.id, frozenset())) for row, reason in counted[::-1]
+    ]
 
 
-def _fixed_by(session: Session, files: Files, label_id: str) -> frozenset[str]:
+def _fixed_by(session: Session, files: Files, label_ids: set[str]) -> dict[str, frozenset[str]]:
     """Remembered, since neither a label nor its frame ever changes, and open pages keep asking."""
-    if (fixed := _remembered.get(label_id)) is None:
-        label = session.get_one(LabelRow, label_id, options=[joinedload(LabelRow.frame).defer(FrameRow.heat)])
-        example, answer = as_example(files, label), Detections.from_rows(confident_boxes(label.frame))
-        fixed = fixed_classes(example.checked(answer), example.boxes, example.picture.size_wh)
+    query = select(LabelRow).options(joinedload(LabelRow.frame).defer(FrameRow.heat).defer(FrameRow.regions))
+    with _remembering:
         if len(_remembered) >= _MOST_REMEMBERED:
             _remembered.clear()
-        _remembered[label_id] = fixed
-    return fixed
+        for some in batches(label_ids - _remembered.keys()):
+            for label in session.scalars(query.where(LabelRow.id.in_(some))):
+                example, answer = as_example(files, label), Detections.from_rows(confident_boxes(label.frame))
+                _remembered[label.id] = fixed_classes(example.checked(answer), example.boxes, example.picture.size_wh)
+        return {label_id: _remembered[label_id] for label_id in label_ids & _remembered.keys()}
 
 
 def shares_of(outcomes: Iterable[Outcome], classes: Collection[str] | None = None) -> dict[Reason, Share]:
@@ -115,10 +129,10 @@ def shares_of(outcomes: Iterable[Outcome], classes: Collection[str] | None = Non
 
 
 def window_outcomes(session: Session, files: Files, settings: Settings, camera: str, now: datetime) -> list[Outcome]:
-    """The recent verdicts on the live version."""
-    live = live_version(session, camera)
-    outcomes = read_outcomes(session, files, camera, now - timedelta(seconds=settings.learning.window))
-    return [outcome for outcome in outcomes if outcome.version == (live.number if live else STOCK)]
+    """The recent verdicts on the live version: as many as the rate uses, and as it takes to act on it."""
+    live, since = live_version(session, camera), now - timedelta(seconds=settings.learning.window)
+    latest = max(LATEST_OF_A_REASON, settings.learning.min_verdicts)
+    return read_outcomes(session, files, camera, since, live.number if live else STOCK, latest)
 
 
 def correction_rate(session: Session, settings: Settings, camera: str, outcomes: Sequence[Outcome]) -> CorrectionRate:

@@ -16,7 +16,7 @@ from edgewatch.learn.corrections import (
     shares_of,
     window_outcomes,
 )
-from edgewatch.learn.rate import STRATA, clearly_above, clearly_worse
+from edgewatch.learn.rate import LATEST_OF_A_REASON, STRATA, clearly_above, clearly_worse
 from edgewatch.learn.trainings import request_training
 from edgewatch.learn.versions import (
     fallback_of,
@@ -95,5 +95,5 @@ def _is_worse(
     earlier = fallback_of(session, live)
     classes = {*live.classes, *(earlier.classes if earlier else ())}
     number = earlier.number if earlier else STOCK
-    before = [o for o in read_outcomes(session, files, live.camera, live.promoted_at - window) if o.version == number]
+    before = read_outcomes(session, files, live.camera, live.promoted_at - window, number, LATEST_OF_A_REASON)
     return clearly_worse(shares_of(outcomes, classes), shares_of(before, classes), settings.learning.min_verdicts)

@@ -71,7 +71,7 @@ class Record:
 
 def _essentials(row: Row) -> Row | None:
     kept = Record(row.kind, json.loads(row.body)).essentials()
-    return kept and row._replace(body=json.dumps(kept.body), data=None)
+    return row._replace(body=json.dumps(kept.body), data=None) if kept else None
 
 
 @dataclass

@@ -30,8 +30,9 @@ _SEARCHED_CELLS = (384, 256, 128, 96, 64, 64, 48, 48, 32)
 _FEWEST_SEARCHED = 4
 _PASSING_CELLS = 64
 _PLAINLY_ORDINARY = 0.04
-_PEAK_CELLS = 2
-_SURROUNDING_CELLS, _SURROUNDINGS_SHARE = 4, 0.3
+_PEAK_CELLS, _PROMINENT_CELLS = 2, 3
+_SURROUNDING_CELLS, _SURROUNDINGS_SHARE = 4, 0.6
+_MOVED_SHARE, _ABOVE_THE_LIGHT = 0.3, 2
 _USUAL_FRAMES, _ENOUGH_FOR_USUAL = 12, 6
 _ALIKE, _LOOK_NOISE = 1.5, 0.02
 _COLOUR_WEIGHT = 0.5 / 255
@@ -52,9 +53,14 @@ class Distances:
 
     @cached_property
     def prominent(self) -> Floats:
-        """`anywhere`, less a part of its surroundings'. Odd light lifts a whole area, and a thing stands out."""
+        """`anywhere`, less two things that raise it for what is ordinary.
+
+        Odd light lifts a whole area, and a thing stands out from it. A passer-by on new ground matches others only
+        in part, but far better than it matches that ground.
+        """
         surroundings = cv2.GaussianBlur(self.anywhere, (0, 0), _SURROUNDING_CELLS, borderType=cv2.BORDER_REFLECT)
-        return (self.anywhere - _SURROUNDINGS_SHARE * surroundings).clip(0)
+        moved = (self.here - self.anywhere - _ABOVE_THE_LIGHT * np.median(self.here[self.watched])).clip(0)
+        return (self.anywhere - _SURROUNDINGS_SHARE * surroundings - _MOVED_SHARE * moved).clip(0)
 
     @cached_property
     def lasting(self) -> Floats:
@@ -70,11 +76,11 @@ class Distances:
     @cached_property
     def levels(self) -> Floats:
         """One number for each measure."""
-        return np.array([peak(self.prominent), peak(self.lasting), self.in_place.max(), self.scene])
+        return np.array([peak(self.prominent, _PROMINENT_CELLS), peak(self.lasting), self.in_place.max(), self.scene])
 
 
-def peak(distances: Floats) -> float:
-    return float(np.sort(distances, axis=None)[-_PEAK_CELLS:].mean())
+def peak(distances: Floats, cells: int = _PEAK_CELLS) -> float:
+    return float(np.sort(distances, axis=None)[-cells:].mean())
 
 
 def same_place(vectors: Floats, other: EmbeddedSample, cells: Mask) -> Floats:

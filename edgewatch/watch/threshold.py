@@ -9,14 +9,14 @@ import numpy as np
 
 from edgewatch.types import Floats
 from edgewatch.watch.cells import EmbeddedSample, Grid, Mask
-from edgewatch.watch.distance import ANYWHERE, MEASURES, Distances
+from edgewatch.watch.distance import ANYWHERE, LASTING, MEASURES, Distances
 from edgewatch.watch.gauge import Gauge
 from edgewatch.watch.reference import Entry, Reference
 
 # Each row of four is for `anywhere`, `lasting`, `in_place` and `scene`.
 # In a still scene the ordinary distances are sensor noise, and nothing that small is worth a look. These floors are
 # shares of the distance between two unrelated cells, so that they hold for any embedder.
-_FLOORS = np.array([0.27, 0.3, 0.3, 0.4])
+_FLOORS = np.array([0.22, 0.3, 0.3, 0.4])
 _ABOVE_MEDIAN = np.array([1.2, 1.2, 1.6, 2.0])
 # Items come in bursts, so aiming at the ceiling would hit it on half of all days.
 _SHARES_OF_CEILING = np.array([0.07, 0.07, 0.04, 0.03])
@@ -24,7 +24,7 @@ _BURST = 0.1
 _JUST_ORDINARY = 0.8
 _MOST_PASSING = 0.004
 _MARGINS = np.array([1.02, 1.02, 1.0, 1.15])
-_FIXED_QUANTILES = (0.97, 0.97, 1.0, 1.0)
+_FIXED_QUANTILES = (0.95, 0.95, 1.0, 1.0)
 _FIXED_MARGINS = np.array([1.0, 1.0, 1.5, 1.25])
 _STILL_MARGIN, _ALL_OVER = 2.5, 0.3
 _LEAST_VARIETY = 0.24
@@ -84,6 +84,7 @@ def fixed_gauge(reference: Reference, grid: Grid, watched: Mask) -> Gauge:
     levels = np.array([distances.levels for distances in ordinary] or [np.zeros(MEASURES)])
     high = [np.quantile(column, quantile) for column, quantile in zip(levels.T, _FIXED_QUANTILES, strict=True)]
     thresholds = np.maximum(high * _FIXED_MARGINS, _floors(levels, reference))
+    thresholds[LASTING] = np.inf  # A sample on its own cannot show what stays.
     # Traffic in one corner should not hide a bag left where nothing ever moves. Traffic all over may go anywhere.
     liveliest = np.max([distances.prominent for distances in ordinary] or [watched * 0.0], axis=0)
     by_cell, noise = (

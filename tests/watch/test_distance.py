@@ -1,11 +1,12 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from edgewatch.types import WHOLE_FRAME
 from edgewatch.watch.cells import EmbeddedSample, Grid, unit
-from edgewatch.watch.distance import ANYWHERE, IN_PLACE, SCENE, cell_distances
+from edgewatch.watch.distance import ANYWHERE, IN_PLACE, SCENE, Distances, cell_distances
 from edgewatch.watch.gauge import Gauge
 from edgewatch.watch.reference import Neighbours
 from tests.support.novelty import utc
@@ -35,6 +36,16 @@ def test_each_measure_sees_its_own_kind_of_change():
     assert measures_above_zero(view((CABIN, 2, 2), (STRANGER, 8, 8)), ordinary) == {ANYWHERE}
     assert measures_above_zero(view(), ordinary) == {IN_PLACE}
     assert measures_above_zero(view((CABIN, 2, 2), grey=230), ordinary) == {SCENE}
+
+
+def test_a_patch_counts_for_less_if_it_is_far_more_like_something_elsewhere_than_like_its_own_place():
+    def level(anywhere, here, light=0.0):
+        maps = np.full((2, 12, 16), light, np.float32)
+        maps[:, 4:6, 4:6] = [[[anywhere]], [[here]]]
+        return Distances(*maps, np.zeros((12, 16), np.float32), 0.0, EVERY_CELL).levels[ANYWHERE]
+
+    assert level(0.2, 0.4) < level(0.17, 0.17) < level(0.2, 0.2)
+    assert level(0.2, 0.3, light=0.05) == pytest.approx(level(0.2, 0.2, light=0.05))
 
 
 @given(st.integers(0, 1000), st.integers(1, 12))

@@ -63,7 +63,8 @@ def run(
     from edgewatch.daemon.naming import with_sources
 
     def read() -> Settings:
-        return with_sources(load_settings(config, data_dir=data_dir, web={"host": host, "port": port}), sources or [])
+        settings = load_settings(config, alerting=True, data_dir=data_dir, web={"host": host, "port": port})
+        return with_sources(settings, sources or [])
 
     settings = read()
     with _lasting_imports():
@@ -116,9 +117,10 @@ def check(sources: Sources = None, config: ConfigFile = None, data_dir: DataDir 
     from edgewatch.config import load_settings
     from edgewatch.daemon.naming import with_sources
 
-    settings = load_settings(config, data_dir=data_dir)
+    settings = load_settings(config, alerting=True, data_dir=data_dir)
     settings = with_sources(settings, sources) if sources else settings
-    print(f"ok      config: {config or 'No file'}, with {len(settings.cameras) or 'no'} camera(s).", flush=True)
+    hint = "" if config or settings.cameras else " To try yours, give --config FILE or a SOURCE."
+    print(f"ok      config: {config or 'No file'}, with {len(settings.cameras) or 'no'} camera(s).{hint}", flush=True)
     from edgewatch.daemon.check import check as try_everything
 
     failed = 0

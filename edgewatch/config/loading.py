@@ -22,14 +22,21 @@ _PATHS = (
 )
 _MODELS = (("inference", "embedder"), ("cameras", "*", "detector"))
 _KEYS = [pattern for pattern, _ in all_keys()]
+_ALERT_ADDRESSES = {"mqtt": "host", "frigate": "timeline_url"}
 
 
-def load_settings(config_file: Path | None = None, **flags: Any) -> Settings:
-    """Flags are settings by name, sections as dicts. One that is None was not given."""
+def load_settings(config_file: Path | None = None, *, alerting: bool = False, **flags: Any) -> Settings:
+    """Flags are settings by name, sections as dicts. One that is None was not given.
+
+    A variable may hold the login for an address that only the daemon's config file has. A command that is given no
+    file passes over that login, unless it is `alerting`.
+    """
     file = read_yaml(config_file) if config_file else YamlFile(Path())
     from_file = _tidied(file.data, (), file.path.absolute().parent)
     cameras = from_file.get("cameras")
     from_environment = read_environment(list(cameras) if isinstance(cameras, dict) else [])
+    if not (config_file or alerting):
+        from_environment = _without_stray_logins(from_environment)
     from_flags = _given(flags)
     values = merged(merged(from_file, from_environment), from_flags)
 
@@ -44,6 +51,11 @@ def load_settings(config_file: Path | None = None, **flags: Any) -> Settings:
         return Settings.model_validate(values)
     except ValidationError as error:
         raise EdgewatchError(explain(error, values, origin)) from None
+
+
+def _without_stray_logins(values: dict[str, Any]) -> dict[str, Any]:
+    stray = [name for name, address in _ALERT_ADDRESSES.items() if not _holds(values, (name, address))]
+    return {name: section for name, section in values.items() if name not in stray}
 
 
 def _tidied(value: Any, keys: KeyPath, folder: Path) -> Any:

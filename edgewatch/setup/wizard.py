@@ -10,7 +10,8 @@ from zoneinfo import available_timezones
 
 from tzlocal import get_localzone_name
 
-from edgewatch.config import InferenceSettings, WebSettings, load_settings
+from edgewatch.config import InferenceSettings, WebSettings
+from edgewatch.config.environment import read_environment
 from edgewatch.errors import EdgewatchError
 from edgewatch.setup import from_sources, sizing
 from edgewatch.setup.draft import Draft, valid
@@ -69,6 +70,9 @@ def _web_section(typed: str) -> dict[str, Any]:
         raise EdgewatchError("The port must be a number up to 65535.") from None
     if parts.scheme != "http" or port is None or parts.path:
         return {"public_url": url}
+    if url == WebSettings(port=port).base_url():
+        # With no `public_url`, links follow a later --port.
+        return {"port": port}
     return {"public_url": url, "port": port} | ({} if parts.hostname in _THIS_MACHINE else {"host": "0.0.0.0"})
 
 
@@ -79,7 +83,8 @@ def _fit_to_machine(draft: Draft, cores: float, interview: Interview) -> None:
     wanting = [camera for camera in draft.cameras.values() if camera.wanted]
     inference: dict[str, Any] = {"threads": min(default_threads(), max(1, math.floor(cores)))}
     draft.site["inference"] = inference
-    settings: InferenceSettings = load_settings(inference=inference).inference
+    # The other variables may need the file that is not written yet.
+    settings = valid(InferenceSettings, **read_environment([]).get("inference", {}) | inference)
     interview.say(f"Timing this machine, to use at most {cores:g} of its {_CORES} cores. Models download once.")
     try:
         embedding, device = sizing.time_embedder(settings)

@@ -124,6 +124,21 @@ def test_another_recorder_is_asked_for_and_tried(tmp_path):
     assert (settings.timezone.key, settings.web.host, settings.mqtt) == ("America/New_York", "127.0.0.1", None)
 
 
+def test_a_script_gives_the_brokers_login_as_variables(tmp_path, monkeypatch):
+    monkeypatch.setenv("EDGEWATCH_MQTT__USERNAME", "me")
+    monkeypatch.setenv("EDGEWATCH_MQTT__PASSWORD", "hunter2")
+    monkeypatch.setenv("EDGEWATCH_BUCKET__SECRET_KEY", "for a section that is added later")
+    said, status = init("gate=rtsp://127.0.0.1/gate", "--mqtt-host", "127.0.0.1", "--no-check", "--yes")
+    assert status == 0, said
+    mqtt = yaml.safe_load((tmp_path / "edgewatch.yaml").read_text())["mqtt"]
+    assert (mqtt["username"], mqtt["password"]) == ("me", "hunter2")
+
+
+def test_links_of_the_default_address_follow_another_port(tmp_path):
+    assert init("gate=rtsp://127.0.0.1/gate", "--no-check", "--yes")[1] == 0
+    assert load_settings(tmp_path / "edgewatch.yaml", web={"port": 8601}).web.base_url() == "http://127.0.0.1:8601"
+
+
 def test_it_times_the_real_embedder(tmp_path, monkeypatch):
     monkeypatch.undo()
     out = tmp_path / "out.yaml"

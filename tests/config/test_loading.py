@@ -50,6 +50,19 @@ def test_a_variable_completes_a_camera_whose_name_it_cannot_spell(load, monkeypa
     assert settings.mqtt.password.get_secret_value() == "0123"
 
 
+@pytest.mark.parametrize("variable", ["EDGEWATCH_MQTT__PASSWORD", "EDGEWATCH_FRIGATE__PASSWORD"])
+def test_a_login_with_no_address_stops_only_a_command_that_alerts(monkeypatch, variable):
+    monkeypatch.setenv(variable, "hunter2")
+    assert load_settings() == Settings()
+    with pytest.raises(EdgewatchError, match=variable.partition("__")[0]):
+        load_settings(alerting=True)
+
+
+def test_variables_alone_can_name_the_broker(monkeypatch):
+    monkeypatch.setenv("EDGEWATCH_MQTT__HOST", "broker")
+    assert load_settings().mqtt.host == "broker"
+
+
 @pytest.mark.parametrize("password", ["0123", "1e3", "12:30", "0x1F", "no", "1.50", "2024-01-01", "a#b", "pä$$"])
 def test_a_password_stays_as_typed(load, password):
     assert load(f"{MQTT}  password: {password}").mqtt.password.get_secret_value() == password

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from edgewatch.cli.opening import open_store
 from edgewatch.cli.options import ConfigFile, DataDir
 from edgewatch.cli.tables import print_table
 
@@ -26,11 +27,8 @@ UserName = Annotated[str, typer.Argument(metavar="NAME", help="The user's name."
 @contextmanager
 def _writing(config: Path | None, data_dir: Path | None) -> Iterator[tuple["Session", str]]:
     """A transaction, and the address of the pages."""
-    from edgewatch.config import load_settings
-    from edgewatch.store.database import Store
-
-    settings = load_settings(config, data_dir=data_dir)
-    with Store.open(settings, create=False).writing() as session:
+    store, settings = open_store(config, data_dir)
+    with store.writing() as session:
         yield session, settings.web.base_url()
 
 

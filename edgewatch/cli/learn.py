@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edgewatch.cli.comparison import print_version, stage_bar
+from edgewatch.cli.opening import open_store
 from edgewatch.cli.options import AsJson, Camera, ConfigFile, DataDir
 from edgewatch.cli.output import progress
 from edgewatch.errors import EdgewatchError
@@ -30,13 +31,10 @@ class LabelFormat(StrEnum):
 @app.command()
 def retrain(camera: Camera, data_dir: DataDir = None, config: ConfigFile = None, as_json: AsJson = False) -> None:
     """Train a camera's model on its checked labels, and promote it if it beats the live one."""
-    from edgewatch.config import load_settings
     from edgewatch.learn.overview import describe_version
     from edgewatch.learn.versions import version_by_id
-    from edgewatch.store.database import Store
 
-    settings = load_settings(config, data_dir=data_dir)
-    store = Store.open(settings, create=False)
+    store, settings = open_store(config, data_dir)
     training = _train(store, settings, camera)
     with store.reading() as session:
         if (version := version_by_id(session, training.version_id)) is None:
@@ -86,12 +84,9 @@ def import_command(
     config: ConfigFile = None,
 ) -> None:
     """Add checked labels to a camera, creating it if needed. Their classes join what it looks for."""
-    from edgewatch.config import load_settings
     from edgewatch.learn.importing import import_labels
-    from edgewatch.store.database import Store
 
-    settings = load_settings(config, data_dir=data_dir)
-    store = Store.open(settings)
+    store, settings = open_store(config, data_dir, create=True)
     print(import_labels(store, settings, camera, path, lambda rows: progress(rows, "Reading", len(rows))).message)
 
 
@@ -107,11 +102,9 @@ def export_command(
     config: ConfigFile = None,
 ) -> None:
     """Write a camera's checked frames and labels. Areas that nobody checked are painted grey."""
-    from edgewatch.config import load_settings
     from edgewatch.learn.exporting import export_labels
-    from edgewatch.store.database import Store
 
-    store = Store.open(load_settings(config, data_dir=data_dir), create=False)
+    store, _ = open_store(config, data_dir)
     sets = export_labels(
         store, camera, out, form.value, classes or (), lambda rows: progress(rows, "Writing", len(rows))
     )

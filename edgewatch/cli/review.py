@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from edgewatch.cli.opening import open_store
 from edgewatch.cli.options import AsJson, ConfigFile, DataDir, Host, Port
 
 app = typer.Typer()
@@ -21,12 +22,10 @@ def list_queue(
 ) -> None:
     """List all open items: the latest day first, and the most novel first within a day."""
     from edgewatch.cli.tables import print_table
-    from edgewatch.config import load_settings
     from edgewatch.store.cameras import get_camera
-    from edgewatch.store.database import Store
     from edgewatch.store.review import ItemFilter, list_items
 
-    with Store.open(load_settings(config, data_dir=data_dir), create=False).reading() as session:
+    with open_store(config, data_dir)[0].reading() as session:
         if camera is not None:
             get_camera(session, camera)
         items = list_items(session, ItemFilter(camera=camera))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edgewatch.cli.opening import open_store
 from edgewatch.cli.options import ConfigFile, DataDir
 from edgewatch.cli.output import progress
 from edgewatch.errors import EdgewatchError
@@ -30,11 +31,9 @@ def backup(
     data_dir: DataDir = None,
 ) -> None:
     """Save the database, frames, models and references in one file. The daemon may be running."""
-    from edgewatch.config import load_settings
-    from edgewatch.store.database import Store
     from edgewatch.upkeep.backup import back_up
 
-    with closing(Store.open(load_settings(config, data_dir=data_dir), create=False)) as store:
+    with closing(open_store(config, data_dir)[0]) as store:
         done = back_up(store, to, lambda keys: progress(keys, "Saving"))
     if done.missing:
         print(f"The store lacks {len(done.missing)} of its files, such as {done.missing[0]}.", file=sys.stderr)
@@ -72,13 +71,11 @@ def erase(
     data_dir: DataDir = None,
 ) -> None:
     """Erase an item or a camera's time range for good, labels included."""
-    from edgewatch.config import load_settings
     from edgewatch.pipeline.erasing import erase as erase_everywhere
-    from edgewatch.store.database import Store
     from edgewatch.upkeep import erasing
 
-    settings = load_settings(config, data_dir=data_dir)
-    with closing(Store.open(settings, create=False)) as store:
+    store, settings = open_store(config, data_dir)
+    with closing(store):
         if item and not (camera or since or until):
             erasure, when = erasing.of_item(store, item), ""
         elif camera and since and until and not item:

@@ -6,26 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edgewatch.cli.comparison import model_name, print_version, stage_bar
+from edgewatch.cli.opening import open_store
 from edgewatch.cli.options import AsJson, Camera, ConfigFile, DataDir
 from edgewatch.cli.tables import print_table
 from edgewatch.errors import EdgewatchError
 
 if TYPE_CHECKING:
-    from edgewatch.config import Settings
     from edgewatch.learn.overview import Models, Version
     from edgewatch.learn.rate import Share
-    from edgewatch.store.database import Store
 
 app = typer.Typer()
 Number = Annotated[int, typer.Argument(metavar="NUMBER", help="The version's number.")]
-
-
-def _open(config: Path | None, data_dir: Path | None) -> tuple["Store", "Settings"]:
-    from edgewatch.config import load_settings
-    from edgewatch.store.database import Store
-
-    settings = load_settings(config, data_dir=data_dir)
-    return Store.open(settings, create=False), settings
 
 
 @app.command("list")
@@ -42,7 +33,7 @@ def list_command(
     from edgewatch.learn.overview import Models, describe_models
     from edgewatch.store.tables.watching import CameraRow
 
-    store, settings = _open(config, data_dir)
+    store, settings = open_store(config, data_dir)
     with store.reading() as session:
         names = [camera] if camera else session.scalars(select(CameraRow.name).order_by(CameraRow.name)).all()
         cameras = [describe_models(session, store.files, settings, name) for name in names]
@@ -97,7 +88,7 @@ def show(
     from edgewatch.learn.overview import describe_version
     from edgewatch.learn.versions import get_version
 
-    with _open(config, data_dir)[0].reading() as session:
+    with open_store(config, data_dir)[0].reading() as session:
         print_version(describe_version(session, get_version(session, camera, number)), as_json)
 
 
@@ -112,7 +103,7 @@ def promote(
     """Make a version live: one that waits for approval, or an earlier one."""
     from edgewatch.learn import versions
 
-    with _open(config, data_dir)[0].writing() as session:
+    with open_store(config, data_dir)[0].writing() as session:
         versions.promote(session, versions.get_version(session, camera, number), force=force)
     print(f"Version {number} is live.")
 
@@ -122,7 +113,7 @@ def reject(number: Number, camera: Camera, data_dir: DataDir = None, config: Con
     """Turn down a version that waits for approval."""
     from edgewatch.learn import versions
 
-    with _open(config, data_dir)[0].writing() as session:
+    with open_store(config, data_dir)[0].writing() as session:
         versions.reject(session, versions.get_version(session, camera, number), None)
     print(f"Version {number} was rejected.")
 
@@ -132,7 +123,7 @@ def rollback(camera: Camera, data_dir: DataDir = None, config: ConfigFile = None
     """Return to the version that was live before, or to the stock detector."""
     from edgewatch.learn.versions import roll_back, title
 
-    with _open(config, data_dir)[0].writing() as session:
+    with open_store(config, data_dir)[0].writing() as session:
         earlier = roll_back(session, camera)
     print(f"Rolled back to {title(earlier)}.")
 
@@ -157,7 +148,7 @@ def register(
     from edgewatch.learn.overview import describe_version
     from edgewatch.learn.own_models import card_of
 
-    store, settings = _open(config, data_dir)
+    store, settings = open_store(config, data_dir)
     with stage_bar() as show_stage:
         version = retraining.register(store, settings, camera, card_of(path, layout, classes or ()), show_stage)
     with store.reading() as session:
@@ -176,7 +167,7 @@ def export(
     from edgewatch.learn.versions import get_version, read_model
     from edgewatch.vision.cards import DetectorCard, card_text
 
-    store, _ = _open(config, data_dir)
+    store, _ = open_store(config, data_dir)
     with store.reading() as session:
         version = get_version(session, camera, number)
     graph, card = read_model(store, version), DetectorCard.model_validate(version.card)

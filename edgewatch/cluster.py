@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from edgewatch.config import InferenceSettings
-from edgewatch.errors import EdgewatchError
+from edgewatch.errors import EdgewatchError, missing_extra
 
 T = TypeVar("T")
 
@@ -73,7 +73,7 @@ def _run(release: str, work: Callable[..., T], job: tuple[Any, ...]) -> T:
 
 def _connect(address: str) -> None:
     if not find_spec("ray"):
-        raise EdgewatchError("A Ray cluster needs the `ray` extra: pip install '.[ray]'")
+        raise missing_extra("A Ray cluster", "ray")
     import ray
 
     if ray.is_initialized():

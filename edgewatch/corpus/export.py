@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from edgewatch.corpus.table import Table, is_missing, is_text, plain_values
-from edgewatch.errors import EdgewatchError
+from edgewatch.errors import EdgewatchError, missing_extra
 from edgewatch.store.files import write_atomically
 
 FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r\n])")
@@ -46,7 +46,7 @@ def check_format(path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise EdgewatchError(f"Cannot tell which format {path} should have. End its name in {', '.join(_FORMATS)}.")
     if path.suffix.lower() == ".parquet" and not find_spec("pyarrow"):
-        raise EdgewatchError("Parquet needs the `parquet` extra: pip install '.[parquet]'")
+        raise missing_extra("Parquet", "parquet")
 
 
 def export(table: Table, path: Path | str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from edgewatch.config.bucket import BucketSettings
-from edgewatch.errors import EdgewatchError
+from edgewatch.errors import missing_extra
 from edgewatch.store.errors import StoreAwayError
 from edgewatch.store.files import Files
 
@@ -26,7 +26,7 @@ class BucketFiles(Files):
         try:
             from s3fs import S3FileSystem
         except ImportError:
-            raise EdgewatchError("A bucket needs the `s3` extra: pip install '.[s3]'") from None
+            raise missing_extra("A bucket", "s3") from None
         plain = settings.revealed()
         self._root, self._where = settings.name, f"The bucket {settings.name} at {settings.endpoint or 'Amazon S3'}"
         self._system = S3FileSystem(

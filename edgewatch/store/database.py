@@ -18,7 +18,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
 from edgewatch.config import Settings
-from edgewatch.errors import EdgewatchError
+from edgewatch.errors import EdgewatchError, missing_extra
 from edgewatch.store.bucket import BucketFiles
 from edgewatch.store.errors import StoreAwayError, disk_refusal
 from edgewatch.store.files import Files
@@ -117,7 +117,7 @@ def _postgres_engine(url: str) -> Engine:
     try:
         from edgewatch.store.postgres import postgres_engine
     except ImportError:
-        raise EdgewatchError("PostgreSQL needs the `postgres` extra: pip install '.[postgres]'") from None
+        raise missing_extra("PostgreSQL", "postgres") from None
     return postgres_engine(parsed)
 
 

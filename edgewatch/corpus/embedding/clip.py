@@ -17,7 +17,7 @@ from edgewatch.corpus.cache import digest
 from edgewatch.corpus.embedding.clip_files import PREPROCESSOR, clip_file
 from edgewatch.corpus.embedding.encoder import Encoder, on_one_thread
 from edgewatch.corpus.methods.arrays import unit_rows
-from edgewatch.errors import EdgewatchError
+from edgewatch.errors import EdgewatchError, missing_extra
 from edgewatch.pictures import fit_within
 from edgewatch.types import Floats, Picture, Pixels
 from edgewatch.vision.sessions import Session
@@ -29,7 +29,7 @@ class Clip:
     def __init__(self, model: str, settings: InferenceSettings) -> None:
         """`model` is the built-in one, a folder, or a repository on the Hugging Face hub."""
         if not find_spec("tokenizers"):
-            raise EdgewatchError("Text search needs the `text` extra: pip install '.[text]'")
+            raise missing_extra("Text search", "text")
         self._model, self._settings = model, settings
         try:
             config = json.loads(self._file(PREPROCESSOR).read_bytes())

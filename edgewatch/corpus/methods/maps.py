@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from edgewatch.corpus.methods.neighbours import nearest_others, search
-from edgewatch.errors import EdgewatchError
+from edgewatch.errors import missing_extra
 from edgewatch.types import Floats
 
 _TOO_FEW_TO_FOLD = 8
@@ -35,7 +35,7 @@ def tsne_map(unit: Floats) -> Floats:
 
 def umap_map(unit: Floats) -> Floats:
     if not find_spec("umap"):
-        raise EdgewatchError("UMAP needs the `umap` extra: pip install '.[umap]'. Or choose tsne or pca.")
+        raise missing_extra("UMAP", "umap")
 
     def lay_out(points: Floats) -> Floats:
         with warnings.catch_warnings():

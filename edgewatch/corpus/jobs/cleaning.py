@@ -3,9 +3,12 @@
 import numpy as np
 
 from edgewatch.corpus.corpus import Corpus
-from edgewatch.corpus.jobs.judging import suspect_boxes
+from edgewatch.corpus.jobs.judging import in_rare_class, suspect_boxes
 from edgewatch.corpus.jobs.scoring import score
 from edgewatch.corpus.table import Table, is_missing
+
+_WORTH_A_LOOK = 0.9
+"""In a set that is nearly clean, confident learning's bars are so high that a lone mistake may get no proposal."""
 
 
 def suspects(corpus: Corpus, *, prune: bool = False) -> Table:
@@ -15,6 +18,7 @@ def suspects(corpus: Corpus, *, prune: bool = False) -> Table:
         return suspect_boxes(corpus)
     table = corpus.with_keys(["label", "proposed_label", "mistakenness", *["ambiguous"] * prune])
     doubtful = ~is_missing(table["proposed_label"]) | (prune & (corpus.table["ambiguous"] == 1))
+    doubtful |= (table["mistakenness"] >= _WORTH_A_LOOK) & ~in_rare_class(corpus)
     return table.take(doubtful).sort("mistakenness")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.methods import uncertainty
-from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.corpus.methods.arrays import Mask, Rows
 from edgewatch.corpus.methods.confident import propose_labels
 from edgewatch.corpus.table import Column, Table, is_missing, text_column
 from edgewatch.errors import EdgewatchError
@@ -55,10 +55,7 @@ def judgement_fields(corpus: Corpus, job: str) -> dict[str, Column]:
         return _box_fields(corpus, job)
     labels, probabilities = _class_probabilities(corpus, job)
     proposals, predicted = propose_labels(probabilities, labels.numbers), probabilities.argmax(axis=1)
-    relabelled = proposals.classes != labels.numbers
-    if entries.class_scores is None:
-        # Out of fold, a class this rare is never recognised, which is no reason to dissolve it.
-        relabelled &= np.bincount(labels.numbers)[labels.numbers] >= _FEWEST_TO_LEARN
+    relabelled = (proposals.classes != labels.numbers) & ~in_rare_class(corpus)[labels.rows]
     fields = {
         "mistakenness": uncertainty.mistakenness(probabilities, labels.numbers),
         "prediction": labels.names[predicted],
@@ -69,6 +66,12 @@ def judgement_fields(corpus: Corpus, job: str) -> dict[str, Column]:
         "ambiguous": proposals.ambiguous,
     }
     return {name: spread(corpus, labels.rows, values) for name, values in fields.items()}
+
+
+def in_rare_class(corpus: Corpus) -> Mask:
+    """Out of fold, such a class is never recognised, which says nothing against its labels."""
+    _, numbers, sizes = np.unique(corpus.entries.columns["label"], return_inverse=True, return_counts=True)
+    return (sizes[numbers] < _FEWEST_TO_LEARN) & (corpus.entries.class_scores is None)
 
 
 def suspect_boxes(corpus: Corpus, least: float = 0.5) -> Table:

@@ -33,6 +33,12 @@ def test_given_predictions_are_used_and_unlabelled_rows_get_no_score():
     ]
 
 
+def test_a_lone_mistake_is_listed_though_the_model_is_surer_of_the_rest():
+    predictions = [[0.99, 0.01]] * 10 + [[0.01, 0.99]] * 10 + [[0.95, 0.05]]
+    corpus = corpus_of(VECTORS[:21], labels=["a"] * 10 + ["b"] * 11, predictions=predictions)
+    assert suspects(corpus)["row"].tolist() == [20]
+
+
 def test_a_rare_class_is_not_relabelled_away():
     assert len(suspects(corpus_of(np.vstack([VECTORS, VECTORS[0] + np.eye(16)[9]]), labels=[*CLASSES, 9]))) == 0
 

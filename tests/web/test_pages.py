@@ -1,5 +1,6 @@
 """The pages in Chromium, with no runner behind them."""
 
+import re
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from time import monotonic
@@ -47,6 +48,19 @@ def expect_item(page, item_id):
 def checked_boxes(client, item_id):
     boxes = client.get(f"/api/items/{item_id}").json()["frames"][0]["label"]["boxes"]
     return [(box["label"], pytest.approx(box["xyxy"], abs=1.5)) for box in boxes]
+
+
+def test_the_verdicts_fit_at_every_width_and_a_lone_class_is_named_in_a_crowd(store, page, url):
+    cars = [detection("car", (place / 15, 0.1, place / 15 + 0.05, 0.3)) for place in range(14)]
+    item_id = add_item(store, detections=[*cars, detection("snowplough", (0.3, 0.5, 0.6, 0.9))])
+    with store.writing() as session:
+        session.get(ItemRow, item_id).alerted = True
+    log_in(page, url)
+    expect(page.locator(".item .mark text")).to_have_text([re.compile("snowplough")])
+    for width in (901, 1101, 1241, 1280, 1340):
+        page.set_viewport_size({"width": width, "height": 800})
+        last = page.locator(".verdicts button").last.bounding_box()
+        assert last["x"] + last["width"] < width
 
 
 def test_boxes_are_moved_resized_relabelled_deleted_and_added(store, client, page, url):

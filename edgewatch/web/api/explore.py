@@ -13,9 +13,8 @@ from edgewatch.corpus.methods.arrays import top_rows
 from edgewatch.corpus.stored import Manifest, SetFolder, StoredSet
 from edgewatch.corpus.table import categories, is_text, plain_values
 from edgewatch.errors import EdgewatchError
-from edgewatch.pictures import encode_jpeg, fit_within
 from edgewatch.store.errors import NotFoundError
-from edgewatch.web.api.frames import JPEG
+from edgewatch.web.api.frames import JPEG, scaled_jpeg
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Context, Site
 
@@ -104,7 +103,7 @@ def get_set_image(set_id: str, row: int, site: Site, size: Annotated[int, Query(
     except EdgewatchError:
         raise NotFoundError("That picture has been moved, deleted or damaged since the set was read.") from None
     # Encoding it afresh means that nothing but pixels ever leaves.
-    jpeg = encode_jpeg(picture.bgr(fit_within(picture.size_wh, size)), quality=82)
+    jpeg = scaled_jpeg(picture, size)
     return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
 
 

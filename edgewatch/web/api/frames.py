@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.learn.versions import title, version_by_id
 from edgewatch.pictures import encode_jpeg, fit_within
+from edgewatch.pipeline.frigate_detector import FrigateModel
 from edgewatch.sources.images import picture_from_bytes
 from edgewatch.store import review
 from edgewatch.store.errors import NotFoundError
@@ -74,7 +75,7 @@ def describe_frame(session: Session, frame: FrameRow, questioned: LabelRow | Non
         detections=None if frame.detections is None else detections_in_pixels(frame.detections, frame.cut, size_wh),
         classes=frame.classes,
         model=frame.model,
-        model_title=frame.model and title(version_by_id(session, frame.model)),
+        model_title=frame.model and _model_title(session, frame.model),
         has_ordinary=frame.ordinary_image is not None,
         label=_describe_label(label, size_wh) if label else None,
     )
@@ -121,6 +122,10 @@ def get_last_checked(frame_id: str, site: Site) -> Label:
     if label is None:
         raise NotFoundError("No frame of this camera has been checked yet.")
     return _describe_label(label, (frame.width, frame.height))
+
+
+def _model_title(session: Session, model: str) -> str:
+    return "Frigate" if model == FrigateModel.name else title(version_by_id(session, model))
 
 
 def _describe_label(label: LabelRow, size_wh: Size) -> Label:

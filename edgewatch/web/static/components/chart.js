@@ -53,9 +53,10 @@ function draw(plot, lines, { start, end, ticks }, format) {
 
   const days = (end - start) / 864e5;
   const timeText = (time) => formatTime(time, days > 4 ? { day: "numeric", month: "short" } : { weekday: "short", hour: "numeric", minute: "2-digit" });
-  const gaps = end > start ? Math.max(1, Math.min(4, Math.floor(width / 130))) : 0;
+  // Ticks under a minute apart would repeat one time.
+  const gaps = Math.min(4, Math.max(1, Math.floor(width / 130)), Math.floor((end - start) / 6e4));
   const timeTicks = Array.from({ length: gaps + 1 }, (_, i) => {
-    const time = start + ((end - start) * i) / (gaps || 1);
+    const time = start + (end - start) * (gaps ? i / gaps : 0.5);
     const anchor = gaps && i === 0 ? "start" : gaps && i === gaps ? "end" : "middle";
     return svg("text", { x: x(time), y: HEIGHT - 5, "text-anchor": anchor }, days > 1 ? timeText(time) : clock(time));
   });

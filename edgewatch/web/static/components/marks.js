@@ -24,13 +24,14 @@ export const outlineMark = (points, { kind = "", text } = {}) =>
 
 export const handleMark = ([cx, cy], unit, kind = "") => svg("circle.handle", { class: kind, cx, cy, r: 5 * unit });
 
-/** A model's detections, or a label's boxes. In a crowd, only the doubtful ones are captioned. */
+/** A model's detections, or a label's boxes. In a crowd of one class, only the doubtful ones are captioned. */
 export function detectionMarks(boxes, classes) {
   const doubtful = boxes.filter((box) => box.confident === false);
+  const byClass = Map.groupBy(boxes, (box) => box.label);
   return boxes.map((box, place) => {
     // The captions of overlapping boxes, such as a row of parked cars, would run into each other.
     const repeated = () => boxes.slice(0, place).some((other) => other.confident !== false && other.label === box.label && iou(box.xyxy, other.xyxy) > 0);
-    const captioned = box.confident === false ? doubtful.length <= MOST_CAPTIONS : boxes.length <= MOST_CAPTIONS && !repeated();
+    const captioned = box.confident === false ? doubtful.length <= MOST_CAPTIONS : byClass.get(box.label).length <= MOST_CAPTIONS && !repeated();
     const text = captioned && (box.confidence == null ? box.label : `${box.label} ${percent(box.confidence)}`);
     return boxMark(box.xyxy, { kind: box.confident === false ? "doubtful" : "", colour: colourOf(box.label, classes), text });
   });

@@ -28,6 +28,7 @@ def main() -> None:
             print(f"Kill {number}: during {activity}", flush=True)
         verdicts, alerts = site.check(inbox)
     print("Killed", ", ".join(f"{count} times during {name}" for name, count in Counter(activities).items()))
+    print("Trainings:", ", ".join(f"{count} {what}" for what, count in site.trainings.items()))
     print(f"It started again each time, and kept all {verdicts} acknowledged verdicts and {alerts} raised events.")
 
 

@@ -22,7 +22,7 @@ from edgewatch.learn.labels import as_example, standing_labels, with_whole_frame
 from edgewatch.learn.own_models import run_command
 from edgewatch.learn.rechecks import rechecked_images, send_back
 from edgewatch.learn.splits import hold_out
-from edgewatch.learn.trainer import scratch_folder
+from edgewatch.learn.trainer import model_key, scratch_folder
 from edgewatch.learn.trainings import claimed, fail
 from edgewatch.learn.versions import (
     camera_settings,
@@ -76,7 +76,7 @@ def run_training(store: Store, settings: Settings, claim: str) -> None:
             origin, stock = "trained", load_detector(ground.camera.detector, settings.inference)
             learnt = ground.examples
             candidate = build_candidate(learnt, ground.live, settings, on_progress, stock=stock, guarded=ground.guarded)
-        version = _stored(store, settings, ground, candidate, origin, learnt)
+        version = _stored(store, settings, ground, candidate, origin, learnt, claim)
     except Exception as error:
         if refusal := disk_refusal(error):
             error = EdgewatchError(f"Nothing can be saved: {refusal}.")
@@ -101,7 +101,7 @@ def register(store: Store, settings: Settings, camera: str, card: DetectorCard, 
     """Puts a user's ONNX file through the gate, on all of the camera's checked frames."""
     ground = _read_ground(store, settings, camera)
     candidate = _gated(settings, ground, card, ground.examples, on_progress)
-    version = _stored(store, settings, ground, candidate, "registered", [])
+    version = _stored(store, settings, ground, candidate, "registered", [], new_id())
     with store.writing() as session:
         unneeded = _add_version(session, settings, version, None)
     _delete(store, unneeded)
@@ -157,14 +157,20 @@ def _gated(
 
 
 def _stored(
-    store: Store, settings: Settings, ground: _Ground, candidate: Candidate, origin: str, learnt: Sequence[Example]
+    store: Store,
+    settings: Settings,
+    ground: _Ground,
+    candidate: Candidate,
+    origin: str,
+    learnt: Sequence[Example],
+    version_id: str,
 ) -> VersionRow:
     """Writes the file, and returns the row that is still to be added."""
     return VersionRow(
-        id=(version_id := new_id()),
+        id=version_id,
         camera=ground.name,
         origin=origin,
-        model=store.files.put(f"models/{version_id}.onnx", candidate.onnx),
+        model=store.files.put(model_key(version_id), candidate.onnx),
         sha256=hashlib.sha256(candidate.onnx).hexdigest(),
         card=candidate.card.model_dump(mode="json"),
         classes=list(candidate.card.classes),

@@ -18,7 +18,7 @@ from sqlalchemy import select
 from edgewatch.config import Settings
 from edgewatch.learn.trainings import SILENCE, claimed, is_abandoned, note_crash, requeue
 from edgewatch.store.database import Store
-from edgewatch.store.tables.learning import TrainingRow
+from edgewatch.store.tables.learning import TrainingRow, VersionRow
 from edgewatch.types import new_id
 from edgewatch.wall_clock import utc_now
 
@@ -27,6 +27,11 @@ _BEAT_SECONDS = SILENCE.total_seconds() / 15
 
 def scratch_folder(store: Store, training_id: str) -> Path:
     return store.data_dir / "scratch" / training_id
+
+
+def model_key(version_id: str) -> str:
+    """A training's version takes the id of its claim, so that the file of one that died can be found."""
+    return f"models/{version_id}.onnx"
 
 
 @dataclass
@@ -66,6 +71,7 @@ class Trainer:
                 with self._store.writing() as session:
                     if training := claimed(session, child.claim):
                         requeue(training)
+                self._discard_model(child.claim)
 
     def _tend(self, child: _Child) -> None:
         alive = child.process.poll() is None
@@ -78,6 +84,13 @@ class Trainer:
                     note_crash(session, training)
         if not (alive and training):
             self._end(child)
+            self._discard_model(child.claim)
+
+    def _discard_model(self, claim: str) -> None:
+        """For a claim that is over. Its process may have died between writing the file and adding the version."""
+        with self._store.reading() as session:
+            if session.get(VersionRow, claim) is None:
+                self._store.files.delete(model_key(claim))
 
     def _end(self, child: _Child) -> None:
         # The whole group, since a training command may have started programs of its own.
@@ -95,12 +108,14 @@ class Trainer:
             return
         with self._store.writing() as session:
             training = session.get_one(TrainingRow, free[0], with_for_update=True)
-            if training.ended_at is None and is_abandoned(training):
+            if dead := training.ended_at is None and is_abandoned(training) and training.claim:
                 note_crash(session, training)
-            if training.ended_at or training.claim:
-                return
-            training.claim, training.heartbeat, training.stage = (claim := new_id()), utc_now(), "Starting"
-        self._child = _Child(self._spawn(claim), training.id, claim)
+            if claim := not (training.ended_at or training.claim) and new_id():
+                training.claim, training.heartbeat, training.stage = claim, utc_now(), "Starting"
+        if claim:
+            self._child = _Child(self._spawn(claim), training.id, claim)
+        if dead:
+            self._discard_model(dead)
 
     def _spawn(self, claim: str) -> "subprocess.Popen[bytes]":
         """The job goes through standard input, because it may hold the database's password. Its end stops the child."""

@@ -17,6 +17,7 @@ from edgewatch.learn.trainings import cancel_training, latest_training, request_
 from edgewatch.learn.versions import list_versions, roll_back
 from edgewatch.store.database import Store
 from edgewatch.store.tables.learning import Trigger
+from edgewatch.types import new_id
 from tests.support.learning import CAR, PERSON, add_version, fixed_detector, review
 from tests.support.postgres import postgres
 from tests.support.processes import wait_until
@@ -36,9 +37,9 @@ def settings(settings, store, tmp_path):
 
 def train(store, settings, command, **learning):
     with store.writing() as session:
-        request_training(session, "yard", Trigger.PERSON).claim = "ours"
+        request_training(session, "yard", Trigger.PERSON).claim = claim = new_id()
     learning = LearningSettings(command=command, **learning)
-    retraining.run_training(store, settings.model_copy(update={"learning": learning}), "ours")
+    retraining.run_training(store, settings.model_copy(update={"learning": learning}), claim)
     with store.reading() as session:
         return latest_training(session, "yard"), list_versions(session, "yard")
 

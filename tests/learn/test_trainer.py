@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from edgewatch.config import CameraSettings, LearningSettings
-from edgewatch.learn.trainer import Trainer
+from edgewatch.learn.trainer import Trainer, model_key
 from edgewatch.learn.trainings import SILENCE, cancel_training, latest_training, request_training
 from edgewatch.learn.versions import list_versions
 from edgewatch.store.tables.learning import Trigger
@@ -81,6 +81,7 @@ def test_a_killed_training_starts_again_and_makes_one_version(store, trainer, tm
     worker, command = held(store, tmp_path, trainer.tick)
     assert os.getpriority(os.PRIO_PROCESS, worker) == min(19, os.nice(0) + 1)
     assert "hunter2" not in subprocess.check_output(["ps", "-ww", "-o", "args=", "-p", str(worker)], text=True)
+    store.files.put(model_key(training_of(store).claim), b"written just before the kill")
     os.kill(worker, signal.SIGKILL)
     held(store, tmp_path, trainer.tick)
     wait_gone([command])
@@ -90,6 +91,7 @@ def test_a_killed_training_starts_again_and_makes_one_version(store, trainer, tm
         [version] = list_versions(session, "yard")
     assert (training_of(store).crashes, version.state, version.origin) == (1, "live", "command")
     assert 0 < version.frames < 12
+    assert list(store.files.sizes("models")) == [version.model]
     assert "hunter2" not in str(version.settings)
 
 
@@ -112,7 +114,9 @@ def test_training_dies_with_its_parent_and_is_taken_up_after_the_silence(store, 
     trainer, claim = Trainer(store, settings, ["yard"]), training_of(store).claim
     with store.writing() as session:
         latest_training(session, "yard").heartbeat -= 2 * SILENCE
+    store.files.put(model_key(claim), b"written just before the kill")
     trainer.tick()
+    assert not store.files.sizes("models")
     assert training_of(store).claim not in (claim, None)
     trainer.stop()
     assert (training_of(store).claim, training_of(store).ended_at) == (None, None)

@@ -13,28 +13,34 @@ import pkgutil
 import random
 import signal
 import sqlite3
+import subprocess
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import httpx
 from sqlalchemy import select
 
 from edgewatch.config import load_settings
 from edgewatch.daemon import service
-from edgewatch.learn import trainings
+from edgewatch.learn import trainer, trainings
+from edgewatch.learn.verdicts import Check, give_verdict
+from edgewatch.pictures import encode_jpeg
 from edgewatch.sources.simulator import SimulatedSource
+from edgewatch.store.cameras import add_classes, ensure_camera
 from edgewatch.store.database import DATABASE_FILE, Store
+from edgewatch.store.files import frame_key
 from edgewatch.store.journal import Journal
 from edgewatch.store.tables.learning import TrainingRow, VersionRow, VersionState
 from edgewatch.store.tables.review import VerdictRow
 from edgewatch.store.tables.watching import CameraRow, CommandRow, ItemRow
-from edgewatch.types import Sample
+from edgewatch.types import Sample, VerdictKind, new_id
 from edgewatch.upkeep.archive import named_files
-from tests.support.learning import CAR, PERSON, add_version, fixed_detector, review
+from tests.support.learning import PERSON, add_version, fixed_detector
 from tests.support.processes import free_port, is_listening, wait_until
-from tests.support.review import api_token
+from tests.support.review import add_item, api_token
 from tests.support.yard import picture
 
 # What is under way, the function that marks it, and how many times that function's duration the kill may fall in.
@@ -47,7 +53,13 @@ ACTIVITIES = {
     "a promotion": ("edgewatch.learn.versions:promote", 2),
     "a migration": ("alembic.command:upgrade", 1.2),
     "training": None,
+    "a trained version's promotion": None,
 }
+_SHORT_TRAINING = """
+from edgewatch.learn import plan, worker
+plan._MOST_STEPS, plan._VIEWS_A_FRAME, plan._LEAST_VIEW_PIXELS, plan._MOST_VIEW_PIXELS = 120, 1, 1e6, 1e6
+worker.main()
+"""
 _FIRST_SAMPLE = datetime(2020, 1, 1, tzinfo=UTC)
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__])
@@ -56,11 +68,11 @@ _FORKS.set_forkserver_preload([__name__])
 class _Yard(SimulatedSource):
     """Five hours pass between samples, so that the rule fires every day. Now and then a new thing stands there."""
 
-    def __init__(self, taken):
-        self.taken, self.dropped = taken, 0
+    def __init__(self, taken, pause):
+        self.taken, self.pause, self.dropped = taken, pause, 0
 
     async def next_sample(self):
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(self.pause)
         self.taken.value += 1
         rng = random.Random(number := self.taken.value)
         things = [(0.8 * rng.random(), 0.7 * rng.random(), 0, 0)] if number % 7 == 0 else []
@@ -74,6 +86,14 @@ def _daemon(config, taken, seconds, aim):
     logging.basicConfig(level=logging.INFO)
     # The same code, with less waiting.
     trainings.SILENCE, service._LEARNING_SECONDS = timedelta(seconds=1), 0.2
+    popen = subprocess.Popen
+
+    def with_short_training(words, **options):
+        return popen(
+            [words[0], "-c", _SHORT_TRAINING, words[-1]] if "edgewatch.learn.worker" in words else words, **options
+        )
+
+    trainer.subprocess = SimpleNamespace(**vars(subprocess) | {"Popen": with_short_training})
 
     def timed(number, name, function):
         calls = itertools.count()
@@ -101,7 +121,8 @@ def _daemon(config, taken, seconds, aim):
             raised.write(f"{record.body['payload']['id']}\n".encode())
 
     Journal.commit = commit_and_note
-    service.run_daemon(load_settings(config), {"yard": _Yard(taken)})
+    # A daemon that aims at nothing leaves the processor to the training.
+    service.run_daemon(load_settings(config), {"yard": _Yard(taken, 0.1 if aim else 0.5)})
 
 
 class Victim:
@@ -111,20 +132,20 @@ class Victim:
         self.folder, self.store, self.port = folder, store, free_port()
         self.verdicts, self.live = set(), None
         """What the API has acknowledged. The live version is None while that is open."""
+        self.trainings = {}
         self._random, self._training_seconds = random.Random(seed), None
         self._taken, self._seconds = _FORKS.RawValue("i"), _FORKS.RawArray("d", len(ACTIVITIES))
         for day in range(12):
-            review(store, days_ago=day)
+            self._label_three_things(day)
         for _ in range(2):
             add_version(store, car=PERSON)
         rule = {"name": "Mornings", "label": "car", "hours": "00:00-12:00"}
         camera = {"source": "", "detector": fixed_detector(folder / "stock", car=PERSON), "rules": [rule]}
-        command = ["cp", "-r", fixed_detector(folder / "trained", car=CAR).parent, "{out}"]
         self._settings = {
             "timezone": "UTC",
             "cameras": {"yard": camera},
             "inference": {"threads": 1},
-            "learning": {"command": command, "niceness": 1, "correction_threshold": 1},
+            "learning": {"niceness": 1, "correction_threshold": 1},
             "web": {"port": self.port},
         }
         self._mqtt = broker.settings
@@ -135,8 +156,8 @@ class Victim:
         how_far = self._random.random()
         if activity == "a migration":
             self._kill_migration(how_far)
-        elif activity == "training":
-            self._kill_training(how_far)
+        elif ACTIVITIES[activity] is None:
+            self._kill_training(how_far, at_its_end=activity != "training")
         else:
             with self._running((activity, how_far, self._random.randrange(4))) as process:
                 wait_until(lambda: self._work() or not process.is_alive(), f"{activity}", 180)
@@ -161,6 +182,7 @@ class Victim:
         assert not any("error" in result for result in self._stored(CommandRow.result) if result)
         # Frames that were being replaced at the stop have had their rows changed first.
         assert named_files(self.store) <= self.store.files.sizes().keys()
+        assert self.store.files.sizes("models").keys() <= named_files(self.store)
         log = (self.folder / "daemon.log").read_text()
         assert not any(word in log for word in ("Traceback", "damaged", "ERROR")), log[-5000:]
         with closing(sqlite3.connect(self.folder / "data" / DATABASE_FILE)) as database:
@@ -184,6 +206,17 @@ class Victim:
         live = self._stored(VersionRow.id, VersionRow.state == VersionState.LIVE)
         assert live == self._stored(CameraRow.live_version) and self.live in (None, *live)
 
+    def _label_three_things(self, day):
+        """In other colours than those that the camera shows, which get the verdict that nothing is there."""
+        corners = [(0.3 * place + 0.15 * self._random.random(), 0.7 * self._random.random()) for place in range(3)]
+        things = [(left, top, left + 32 / 256, top + 32 / 128) for left, top in corners]
+        image = self.store.files.put(frame_key(new_id()), encode_jpeg(picture(*things).bgr()[..., ::-1].copy()))
+        item_id = add_item(self.store, days_ago=day, image=image, width=256, height=128, detections=[])
+        check = Check(boxes=[{"label": "car", "xyxy": thing} for thing in things])
+        with self.store.writing() as session:
+            add_classes(session, ensure_camera(session, "yard"), ["car"])
+            give_verdict(session, item_id, VerdictKind.CORRECTED, "ada", checks=[check])
+
     def _work(self):
         with suppress(httpx.TransportError):
             for item in self.api.get("/api/items", params={"limit": 2}).raise_for_status().json()["items"]:
@@ -205,31 +238,42 @@ class Victim:
         with self._running(data=data):
             self._wait_until_ready()
 
-    def _kill_training(self, how_far):
+    def _kill_training(self, how_far, at_its_end):
+        """Its end lasts from the first byte of the model's file to a little after the version is live."""
         if self._training_seconds is None:
             with self._running():
-                started = self._begin_training()
-                self._finish_training()
-                self._training_seconds = time.monotonic() - started
+                self._begin_training()
+                self._training_seconds = self._until_its_model_is_written(), 1.5 * self._until_it_has_ended()
         with self._running():
             self._begin_training()
-            time.sleep(how_far * self._training_seconds)
+            if at_its_end:
+                self._until_its_model_is_written()
+            time.sleep(how_far * self._training_seconds[at_its_end])
         with self._running():
-            self._finish_training()
+            wait_until(lambda: all(self._stored(TrainingRow.ended_at)), "the training to be done again", 180)
+        trained = VersionRow.origin == "trained"
+        made, promoted = self._stored(VersionRow.id, trained), self._stored(VersionRow.promoted_at, trained)
+        assert sorted(made) == sorted(self._stored(TrainingRow.version_id)), self._stored(TrainingRow.error)
+        assert any(promoted), self._stored(VersionRow.report, trained)[-1]["reason"]
+        redone = sum(self._stored(TrainingRow.crashes))
+        self.trainings = {"ended": len(made), "were promoted": sum(map(bool, promoted)), "had to start again": redone}
 
     def _begin_training(self):
-        """Returns when its process is past its imports."""
+        """Against a live version that is easy to beat. Returns when its process is past its imports."""
         self._wait_until_ready()
         self.live = None
+        if self.api.get("/api/cameras/yard/models").json()["live"] != 1:
+            self.api.post("/api/cameras/yard/versions/1/promote").raise_for_status()
         self.api.post("/api/cameras/yard/training").raise_for_status()
         not_begun = TrainingRow.ended_at.is_(None) & TrainingRow.stage.in_(["Waiting to start", "Starting"])
         wait_until(lambda: not self._stored(TrainingRow.id, not_begun), "the training to begin", 180)
-        return time.monotonic()
 
-    def _finish_training(self):
-        wait_until(lambda: all(self._stored(TrainingRow.ended_at)), "the training to end", 180)
-        made = self._stored(VersionRow.id, VersionRow.origin == "command")
-        assert sorted(made) == sorted(self._stored(TrainingRow.version_id)), self._stored(TrainingRow.error)
+    def _until_its_model_is_written(self):
+        before = set((folder := self.folder / "data" / "files" / "models").iterdir())
+        return _seconds_until(lambda: set(folder.iterdir()) - before, "the model's file")
+
+    def _until_it_has_ended(self):
+        return _seconds_until(lambda: all(self._stored(TrainingRow.ended_at)), "the training to end")
 
     def _wait_until_ready(self):
         wait_until(lambda: is_listening(self.port) and self.api.get("/readyz").is_success, "the daemon to be ready")
@@ -237,6 +281,12 @@ class Victim:
     def _stored(self, column, *conditions):
         with self.store.reading() as session:
             return list(session.scalars(select(column).where(*conditions)))
+
+
+def _seconds_until(condition, what):
+    started = time.monotonic()
+    wait_until(condition, what, 180, pause=0.005)
+    return time.monotonic() - started
 
 
 @contextmanager

@@ -18,12 +18,12 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_until(condition, what="the condition", timeout=60):
+def wait_until(condition, what="the condition", timeout=60, pause=0.05):
     """The first true value that `condition()` gives."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

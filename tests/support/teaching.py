@@ -21,7 +21,7 @@ from edgewatch.learn.versions import camera_settings, list_versions, load_live_d
 from edgewatch.pictures import cropped
 from edgewatch.sources.simulator import CarPark, SimulatedSource
 from edgewatch.store.tables.learning import Trigger
-from edgewatch.types import Detections
+from edgewatch.types import Detections, new_id
 from tests.support import needs
 from tests.support.learning import coco_folder, fixed_detector
 
@@ -116,8 +116,8 @@ def label_truly(api, scene, item, classes, frames=1):
 def train_here(store, settings):
     """Runs the queued training, or a new one, in this process. Returns its version."""
     with store.writing() as session:
-        request_training(session, "yard", Trigger.PERSON).claim = "ours"
-    run_training(store, settings, "ours")
+        request_training(session, "yard", Trigger.PERSON).claim = claim = new_id()
+    run_training(store, settings, claim)
     with store.reading() as session:
         assert latest_training(session, "yard").error is None
         return list_versions(session, "yard")[0]

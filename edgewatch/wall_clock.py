@@ -24,6 +24,11 @@ def utc_now() -> datetime:
     return known + timedelta(seconds=time.monotonic() - then)
 
 
+def on_steady_clock(timestamp: float) -> float:
+    """A recent time of `utc_now` on the monotonic clock, to compare with what may date from before a step."""
+    return time.monotonic() - (utc_now().timestamp() - timestamp)
+
+
 def resume_from(known: datetime) -> None:
     """`known` is the latest time from before this start."""
     global _last_known

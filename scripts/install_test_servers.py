@@ -19,6 +19,7 @@ DEBIAN_PACKAGES = {
     "chromium": "chromium",
     "initdb": "postgresql",
     "nginx": "nginx-light",
+    "faketime": "faketime",
 }
 CONDA_FORGE_PACKAGES = {"mediamtx": "mediamtx 1.17.*", "weed": "seaweedfs"}
 

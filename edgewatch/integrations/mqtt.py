@@ -31,7 +31,8 @@ class Publisher(threading.Thread):
         self._news = journal.has_news[OUTBOX]
         self._stopping = threading.Event()
         self._retained: dict[str, str] = {}
-        self._away_until = time.time()
+        self._last_late = journal.newest_number(OUTBOX)
+        """An event's number. A time would make all that follow late once the clock has stepped back."""
         self.connected = False
         self.discovery = Discovery(settings, journal, base_url, self._news.set, status)
 
@@ -52,7 +53,7 @@ class Publisher(threading.Thread):
             try:
                 client = connect(self._settings, f"edgewatch-{self._journal.runner_id[:12]}", self._will())
                 logger.info("Connected to the MQTT broker at %s:%s.", *address(self._settings))
-                self._away_until = time.time() if failures else self._away_until
+                self._last_late = self._journal.newest_number(OUTBOX) if failures else self._last_late
                 failures, said, self.connected = 0, "", True
                 try:
                     self._serve(client)
@@ -95,7 +96,7 @@ class Publisher(threading.Thread):
 
     def _send(self, client: Client, event: Record) -> list[MQTTMessageInfo]:
         payload, raised = event.body["payload"], event.body["raised"]
-        payload["late"] = raised < self._away_until or abs(time.time() - raised) > _LATE_AFTER_SECONDS
+        payload["late"] = event.number <= self._last_late or abs(time.time() - raised) > _LATE_AFTER_SECONDS
         if "item" in payload:
             payload["url"] = f"{self._base_url}/#/items/{payload['item']}"
         # The picture goes first, so that whoever acts on the alert finds it there.

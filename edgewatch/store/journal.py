@@ -156,6 +156,10 @@ class Journal:
         rows = self._run(query, (queue, count))
         return [Record(kind, json.loads(body), data, number) for kind, body, data, number in rows]
 
+    def newest_number(self, queue: str) -> int:
+        """All that is added later has a higher one."""
+        return int(self._run("SELECT ifnull(max(number), 0) FROM records WHERE queue = ?", [queue])[0][0])
+
     def waiting(self, queue: str) -> int:
         return int(self._run("SELECT total(records) FROM backlog WHERE queue = ?", [queue])[0][0])
 

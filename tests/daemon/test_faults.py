@@ -1,7 +1,6 @@
 """The real daemon on a machine that fails it. `test_service` has the absent broker and the second daemon."""
 
 import sqlite3
-import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -12,17 +11,21 @@ from edgewatch.store.tables.watching import DistanceRow, ItemRow
 from tests.support.broker import mosquitto
 from tests.support.cable import cable_to
 from tests.support.daemon import daemon
-from tests.support.faults import disk_full, set_clock
+from tests.support.faults import FakeClock, disk_full
 from tests.support.learning import CAR, add_version, fixed_detector
+from tests.support.processes import wait_until
 from tests.support.streams import mediamtx, numbered_frame, write_clip
 from tests.support.upkeep import stored
+
+SUMMER_TIME = datetime(2026, 3, 29, 1, tzinfo=UTC)
+"""Berlin's clocks go from 02:00 to 03:00."""
+AFTER_THE_CHANGE = {"name": "After the change", "label": "car", "hours": "03:00-03:30", "weekdays": ["sun"]}
 
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    """Gives what starts the daemon, the camera's cable, and the broker's messages."""
-    monkeypatch.setenv("CLOCK", str(tmp_path / "clock"))
-    set_clock(tmp_path / "clock", 0)
+    """Gives what starts the daemon, the camera's cable, the broker's messages, and the daemon's clock."""
+    clock = FakeClock(tmp_path / "clock")
     clip = write_clip(tmp_path / "clip.mp4", [numbered_frame(0, (160, 96))] * 20, gop=5)
     with (
         mediamtx(tmp_path) as server,
@@ -31,13 +34,15 @@ def site(tmp_path, monkeypatch):
         mosquitto(tmp_path) as broker,
         broker.subscribed() as inbox,
     ):
+        for name, value in clock.environment.items():
+            monkeypatch.setenv(name, value)
 
         def start(ready=True, **camera):
             camera = {"source": cable.url, "interval": 0.5, "offline_after": 3600} | camera
-            settings = {"cameras": {"yard": camera}, "mqtt": broker.settings}
-            return daemon(tmp_path, settings, sources="tests.support.faults:follow_clock", ready=ready)
+            settings = {"cameras": {"yard": camera}, "mqtt": broker.settings, "timezone": "Europe/Berlin"}
+            return daemon(tmp_path, settings, ready=ready)
 
-        yield start, cable, inbox
+        yield start, cable, inbox, clock
 
 
 def captured(running):
@@ -64,25 +69,26 @@ def wait_for_problem(running, inbox, words):
 
 def test_the_daemon_outlasts_its_machines_faults(site, tmp_path):
     """In two runs, because a start is what costs."""
-    start, cable, inbox = site
+    start, cable, inbox, clock = site
     with start(offline_after=2) as running:
         running.wait_for_samples("yard", 1)
         item_id = captured(running)
+        step_the_clock_back(running, clock)
         fill_the_disk(running, item_id, cable, inbox)
         lock_the_database(running, item_id)
-        step_the_clock_back(running, tmp_path / "clock")
         version = add_version(running.store)
     assert "Traceback" not in running.log
 
     (tmp_path / "data" / "files" / version.model).write_bytes(b"torn")
     (state,) = (tmp_path / "data").rglob("state.json")
     state.write_text(state.read_text().replace('"entries"', '"entriez"'))
-    set_clock(tmp_path / "clock", -time.time())
+    clock.set(datetime(1970, 1, 1, 0, 0, 20, tzinfo=UTC))
     stock, rule = fixed_detector(tmp_path / "stock", car=CAR), {"name": "Car", "label": "car"}
-    with start(ready=False, detector=stock, rules=[rule]) as running:
+    with start(ready=False, detector=stock, rules=[rule, AFTER_THE_CHANGE]) as running:
         assert "damaged" in inbox.wait_for("edgewatch/yard/model/rolled_back")[0]["message"]
         assert "state.json is damaged" in running.log
-        go_on_in_1970_until_the_clock_is_set(running, inbox, tmp_path / "clock")
+        go_on_in_1970_until_the_clock_is_set(running, inbox, clock)
+        cross_into_summer_time(inbox, clock)
     assert "Traceback" not in running.log
 
 
@@ -98,6 +104,7 @@ def fill_the_disk(running, item_id, cable, inbox):
     wait_for_readiness(running, "ready")
     running.wait_for(lambda: alert["item"] in stored(running.store, ItemRow.id), "the item that waited in memory")
     assert inbox.events("edgewatch/yard/alert/fault").count(alert) == 1
+    assert not alert["late"]
 
 
 def lock_the_database(running, item_id):
@@ -112,7 +119,7 @@ def lock_the_database(running, item_id):
 
 
 def step_the_clock_back(running, clock):
-    set_clock(clock, -3600)
+    clock.shift(-3600)
     running.wait_for(lambda: "The clock has stepped back" in running.log, "the step to be logged")
     running.wait_for_samples("yard", 2)
 
@@ -120,13 +127,23 @@ def step_the_clock_back(running, clock):
 def go_on_in_1970_until_the_clock_is_set(running, inbox, clock):
     wait_for_readiness(running, "the clock is not set")
     wait_for_problem(running, inbox, "The clock is not set")
-    (alert,) = inbox.wait_for("edgewatch/yard/alert/rule")
+    alert = inbox.wait_for("edgewatch/yard/alert/rule")[0]
     assert judge(running, captured(running)).status_code == 201
     assert running.metric("distance") is None
 
-    set_clock(clock, 0)
+    clock.shift(0)
     wait_for_readiness(running, "ready")
     running.wait_for(lambda: running.metric("distance") is not None, "novelty to go on")
     columns = (ItemRow.time, ItemRow.stored_at, VerdictRow.time, DistanceRow.time)
     times = [moment for column in columns for moment in stored(running.store, column)]
     assert min(*times, datetime.fromisoformat(alert["time"])) > datetime.now(UTC) - timedelta(hours=2)
+
+
+def cross_into_summer_time(inbox, clock):
+    def fired():
+        alerts = [one for one in inbox.events("edgewatch/yard/alert/rule") if one["rule"] == AFTER_THE_CHANGE["name"]]
+        return [datetime.fromisoformat(one["time"]) for one in alerts if one["time"].startswith(f"{SUMMER_TIME:%F}")]
+
+    clock.set(SUMMER_TIME - timedelta(seconds=4))
+    (moment,) = wait_until(fired, "the rule's hours to begin", 120)
+    assert moment >= SUMMER_TIME

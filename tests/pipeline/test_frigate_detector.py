@@ -1,5 +1,5 @@
+import time
 from contextlib import closing
-from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from edgewatch.pictures import ArrayPicture
 from edgewatch.pipeline.frigate_detector import FrigateDetector, FrigateModel
 from edgewatch.store.database import Store
 from edgewatch.types import Sample
+from edgewatch.wall_clock import utc_now
 from tests.support.broker import mosquitto
 from tests.support.frigate import event, publish
 from tests.support.learning import add_version
@@ -30,7 +31,7 @@ def test_events_need_a_broker():
         Settings(cameras={"yard": YARD})
 
 
-def test_a_taught_model_takes_over_its_classes_and_frigate_keeps_the_rest(tmp_path):
+def test_a_taught_model_takes_over_its_classes_and_frigate_keeps_the_rest(tmp_path, monkeypatch):
     with mosquitto(tmp_path) as broker, closing(Store(tmp_path)) as store:
         settings = Settings(cameras={"yard": YARD}, mqtt=broker.settings, frigate={"topic_prefix": "home/nvr"})
         camera, feed = settings.cameras["yard"], open_feed(settings)
@@ -40,17 +41,22 @@ def test_a_taught_model_takes_over_its_classes_and_frigate_keeps_the_rest(tmp_pa
         boxes = [("person", 0), ("person", 300), ("car", 100), ("dog", 150)]
         for label, left in boxes:
             publish(broker, "home/nvr/events", event(id=f"{left}", label=label, box=(left, 0, left + 40, 100)))
-        wait_until(lambda: len(feed.sightings("yard", datetime.now(UTC).timestamp())) == len(boxes))
+        wait_until(lambda: len(feed.sightings("yard", utc_now().timestamp())) == len(boxes))
 
         def lefts():
             stock = FrigateModel(tuple(camera.frigate_events.thresholds))
             model = FrigateDetector(
                 load_live_detector(store, settings, "yard", camera, stock=stock), camera, feed, "yard"
             )
-            found = model.detect_sample(Sample(datetime.now(UTC), ArrayPicture(np.zeros((200, 400, 3), np.uint8)), ""))
+            found = model.detect_sample(Sample(utc_now(), ArrayPicture(np.zeros((200, 400, 3), np.uint8)), ""))
             return sorted(zip(found.labels, found.xyxy[:, 0].astype(float).round(2).tolist(), strict=True))
 
         assert lefts() == [("car", 0.25), ("person", 0)]
         add_version(store, car=(0.8, 0.5, 1, 1), fox=(0.2, 0.6, 0.4, 1))
         assert lefts() == [("car", 0.4), ("fox", 0.1), ("person", 0)]
+
+        real = time.time
+        for step in (-3600, 3600, -real()):
+            monkeypatch.setattr(time, "time", lambda step=step: real() + step)
+            assert lefts() == [("car", 0.4), ("fox", 0.1), ("person", 0)]
         feed.stop()

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from tests.support import needs
 
@@ -41,13 +40,31 @@ def take_all_room(folder):
     return folder / "recording"
 
 
-def follow_clock():
-    """As a daemon's `sources`: its clock is then off by the seconds in the file $CLOCK."""
-    real, file = time.time, Path(os.environ["CLOCK"])
-    time.time = lambda: real() + float(file.read_text())
-    return {}
+_SLEEP_THAT_WORKS = "import threading, time\ntime.sleep = lambda seconds: threading.Event().wait(seconds) and None\n"
+"""Before 0.9.11, libfaketime breaks Python's `sleep`, by shifting its deadline on the monotonic clock."""
 
 
-def set_clock(file, seconds_off):
-    (new := file.with_suffix(".new")).write_text(str(seconds_off))
-    new.replace(file)
+class FakeClock:
+    """The wall clock of processes that have its `environment`, for Python and FFmpeg alike, through libfaketime."""
+
+    def __init__(self, folder):
+        folder.mkdir()
+        self._file = folder / "offset"
+        self.shift(0)
+        (folder / "sitecustomize.py").write_text(_SLEEP_THAT_WORKS)
+        asking = [needs.program("faketime"), "-m", "-f", "+0", "printenv", "LD_PRELOAD"]
+        self.environment = {
+            "LD_PRELOAD": subprocess.check_output(asking, text=True).strip(),
+            "FAKETIME_TIMESTAMP_FILE": str(self._file),
+            "FAKETIME_CACHE_DURATION": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "NO_FAKE_STAT": "1",
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")])),
+        }
+
+    def shift(self, seconds_off):
+        (new := self._file.with_suffix(".new")).write_text(f"{seconds_off:+.0f}")
+        new.replace(self._file)
+
+    def set(self, moment):
+        self.shift(moment.timestamp() - time.time())

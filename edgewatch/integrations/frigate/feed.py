@@ -15,6 +15,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.integrations.broker import BrokerError, connect, hang_up
 from edgewatch.integrations.frigate.objects import Event, Sighting, TrackedObjects
 from edgewatch.types import new_id
+from edgewatch.wall_clock import on_steady_clock
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +38,11 @@ class FrigateFeed(threading.Thread):
 
     def sightings(self, camera: str, at: float) -> list[Sighting]:
         with self._lock:
-            return self._cameras[camera].at(at)
+            return self._cameras[camera].at(on_steady_clock(at))
 
     def changed_between(self, camera: str, start: float, end: float) -> bool:
         with self._lock:
-            return self._cameras[camera].changed_between(start, end)
+            return end < start or self._cameras[camera].changed_between(on_steady_clock(start), on_steady_clock(end))
 
     def problem(self, camera: str) -> str | None:
         """Why Frigate's word on this camera cannot be had."""
@@ -98,7 +99,7 @@ class FrigateFeed(threading.Thread):
             return
         with self._lock:
             self._problem = None
-            self._cameras[event.after.camera].hear(event, time.time())
+            self._cameras[event.after.camera].hear(event, time.monotonic())
 
 
 def open_feed(settings: Settings) -> FrigateFeed | None:

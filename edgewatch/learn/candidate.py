@@ -9,11 +9,11 @@ from edgewatch.learn.contest import Contest
 from edgewatch.learn.cross_validation import cross_validate
 from edgewatch.learn.examples import Example
 from edgewatch.learn.gate import GateReport, OnProgress, choose_frames, compare, judge
+from edgewatch.learn.head_trainer import HeadTrainer
 from edgewatch.learn.plan import make_plan
 from edgewatch.learn.roles import assign_roles, hand_back
 from edgewatch.learn.splits import split_examples
 from edgewatch.learn.suspects import Opinions, Suspect, find_suspects, without
-from edgewatch.learn.training import Trainer
 from edgewatch.vision.cards import DetectorCard
 from edgewatch.vision.detector import Detector, open_detector
 from edgewatch.vision.embedder import load_embedder
@@ -54,7 +54,7 @@ def build_candidate(
     on_progress(0, "Reading the labels")
     embedder = load_embedder(settings.inference)
     plan = make_plan(examples, roles.own, embedder)
-    trainer = Trainer(examples, classes, plan, embedder)
+    trainer = HeadTrainer(examples, classes, plan, embedder)
 
     split = split_examples(examples, settings.timezone)
     unverified = [name for name in roles.own if not split.can_verify(name)]

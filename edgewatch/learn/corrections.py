@@ -18,7 +18,7 @@ from edgewatch.learn.matching import match
 from edgewatch.learn.rate import LATEST_OF_A_REASON, STRATA, Share, overall_share, shares_by_reason
 from edgewatch.learn.verdict_labels import confident_boxes
 from edgewatch.learn.versions import camera_settings, guarded_classes, is_drifting, live_version, title
-from edgewatch.store.deleting import batches
+from edgewatch.store.batching import batches
 from edgewatch.store.files import Files
 from edgewatch.store.tables.learning import VersionRow
 from edgewatch.store.tables.review import LabelRow, VerdictRow

@@ -8,9 +8,9 @@ from edgewatch.config import InferenceSettings
 from edgewatch.learn.calibration import Calibration, fit_calibration
 from edgewatch.learn.examples import Example
 from edgewatch.learn.gate import choose_frames
+from edgewatch.learn.head_trainer import HeadTrainer
 from edgewatch.learn.lessons import Lesson
 from edgewatch.learn.splits import Split
-from edgewatch.learn.training import Trainer
 from edgewatch.types import Detections
 from edgewatch.vision.detector import open_detector
 
@@ -31,7 +31,7 @@ class CrossValidation:
 
 
 def cross_validate(
-    trainer: Trainer,
+    trainer: HeadTrainer,
     split: Split,
     unverified: Collection[str],
     settings: InferenceSettings,

@@ -23,6 +23,7 @@ from edgewatch.learn.verdicts import MOST_CLASSES
 from edgewatch.pictures import encode_jpeg
 from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
 from edgewatch.sources.images import read_image
+from edgewatch.store.batching import batches
 from edgewatch.store.cameras import add_classes, effective_settings, ensure_camera
 from edgewatch.store.database import Store
 from edgewatch.store.files import frame_key
@@ -37,7 +38,6 @@ Progress = Callable[[Sequence[LabelledImage]], Iterable[LabelledImage]]
 _ID_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UNMOVED_IOU = 0.98
 _SHAPE_TOLERANCE = 0.02
-_BATCH = 200
 _GLIMPSE_WH = (64, 36)
 
 
@@ -80,9 +80,9 @@ def import_labels(store: Store, settings: Settings, camera: str, path: Path, pro
     with store.writing() as session:
         add_classes(session, row := ensure_camera(session, camera), result.classes)
     # Short transactions leave the database to the daemon in between. Repeating the import finishes an interrupted one.
-    for start in range(0, len(frames), _BATCH):
+    for batch in batches(frames):
         with store.writing() as session:
-            for frame, image in frames[start : start + _BATCH]:
+            for frame, image in batch:
                 frame.view_id = row.view_id
                 _add_label(session, frame, image, result)
     return result

@@ -27,7 +27,7 @@ class Command(StrEnum):
     """`view_id`, `realign`: move the geometry and the reference with the camera, or else start a new reference."""
 
 
-def send(session: Session, camera: str, command: Command, **payload: Any) -> int:
+def send(session: Session, camera: str, command: Command, /, **payload: Any) -> int:
     """Returns the id of the `CommandRow`. A command that fails ends with the result `error`."""
     row = CommandRow(camera=camera, kind=command, payload=payload)
     session.add(row)

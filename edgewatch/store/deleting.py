@@ -1,25 +1,15 @@
 """Deleting frames and items with all that hangs on them. The files are for the caller to delete after the commit."""
 
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from edgewatch.store.batching import batches
 from edgewatch.store.rules import delete_rule
 from edgewatch.store.tables.learning import RecheckRow
 from edgewatch.store.tables.review import LabelRow, VerdictRow
 from edgewatch.store.tables.watching import CommandRow, FrameRow, ItemRow, RuleRow
-
-T = TypeVar("T")
-
-_AT_ONCE = 400
-
-
-def batches(things: Iterable[T]) -> Iterator[list[T]]:
-    """Few enough for one `IN`, and for a transaction that leaves the database to others soon."""
-    listed = list(things)
-    return (listed[start : start + _AT_ONCE] for start in range(0, len(listed), _AT_ONCE))
 
 
 def delete_frames(session: Session, frame_ids: Iterable[str]) -> list[str]:

@@ -14,9 +14,10 @@ from sqlalchemy.exc import DBAPIError
 
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.certificates import CERTIFICATES
+from edgewatch.store.batching import batches
 from edgewatch.store.copying import copy_rows, copy_sqlite
 from edgewatch.store.database import DATABASE_FILE, Store
-from edgewatch.store.deleting import batches, delete_frames
+from edgewatch.store.deleting import delete_frames
 from edgewatch.store.journal import RUNNER
 from edgewatch.store.journal_difference import apply_difference
 from edgewatch.store.reserve import Reserve

@@ -15,10 +15,11 @@ from edgewatch.corpus.cache import Cache
 from edgewatch.corpus.stored import SetFolder
 from edgewatch.errors import EdgewatchError
 from edgewatch.learn.trainings import cancel_training
+from edgewatch.store.batching import batches
 from edgewatch.store.cameras import get_camera
-from edgewatch.store.commands import Command
+from edgewatch.store.commands import Command, send
 from edgewatch.store.database import Store
-from edgewatch.store.deleting import batches, delete_frames, delete_items
+from edgewatch.store.deleting import delete_frames, delete_items
 from edgewatch.store.errors import ConflictError
 from edgewatch.store.review import get_item
 from edgewatch.store.tables.review import LabelRow
@@ -106,13 +107,12 @@ def begin(store: Store, erasure: Erasure, user: str | None) -> int:
     """Erases what the store holds. Returns the id of the command that is done once the runner has followed."""
     with store.writing() as session:
         payload = erasure.model_copy(update={"user": user}).model_dump(mode="json")
-        command = CommandRow(camera=erasure.camera, kind=Command.ERASE, payload=payload)
-        session.add(command)
         has_runner = get_camera(session, erasure.camera).runner_id is not None
-    sweep(store, command.id)
+        command_id = send(session, erasure.camera, Command.ERASE, **payload)
+    sweep(store, command_id)
     if not has_runner:
-        finish(store, command.id)
-    return command.id
+        finish(store, command_id)
+    return command_id
 
 
 def unfinished(store: Store, runner_id: str) -> list[CommandRow]:

@@ -11,9 +11,10 @@ from sqlalchemy import ColumnElement, Select, and_, exists, or_, select, true
 from sqlalchemy.orm import Session
 
 from edgewatch.config.retention import RetentionSettings
+from edgewatch.store.batching import batches
 from edgewatch.store.commands import Command
 from edgewatch.store.database import Store
-from edgewatch.store.deleting import batches, delete_frames, delete_items
+from edgewatch.store.deleting import delete_frames, delete_items
 from edgewatch.store.tables.learning import TrainingRow, VersionRow, VersionState
 from edgewatch.store.tables.review import HoldRow, LabelRow, VerdictRow
 from edgewatch.store.tables.watching import REASON_BITS, CommandRow, FrameRow, ItemRow, ItemState, RuleRow

@@ -24,7 +24,7 @@ _PROJECTION_VIEWS, _PROJECTION_CELLS = 8, 400
 _CUTOUT_FRAMES = 40
 
 
-class Trainer:
+class HeadTrainer:
     """Features cost far more than heads, so the lessons made once serve several heads."""
 
     def __init__(self, examples: Sequence[Example], classes: Sequence[str], plan: Plan, embedder: Embedder) -> None:

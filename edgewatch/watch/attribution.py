@@ -68,6 +68,8 @@ class Attribution:
     """What is left once the things' memories count as reference."""
     heat: Floats
     """Novelty by cell, without what a changed scene explains."""
+    anywhere: Floats
+    """That measure by cell, likewise. Else whatever passed over snow would seem to have stayed as long as the snow."""
 
     def levels(self, sight: Sight) -> Floats:
         """For the history, where only a new thing may pass a threshold."""
@@ -100,13 +102,13 @@ def attribute(sight: Sight, things: list[Thing], calendar: Calendar) -> Attribut
         gauge = replace(gauge, thresholds=gauge.thresholds * slack)
         claims[backdrop].new_look |= bool(gauge.heat(distances).max() > _NEW_LOOK)
     elif scene_far:
-        return Attribution(claims, distances, gauge.heat(distances))
+        return Attribution(claims, distances, gauge.heat(distances), distances.anywhere)
     local = [thing for thing in things if not thing.whole_scene]
     own_claims, unexplained = _local_claims(replace(sight, distances=distances, gauge=gauge), local)
     scale = slack * max(whole.novelty, 1.0)
     for claim in own_claims.values():
         claim.regions = [Region(region.xyxy, region.novelty * scale) for region in claim.regions]
-    return Attribution(claims | own_claims, unexplained, gauge.heat(distances) * scale)
+    return Attribution(claims | own_claims, unexplained, gauge.heat(distances) * scale, distances.anywhere)
 
 
 def _may_grow_into_scene(thing: Thing, sight: Sight) -> bool:

@@ -100,16 +100,16 @@ class NoveltyWatch:
         score, light = sight.gauge.score(distances, learning=learning), self._calendar.light(time, embedded.colours)
 
         if learning:
-            levels = distances.levels
+            levels, anywhere = distances.levels, distances.anywhere
             self._admit(sight, score.novelty)
         else:
             attribution = attribute(sight, state.things, self._calendar)
-            levels = attribution.levels(sight)
+            levels, anywhere = attribution.levels(sight), attribution.anywhere
             self._far.see(Frame(sample, score, light=light), sight, attribution)
             if (new := attribution.claims.get(None)) and not new.whole_scene:
                 self.keep_out(new.boxes, sight.since)
             self._learn_around_things(sight, score)
-        self._recent.append((time, distances.anywhere))
+        self._recent.append((time, anywhere))
         self._levels = levels if self.nearest and not unmet_light else None
         self._last = sight, Observation(score, light)
         return self.unchanged(time)

@@ -52,6 +52,18 @@ def test_what_was_marked_as_nothing_stays_quiet_when_it_returns(camera):
     assert len(camera.items_on(place)) == 1
 
 
+def test_a_thing_on_snow_counts_as_lasting_only_once_it_has_stayed(camera):
+    park = CarPark(1)
+    park.add("snow", THURSDAY + 3 * HOUR)
+    park.add("tent", THURSDAY + 12 * HOUR)
+    camera.watch(park, THURSDAY + 8 * HOUR, THURSDAY + 13 * HOUR)
+    place = box_of(park, "tent", THURSDAY + 12 * HOUR)
+    on_arrival = max((item.novelty for item in camera.items_on(place)), default=1)
+    camera.see(park.sample(THURSDAY + 12 * HOUR + MINUTE))
+    (stayed,) = camera.items_on(place)
+    assert stayed.novelty > 1.2 * on_arrival
+
+
 def test_the_plough_tops_the_first_snowy_day_and_the_second_winter_is_quiet(camera):
     park = CarPark(1)
     park.add("snow", THURSDAY + 3 * HOUR, THURSDAY + 3 * DAY, every=365 * DAY)

@@ -1,5 +1,7 @@
 """Settings from flags, the environment and a YAML file, in that order of precedence."""
 
+import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +62,8 @@ def _without_stray_logins(values: dict[str, Any]) -> dict[str, Any]:
 
 def _tidied(value: Any, keys: KeyPath, folder: Path) -> Any:
     """The file's data with empty settings left out, and paths made relative to the file's own folder."""
+    if keys == ("learning", "command"):
+        return _with_program_in(folder, value)
     if isinstance(value, dict):
         return {
             key: _tidied(child, (*keys, key), folder)
@@ -73,6 +77,15 @@ def _tidied(value: Any, keys: KeyPath, folder: Path) -> Any:
         if names_a_card or _is_among(keys, _PATHS):
             return str(folder / Path(value).expanduser()) if value.startswith("~/") else str(folder / value)
     return value
+
+
+def _with_program_in(folder: Path, command: Any) -> Any:
+    """`./train.sh` is the one beside the file, if there is one. A mistake is left for the setting to name."""
+    with suppress(ValueError, TypeError, OSError):
+        program, *arguments = shlex.split(command) if isinstance(command, str) else command
+        if "/" in program and (folder / program).is_file():
+            return [str(folder / program), *arguments]
+    return command
 
 
 def _is_among(keys: KeyPath, patterns: Any) -> bool:

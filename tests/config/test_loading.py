@@ -58,6 +58,14 @@ def test_a_login_with_no_address_stops_only_a_command_that_alerts(monkeypatch, v
         load_settings(alerting=True)
 
 
+@pytest.mark.parametrize("command", ["./train.sh '{labels}' {out}", "[./train.sh, '{labels}', '{out}']"])
+def test_a_training_program_is_found_beside_the_file(load, tmp_path, command):
+    text = f"learning:\n  command: {command}"
+    assert load(text).learning.command == ["./train.sh", "{labels}", "{out}"]
+    (tmp_path / "train.sh").touch()
+    assert load(text).learning.command == [str(tmp_path / "train.sh"), "{labels}", "{out}"]
+
+
 def test_variables_alone_can_name_the_broker(monkeypatch):
     monkeypatch.setenv("EDGEWATCH_MQTT__HOST", "broker")
     assert load_settings().mqtt.host == "broker"

@@ -45,7 +45,7 @@ def compare_embedder(python, name, pictures):
 
 
 def compare_detector(python, pictures):
-    detector = load_detector(STOCK_DETECTOR, InferenceSettings())
+    detector = load_detector(STOCK_DETECTOR, InferenceSettings(full_precision=True))
     images = {f"{STOCK_DETECTOR}/{n}": picture.bgr() for n, picture in enumerate(pictures)}
     answers = ask_publishers(python, images)
     boxes, repeats, ours_alone, overlaps, gaps = 0, 0, 0, [], []

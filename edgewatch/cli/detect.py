@@ -44,11 +44,12 @@ def detect(
         with store.reading() as session:
             view = camera_settings(session, settings, camera)
     samples = samples_with_progress(source, interval or view.interval, settings.timezone, "Detecting")
+    as_published = settings.inference.model_copy(update={"full_precision": True})
     with results(out) as rows:
         model: Detector = (
             load_live_detector(store, settings, camera, view)
             if camera
-            else load_detector(detector or view.detector, settings.inference)
+            else load_detector(detector or view.detector, as_published)
         )
         for sample in samples:
             row = detection_row(masked_sample(sample, view.privacy_masks), model, view.crop)

@@ -1,7 +1,6 @@
 """The questions of `edgewatch init`, in order."""
 
 import math
-import os
 import socket
 from functools import partial
 from typing import Any
@@ -18,9 +17,9 @@ from edgewatch.setup.draft import Draft, valid
 from edgewatch.setup.from_frigate import FrigateImport
 from edgewatch.setup.interview import Flags, Interview
 from edgewatch.vision.coco import COCO_CLASSES
-from edgewatch.vision.sessions import default_threads
+from edgewatch.vision.sessions import default_threads, usable_cores
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CORES = usable_cores()
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 

@@ -71,6 +71,7 @@ BUILT_INS = {
             "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
             167,
             "edgewatch.vision.graphs.detr:build_detr",
+            graph_version=2,
         ),
     )
 }

@@ -62,10 +62,12 @@ class Detector(Protocol):
 class CardDetector:
     """An ONNX file, read as its card says."""
 
-    def __init__(self, name: str, graph: bytes, card: DetectorCard, settings: InferenceSettings) -> None:
+    def __init__(
+        self, name: str, graph: bytes | onnx.ModelProto, card: DetectorCard, settings: InferenceSettings
+    ) -> None:
         self.name, self.card, self.cut = name, card, card.cut
         self._layout, self._settings = LAYOUTS[card.layout], settings
-        self._session = Session(name, onnx.load_from_string(graph) if card.teaching else graph, settings)
+        self._session = Session(name, graph, settings)
         self.device = self._session.device
         self.classes = card.classes or self._exported_classes()
         self._picture_input = self._find_picture_input()
@@ -157,7 +159,7 @@ class TaughtDetector(CardDetector):
     def __init__(
         self, name: str, graph: bytes, card: DetectorCard, teaching: Teaching, settings: InferenceSettings
     ) -> None:
-        super().__init__(name, graph, card, settings)
+        super().__init__(name, onnx.load_from_string(graph), card, settings)
         self._teaching = teaching
         head = cut(onnx.load_from_string(graph), [BOXES, SCORES], teaching.maps)
         self._head = Session(name, head.SerializeToString(), settings)
@@ -197,7 +199,7 @@ def load_detector(name_or_card: str, settings: InferenceSettings) -> CardDetecto
         return open_detector(Path(name_or_card).stem, read_graph(card), card, settings)
     with _loading:
         if (detector := _in_use.get(settings)) is None:
-            graph = built_in_graph(BUILT_INS[STOCK_DETECTOR], settings.models_dir)
+            graph = onnx.load_from_string(built_in_graph(BUILT_INS[STOCK_DETECTOR], settings.models_dir))
             card = DetectorCard(layout="edgewatch", classes=COCO_CLASSES, cut=0.7)
             detector = _in_use[settings] = _Detr(STOCK_DETECTOR, graph, card, settings)
         return detector

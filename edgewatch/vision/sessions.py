@@ -122,9 +122,13 @@ def describe_shapes(tensors: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} {tuple(getattr(tensor, 'shape', ()))}" for name, tensor in tensors.items())
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def default_threads() -> int:
-    """The cores that this process may use, up to the four past which models this small gain little."""
-    return min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    """Past four, models this small gain little."""
+    return min(4, usable_cores())
 
 
 def _start(graph: bytes | onnx.ModelProto, device: str, settings: InferenceSettings) -> Any:

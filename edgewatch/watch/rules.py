@@ -17,7 +17,8 @@ from edgewatch.watch.counts import in_zone
 _LONGEST_ABSENCE_SECONDS = 60
 _ABSENCE_PER_STAY = 0.1
 _SAME_PLACE = 0.5
-_JITTER = 0.1
+_JITTER = 0.2
+"""Of a box's shorter side: how far a detector's idea of where it stands is often out."""
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,14 @@ from onnx import TensorProto
 
 from edgewatch.errors import EdgewatchError
 from edgewatch.geometry import iou
+from edgewatch.learn.matching import match
 from edgewatch.pictures import ArrayPicture
+from edgewatch.sources.images import find_images, read_image
 from edgewatch.vision.cards import DetectorCard
 from edgewatch.vision.coco import COCO_CLASSES, COCO_IDS
 from edgewatch.vision.detector import STOCK_DETECTOR, load_detector, open_detector
-from tests.support.vision import ONE_THREAD, RECORDED, graph_taking, pattern
+from tests.support import needs
+from tests.support.vision import FULL_PRECISION, ONE_THREAD, RECORDED, graph_taking, pattern
 
 CLASSES = ("car", "van", "bus")
 WIDE = ArrayPicture(np.full((100, 200, 3), (10, 20, 30), np.uint8))
@@ -115,7 +118,7 @@ def test_classes_come_from_the_file_when_the_card_has_none():
 
 
 def test_the_stock_detector_answers_as_the_publishers_code_did():
-    stock = load_detector(STOCK_DETECTOR, ONE_THREAD)
+    stock = load_detector(STOCK_DETECTOR, FULL_PRECISION)
     boxes, labels, scores = (
         np.load(RECORDED)[f"{STOCK_DETECTOR}/pattern/{part}"] for part in ("boxes", "labels", "scores")
     )
@@ -124,5 +127,16 @@ def test_the_stock_detector_answers_as_the_publishers_code_did():
     assert found.confidence[0] == pytest.approx(scores[best], abs=0.03)
     assert iou(found.xyxy[0], boxes[best]) > 0.98
     assert found.scores.shape[1] == len(COCO_CLASSES) == len(COCO_IDS) == 80
-    assert load_detector(STOCK_DETECTOR, ONE_THREAD) is stock
+    assert load_detector(STOCK_DETECTOR, FULL_PRECISION) is stock
     assert [stock.input_size(size) for size in [(640, 480), (3840, 2160)]] == [(1066, 800), (1333, 750)]
+
+
+def test_in_integers_the_stock_detector_finds_nearly_the_same_boxes():
+    exact, quick = (load_detector(STOCK_DETECTOR, settings) for settings in (FULL_PRECISION, ONE_THREAD))
+    found = []
+    for picture in map(read_image, find_images(needs.footage("coco-50"))[:2]):
+        wanted, given = exact.detect(picture), quick.detect(picture)
+        assert not np.array_equal(wanted.confidence, given.confidence)
+        found += (match(wanted[wanted.confidence >= exact.cut], given) >= 0).tolist()
+    assert len(found) > 10
+    assert np.mean(found) >= 0.9

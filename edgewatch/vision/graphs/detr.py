@@ -6,16 +6,22 @@ from onnx import TensorProto
 
 from edgewatch.vision.coco import COCO_IDS
 from edgewatch.vision.graphs.builder import BOXES, SCORES, Graph, Weights
+from edgewatch.vision.graphs.precision import record_ranges
 from edgewatch.vision.graphs.resnet import ResNet
 from edgewatch.vision.layouts import CENTRE_TO_CORNERS
 
 WIDTH, HEADS, LAYERS = 256, 8, 6
+# Its backbone was trained on with batch normalisation frozen, and outgrew those statistics. 2 to 3 do equally well.
+_HEADROOM = 2.5
 
 
 def build_detr(weights: Weights) -> onnx.ModelProto:
     graph = Graph()
     backbone = {name.removeprefix("model.backbone.conv_encoder.model."): value for name, value in weights.items()}
-    features = ResNet(graph, backbone).stages(graph.image_input())[-1]
+    network, image = ResNet(graph, backbone), graph.image_input()
+    features = network.stages(image)[-1]
+    widened = {tensor: _HEADROOM * ranges for tensor, ranges in network.ranges.items() if tensor != image}
+    record_ranges(graph.model, network.ranges | widened)
     cells = graph.op("Conv", features, weights["model.input_projection.weight"], weights["model.input_projection.bias"])
     positions = _sine_positions(graph, cells)
 

@@ -26,7 +26,7 @@ _WELCOME = """
   1. Review: after two ordinary days a balloon arrives, then snow, then a snowplough. Give each a verdict.
   2. On the snowplough, choose Correct: draw its box, name it, and fix the cars' boxes.
   3. Check the cars in five Doubt or Audit items too. On the camera's page, Teach queues more frames.
-  4. On Models, choose Retrain now. The new version goes live if it is better. The plough returns every two days or sooner.
+  4. On Models, choose Retrain now. The new version goes live if it is better, and the plough returns.
 
   Ctrl-C stops it. It carries on from {data_dir} next time; delete that folder to start again.
 """

@@ -21,6 +21,8 @@ Ranges = Mapping[str, Floats]
 _RANGES_KEY = "edgewatch.ranges"
 _REWRITTEN = ("Conv", "Add", "Relu", "MaxPool")
 _MIDDLE = 128
+_CHANNEL_GROUP = 4
+"""ONNX Runtime's fast convolution takes channels in fours, so a picture gets a fourth that counts for nothing."""
 
 
 def record_ranges(model: onnx.ModelProto, ranges: Ranges) -> None:
@@ -127,12 +129,16 @@ class _InIntegers(_Rewriting):
         source, result = node.input[0], node.output[0]
         kernel = self.values(node.input[1]) * self._step(source)[:, None, None]
         kernel /= self._step(result)[:, None, None, None]
+        values, channels = self.twins[source], kernel.shape[1]
+        if spare := -channels % _CHANNEL_GROUP:
+            values = self.graph.op("Gather", values, [*range(channels), *[0] * spare], axis=1)
+            kernel = np.pad(kernel, [(0, 0), (0, spare), (0, 0), (0, 0)])
         # CPUs without VNNI add two products in 16 bits, which inputs that lie around 128 would overflow.
         largest = 126 if source in self._unsigned else 62
         scale = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / largest, 1e-6)
         weights = self.typed(_round_keeping_sums(kernel / scale[:, None, None, None]), np.int8)
         bias = self.typed(np.rint(self.values(node.input[2]) / self._step(result) / scale).clip(-1e9, 1e9), np.int32)
-        source_operands = self.twins[source], 1.0, self._zero(source)
+        source_operands = values, 1.0, self._zero(source)
         weight_operands = weights, scale, self.typed(np.zeros(len(scale)), np.int8)
         return self.like(node, "QLinearConv", *source_operands, *weight_operands, 1.0, self._zero(result), bias)
 

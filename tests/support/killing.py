@@ -223,8 +223,9 @@ class Victim:
                 kind = self._random.choice(["nothing", "normal"])
                 verdict = self.api.post(f"/api/items/{item['id']}/verdict", json={"kind": kind})
                 self.verdicts.add(verdict.raise_for_status().json()["id"])
+            # Between the two oldest, under which the rule fires.
             models = self.api.get("/api/cameras/yard/models").json()
-            other, self.live = next(v for v in models["versions"] if v["state"] == VersionState.REPLACED), None
+            other, self.live = next(v for v in models["versions"][::-1] if v["state"] == VersionState.REPLACED), None
             self.api.post(f"/api/cameras/yard/versions/{other['number']}/promote").raise_for_status()
             self.live = other["id"]
             time.sleep(0.2)

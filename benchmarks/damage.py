@@ -14,7 +14,7 @@ from edgewatch.sources.packets import packet_of
 from tests.support import needs
 from tests.support.streams import write_clip
 
-TRIES, GOP, RTP_PAYLOAD, VISIBLE_LEVELS = 40, 4, 1400, 8
+TRIES, GOP, RTP_PAYLOAD, VISIBLE_LEVELS = 40, 14, 1400, 8
 STREAMS = {"H.264": ("libx264", "h264"), "H.265": ("libx265", "hevc")}
 DAMAGE = {
     "Cut short": lambda data, at: data[:at],
@@ -51,14 +51,16 @@ def refused(clip: Path, packets: list[bytes], damage) -> str:
 
 def main() -> None:
     with av.open(needs.footage("campus/campus.mp4")) as container:
-        frames = [frame.to_ndarray(format="bgr24") for frame in itertools.islice(container.decode(video=0), 0, 18, 3)]
+        frames = [
+            frame.to_ndarray(format="bgr24") for frame in itertools.islice(container.decode(video=0), 0, 3 * GOP + 3, 3)
+        ]
     print(f"| Damaged frame | {' | '.join(DAMAGE)} |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for title, (codec, suffix) in STREAMS.items():
             clip = write_clip(Path(folder, f"clip.{suffix}"), frames, gop=GOP, codec=codec, options={"crf": "24"})
             with av.open(clip) as container:
                 packets = [bytes(packet) for packet in container.demux() if packet.size]
-            for kind, count in (("key frame", GOP + 1), ("other frame", GOP + 2)):
+            for kind, count in (("key frame", GOP + 1), ("last frame before one", GOP)):
                 shares = (refused(clip, packets[:count], one) for one in DAMAGE.values())
                 print(f"| {title}, {kind} | {' | '.join(shares)} |")
 

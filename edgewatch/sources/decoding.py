@@ -6,8 +6,9 @@ from typing import Any
 import av
 from av import VideoCodecContext, VideoFrame
 
-from edgewatch.sources.damage import DamagedError, FitTest, clean_frames
+from edgewatch.sources.damage import DamagedError, clean_frames
 from edgewatch.sources.decoders import Decoders
+from edgewatch.sources.h265 import FitTest, RunTest, Slices
 from edgewatch.sources.video_picture import VideoPicture
 
 _MAX_WAITING_BYTES = 32 * 2**20
@@ -18,7 +19,9 @@ class LazyDecoder:
 
     def __init__(self, decoders: Decoders) -> None:
         self._decoders, context = decoders, decoders.of_container
-        self._fit_test = FitTest(context.extradata) if context.name == "hevc" else None
+        slices = Slices(context.extradata) if context.name == "hevc" else None
+        self._fit_test = FitTest(slices) if slices else None
+        self._run_test = RunTest(slices) if slices else None
         self._running: VideoCodecContext | None = None
         self._begun: tuple[av.Packet[Any], VideoCodecContext] | None = None
         """A key frame, and the decoder that has just given its picture and can go on from there."""
@@ -54,6 +57,8 @@ class LazyDecoder:
         self._waiting_bytes = 0
         self._joined = False
         self._running = None
+        if self._run_test:
+            self._run_test.end_run()
 
     def decode_key_frame(self, packet: "av.Packet[Any]") -> VideoPicture | None:
         """The picture of a key frame on its own. Call it before `push`, since it learns whether that works."""
@@ -85,21 +90,23 @@ class LazyDecoder:
             if self._rotation is None:
                 self.decode_key_frame(self._waiting[0])
             self._running = self._decoders.for_run()
-        newest = None
-        while frame := self._next_frame(until_pts, drain):
+        newest, run_test = None, None if self._decoders.uses_hardware else self._run_test
+        while frame := self._next_frame(until_pts, drain, run_test):
+            if newest and run_test:
+                run_test.recycle(newest.frame)
             newest = VideoPicture(frame, self._rotation or 0)
             if until_pts is not None and (frame.pts or 0) >= until_pts:
                 return newest
         return newest if until_pts is None and self._joined else None
 
-    def _next_frame(self, until_pts: float | None, drain: bool) -> VideoFrame | None:
+    def _next_frame(self, until_pts: float | None, drain: bool, run_test: RunTest | None) -> VideoFrame | None:
         try:
             while self._running and not self._ready and self._waiting:
                 packet = self._waiting.popleft()
                 self._waiting_bytes -= packet.size
                 unwanted = len(self._waiting) > 4 if until_pts is None else (packet.pts or 0) < until_pts
                 self._running.skip_frame = "NONREF" if unwanted else "DEFAULT"
-                self._ready += clean_frames(self._running, packet)
+                self._ready += clean_frames(self._running, run_test.stoppered(packet) if run_test else packet)
             if self._running and not self._ready and drain:
                 self._ready += clean_frames(self._running, None)
                 self._running, self._joined = None, False

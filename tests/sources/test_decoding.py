@@ -26,7 +26,7 @@ def cut_short(packet, share, *, has_lengths):
             last = following
         data = data[:last] + (len(data) - last - 4).to_bytes(4) + data[last + 4 :]
     short = packet_of(data)
-    short.is_keyframe = True
+    short.is_keyframe, short.pts = packet.is_keyframe, packet.pts
     return short
 
 
@@ -44,6 +44,26 @@ def test_h265_key_frames_that_were_cut_short_are_refused_and_whole_ones_never(tm
                 decoder.push(short)
                 assert decoder.decode() is None
             assert frame_number(decoder.decode_key_frame(packet)) == 9 * number
+
+
+@pytest.mark.parametrize("name", ["clip.hevc", "clip.mp4"])
+def test_h265_frames_that_were_cut_short_far_from_a_key_frame_are_refused_and_whole_ones_never(tmp_path, name):
+    options = {"x265-params": "log-level=none:pools=none:frame-threads=1:scenecut=0:hash=1:qp=22"}
+    clip = write_clip(tmp_path / name, grainy_frames(20), gop=20, codec="libx265", options=options)
+    with av.open(clip) as container:
+        decoders = Decoders(container.streams.video[0])
+        packets = [packet for packet in container.demux() if packet.size]
+
+        def newest(run):
+            decoder = LazyDecoder(decoders)
+            for packet in run:
+                decoder.push(packet)
+            return decoder.decode(drain=True)
+
+        for number in range(12, 19):
+            short = cut_short(packets[number], number / 30, has_lengths=name.endswith("mp4"))
+            assert newest([*packets[:number], short, packets[number + 1]]) is None
+            assert frame_number(newest(packets[: number + 1])) == 9 * number
 
 
 def test_a_key_frame_that_begins_a_run_is_decoded_once(tmp_path, monkeypatch):

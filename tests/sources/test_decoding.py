@@ -58,7 +58,7 @@ def test_h265_frames_that_were_cut_short_far_from_a_key_frame_are_refused_and_wh
             decoder = LazyDecoder(decoders)
             for packet in run:
                 decoder.push(packet)
-            return decoder.decode(drain=True)
+            return decoder.decode()
 
         for number in range(12, 19):
             short = cut_short(packets[number], number / 30, has_lengths=name.endswith("mp4"))

@@ -20,6 +20,7 @@ from edgewatch.types import Sample
 from edgewatch.vision.embedder import load_embedder
 
 T = TypeVar("T")
+_AHEAD = 3
 
 
 @dataclass
@@ -63,14 +64,14 @@ async def feed(site: Site, name: str, samples: Iterator[Sample]) -> Replayed:
     try:
         async with runner.running():
             camera = await runner.add_camera(name, site.settings.cameras[name])
-            # While one sample is scored, the next is embedded and the one after is decoded.
-            decoded = _one_ahead(partial(asyncio.to_thread, next_new))
+            # While one sample is scored, the next ones are embedded and those after them are decoded.
+            decoded = _ahead(partial(asyncio.to_thread, next_new))
 
             async def embed_next() -> tuple[Sample, EmbeddedAhead | None] | None:
                 sample = await anext(decoded, None)
                 return (sample, await camera.embed_ahead(sample)) if sample else None
 
-            async for sample, ahead in _one_ahead(embed_next):
+            async for sample, ahead in _ahead(embed_next):
                 if not camera.detector.settled.is_set():
                     await camera.detector.load()
                 await camera.process(sample, ahead)
@@ -84,9 +85,20 @@ async def feed(site: Site, name: str, samples: Iterator[Sample]) -> Replayed:
     return result
 
 
-async def _one_ahead(step: Callable[[], Coroutine[Any, Any, T | None]]) -> AsyncIterator[T]:
-    """What `step` gives until that is None. It is at work on the next while the caller has the last."""
-    upcoming = asyncio.create_task(step())
-    while result := await upcoming:
-        upcoming = asyncio.create_task(step())
-        yield result
+async def _ahead(step: Callable[[], Coroutine[Any, Any, T | None]]) -> AsyncIterator[T]:
+    """What `step` gives until that is None. It works on the next few meanwhile, which evens out the slow ones."""
+    upcoming: asyncio.Queue[asyncio.Task[T | None]] = asyncio.Queue(_AHEAD)
+
+    async def work() -> None:
+        while True:
+            await upcoming.put(task := asyncio.create_task(step()))
+            await asyncio.wait([task])
+            if task.exception() or not task.result():
+                return
+
+    working = asyncio.create_task(work())
+    try:
+        while result := await (await upcoming.get()):
+            yield result
+    finally:
+        working.cancel()

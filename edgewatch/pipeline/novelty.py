@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -56,6 +57,7 @@ class NoveltyStage:
         self._change = ChangeTest()
         self._opened: _Opened | None = None
         self._prepared: tuple[CameraEmbedder, Pixels, Pixels] | None = None
+        self._made_ahead: WeakKeyDictionary[Picture, tuple[CameraEmbedder, Pixels]] = WeakKeyDictionary()
         self._saved: tuple[object, datetime] | None = None
         self._size_checked = False
         if picture := self._files.any_picture():
@@ -81,13 +83,18 @@ class NoveltyStage:
         anyway = anyway or not opened.watch.has_seen or opened.watch.has_stayed(sample.time)
         if not anyway and not self._change.changed(sample.time, luma, opened.watch.watched):
             return None
-        pixels = opened.embedder.pixels(sample.picture)
+        made_by, made = self._made_ahead.pop(sample.picture, (None, None))
+        pixels = made if made is not None and made_by is opened.embedder else opened.embedder.pixels(sample.picture)
         self._prepared = opened.embedder, pixels, luma
         return pixels
 
     def pixels_of(self, sample: Sample) -> Pixels | None:
-        """The embedder's input as things stand, if that is known. Needs no turn."""
-        return opened.embedder.pixels(sample.picture) if (opened := self._opened) else None
+        """The embedder's input as things stand, if that is known, and kept for `prepare`. Needs no turn."""
+        if (opened := self._opened) is None:
+            return None
+        pixels = opened.embedder.pixels(sample.picture)
+        self._made_ahead[sample.picture] = opened.embedder, pixels
+        return pixels
 
     def observe(self, sample: Sample, maps: FeatureMaps | None) -> Observation:
         """`maps` is the embedder's answer to what `prepare` gave for this sample."""

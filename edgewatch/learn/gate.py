@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from edgewatch.learn.examples import Example
 from edgewatch.learn.scores import Marked, Scores, mark, score
 from edgewatch.vision.detector import Detector
+from edgewatch.vision.joined import narrowed
 
 OnProgress = Callable[[float, str], None]
 """Takes the share done and what is being done."""
@@ -62,11 +63,16 @@ def gate(
     chosen = choose_frames(
         [example for example in examples if not example.seen_by_live] or examples, MOST_JUDGED_FRAMES
     )
+    checked = sorted({name for example in examples for name in example.classes})
+
+    def marked(example: Example, detector: Detector) -> Marked:
+        # As on the camera, a car still counts where a class that is not looked for scores higher.
+        return mark(example, narrowed(detector.detect(example.picture), checked, detector.cut), detector.cut)
+
     trials: list[Trial] = []
     for example in chosen:
         on_progress(len(trials) / len(chosen), "Comparing with the live version")
-        marks = (mark(example, detector.detect(example.picture), detector.cut) for detector in (live, candidate))
-        trials.append(Trial(example, next(marks), next(marks)))
+        trials.append(Trial(example, marked(example, live), marked(example, candidate)))
     return judge(trials, "on checked frames")
 
 

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from edgewatch.learn.gate import GateReport, Trial, choose_frames, gate, judge
 from edgewatch.learn.scores import mark
+from edgewatch.types import Detections
 from tests.support.examples import boxes, cars, example, scripted
 
 PEOPLE = [("person", number) for number in range(16, 20)]
@@ -62,3 +64,10 @@ def test_a_ready_detector_is_judged_on_frames_that_are_new_to_the_live_version()
 def test_rare_classes_and_lights_are_among_the_frames_chosen():
     rare = [example(("van", 0), classes=["van"]), example(*cars(1), light="night")]
     assert set(rare) < set(choose_frames([example(*cars(1)) for _ in range(100)] + rare, 5))
+
+
+def test_a_class_that_nobody_checked_does_not_cost_the_stock_detector_its_cars():
+    frame, found = example(*cars(9)), boxes(*cars(9))
+    also_like_trucks = Detections(found.xyxy, np.tile(np.float32([0.75, 0.93]), (9, 1)), ("car", "truck"))
+    report = gate([frame], scripted({frame: found}), scripted({frame: also_like_trucks}))
+    assert (report.promote, report.slices[0].live.mistakes) == (False, 0)

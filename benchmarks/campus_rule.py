@@ -50,14 +50,13 @@ def read_truth(path: Path) -> list[Detections]:
     return frames
 
 
-def score(alerts: list[float], truth: list[Detections], lead: float = 0.0) -> Result:
-    """An alert belongs to the period that it falls in, or that starts at most `lead` seconds after it."""
+def score(alerts: list[float], truth: list[Detections]) -> Result:
     occupied = [bool(in_zone(boxes.xyxy, box_outline(ZONE)).any()) for boxes in truth]
     periods, left = [], [round(seconds * FPS) for seconds in alerts]
     for is_occupied, run in groupby(range(len(truth)), occupied.__getitem__):
         if is_occupied:
             first, *_, last = (frames := list(run))[:1] + frames
-            own = [frame for frame in left if first - lead * FPS <= frame <= last]
+            own = [frame for frame in left if first <= frame <= last]
             left = [frame for frame in left if frame not in own]
             periods.append((first / FPS, (last + 1) / FPS, [frame / FPS for frame in own]))
     return Result(periods, len(left))
@@ -87,15 +86,14 @@ def run_rule() -> tuple[list[float], list[float]]:
 
 def main() -> None:
     (alerted, cleared), truth = run_rule(), read_truth(needs.footage("campus/boxes.xml"))
-    result, endings = score(alerted, truth, lead=INTERVAL), dict(zip(alerted, cleared, strict=False))
+    result, endings = score(alerted, truth), dict(zip(alerted, cleared, strict=False))
     print("| Zone occupied, s | Alert at, s | Cleared at, s |\n|---|---|---|")
     for start, end, alerts in result.periods:
         period = f"**{start} to {end}**" if end - start >= LONG_SECONDS else f"{start} to {end}"
         ends = ", ".join(str(endings.get(alert, "")) for alert in alerts)
         print(f"| {period} | {', '.join(map(str, alerts)) or 'none'} | {ends} |")
     print(f"\nLong periods (bold) with exactly one alert: {result.with_one_alert} of {result.long_periods}.")
-    print(f"Alerts while the zone is empty: {score(alerted, truth).while_empty}", end="")
-    print(f", of which {result.while_empty} more than one sample ahead of an arrival.")
+    print(f"Alerts while the zone is empty: {result.while_empty}.")
 
 
 if __name__ == "__main__":

@@ -69,6 +69,8 @@ class Occurrence:
     pictured: list[Box] = field(default_factory=list)
     """Its boxes in the frames that were kept."""
     misses: int = 0
+    tentative: bool = False
+    """Seen once, on the zone's edge. It begins only if it is seen again."""
     fired: bool = False
     interrupted: bool = False
     """Nobody was looking for a while, so what is there now may be something else."""
@@ -117,16 +119,19 @@ class RuleState:
             return self._fade(rule, time, found, outside[outside.confidence >= cut])
 
         steps = self._end() if self._is_newcomer(time, confident) else []
-        occurrence = self.occurrence = self.occurrence or Occurrence(time, time, time)
+        if (occurrence := self.occurrence) is None:
+            is_plain = (~rule.on_the_edge(confident.xyxy)).sum() >= rule.settings.count
+            occurrence = self.occurrence = Occurrence(time, time, time, tentative=not is_plain)
+        elif occurrence.tentative and time != occurrence.since:
+            occurrence.since, occurrence.tentative = time, False
         occurrence.last_seen = occurrence.last_confident = time
         occurrence.boxes = [tuple(box) for box in confident.xyxy.tolist()]
         occurrence.bystanders = [tuple(box) for box in outside.xyxy.tolist()]
         occurrence.misses, occurrence.interrupted = 0, False
         if occurrence.fired:
             return [(Step.CONTINUED, occurrence)]
-        stayed = (time - occurrence.since).total_seconds()
-        is_certain = stayed > 0 or (~rule.on_the_edge(confident.xyxy)).sum() >= rule.settings.count
-        if is_certain and stayed >= rule.settings.dwell and not self._snoozing(rule, time):
+        has_dwelt = not occurrence.tentative and (time - occurrence.since).total_seconds() >= rule.settings.dwell
+        if has_dwelt and not self._snoozing(rule, time):
             occurrence.fired, self.last_fired = True, time
             steps.append((Step.FIRED, occurrence))
         return steps

@@ -65,6 +65,7 @@ def play(script, step=2, snoozed_until=None, **settings):
         ("bmb", {}, "F.."),
         ("oioo", {}, "...."),
         ("oiio", {}, "..FC"),
+        ("iiii", {"dwell": 4}, "...F"),
         ("pwwwwwwp..", {}, "F........C"),
         ("p" * 50 + "....p" + "." * 7, {}, "F" + "." * 59 + "C."),
         ("ppq22p2pp", {"count": 2}, "...F....C"),

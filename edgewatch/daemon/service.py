@@ -17,7 +17,7 @@ from edgewatch.daemon.camera_loop import CameraLoop
 from edgewatch.daemon.http import Server, add_monitoring
 from edgewatch.daemon.joining import joined
 from edgewatch.daemon.learning_link import LearningLink
-from edgewatch.daemon.memory import release_free_memory
+from edgewatch.daemon.memory import release_free_memory, share_heaps
 from edgewatch.daemon.reporting import Reporter
 from edgewatch.daemon.retaining import Retention
 from edgewatch.daemon.roster import Roster
@@ -67,6 +67,7 @@ def run_daemon(
     read_again: Callable[[], Settings] | None = None,
 ) -> None:
     """Until SIGTERM or Ctrl-C. `sources` stand in for those that the settings name. SIGHUP calls `read_again`."""
+    share_heaps()
     # At the first start, a database that cannot be reached is more likely a mistake than an outage.
     has_run = (settings.data_dir / RUNNER / _STANDBY).exists()
     with joined(settings, may_be_away=has_run) as (store, journal), listen(settings.web) as listener:

@@ -108,9 +108,11 @@ class Trainer:
             return
         with self._store.writing() as session:
             training = session.get_one(TrainingRow, free[0], with_for_update=True)
-            if dead := training.ended_at is None and is_abandoned(training) and training.claim:
+            dead = training.claim if training.ended_at is None and is_abandoned(training) else None
+            if dead:
                 note_crash(session, training)
-            if claim := not (training.ended_at or training.claim) and new_id():
+            claim = None if training.ended_at or training.claim else new_id()
+            if claim:
                 training.claim, training.heartbeat, training.stage = claim, utc_now(), "Starting"
         if claim:
             self._child = _Child(self._spawn(claim), training.id, claim)

@@ -139,7 +139,8 @@ class CardDetector:
             return DetectorCard(layout=self.card.layout, classes=names).classes
         except (KeyError, SyntaxError, ValueError):
             raise EdgewatchError(
-                f"{self.name} does not name its classes. List them in its card as `classes`."
+                f"{self.name} does not name its classes. List them in its card as `classes`, or for `models register` "
+                "with --class."
             ) from None
 
 

@@ -1,4 +1,4 @@
-"""Telling a damaged picture from a clean one. H.264's decoder flags them. H.265's and Pillow's mostly do not."""
+"""Telling a damaged picture from a clean one. H.264's decoder flags nearly all. H.265's and Pillow's mostly do not."""
 
 import re
 from contextlib import suppress

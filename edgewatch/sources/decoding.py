@@ -8,7 +8,7 @@ from av import VideoCodecContext, VideoFrame
 
 from edgewatch.sources.damage import DamagedError, clean_frames
 from edgewatch.sources.decoders import Decoders
-from edgewatch.sources.h265 import FitTest, RunTest, Slices
+from edgewatch.sources.slices import FitTest, RunTest, Slices
 from edgewatch.sources.video_picture import VideoPicture
 
 _MAX_WAITING_BYTES = 32 * 2**20
@@ -19,9 +19,9 @@ class LazyDecoder:
 
     def __init__(self, decoders: Decoders) -> None:
         self._decoders, context = decoders, decoders.of_container
-        slices = Slices(context.extradata) if context.name == "hevc" else None
+        slices = Slices(context.name, context.extradata) if context.name in ("h264", "hevc") else None
         self._fit_test = FitTest(slices) if slices else None
-        self._run_test = RunTest(slices) if slices else None
+        self._run_test = RunTest(slices) if slices and slices.is_h265 else None
         self._running: VideoCodecContext | None = None
         self._begun: tuple[av.Packet[Any], VideoCodecContext] | None = None
         """A key frame, and the decoder that has just given its picture and can go on from there."""

@@ -123,3 +123,21 @@ def test_h265_key_frames_with_data_left_over_are_refused_unless_the_encoder_alwa
 
     assert kept([b"", b"\x55" * 300, b"\0\0\3" * 300]) == [True, False, True]
     assert kept([b"\x55" * 300] * 3) == [True, True, True]
+
+
+@pytest.mark.parametrize("name", ["clip.h264", "clip.mp4"])
+@pytest.mark.parametrize("options", [{}, {"profile": "baseline"}, {"slices": "3"}])
+def test_whole_h264_key_frames_are_never_refused(tmp_path, name, options):
+    with av.open(write_clip(tmp_path / name, grainy_frames(6), gop=1, options=options)) as container:
+        decoder = LazyDecoder(Decoders(container.streams.video[0]))
+        pictures = [decoder.decode_key_frame(packet) for packet in container.demux() if packet.size]
+    assert list(map(frame_number, pictures)) == [0, 9, 18, 27, 36, 45]
+
+
+def test_an_h264_key_frame_with_data_left_over_is_refused(tmp_path):
+    with av.open(write_clip(tmp_path / "clip.h264", grainy_frames(3), gop=1)) as container:
+        decoder = LazyDecoder(Decoders(container.streams.video[0]))
+        first, second, third = (bytes(packet) for packet in container.demux() if packet.size)
+        assert decoder.decode_key_frame(packet_of(first))
+        assert decoder.decode_key_frame(packet_of(second + bytes(range(4, 200)))) is None
+        assert frame_number(decoder.decode_key_frame(packet_of(third))) == 18

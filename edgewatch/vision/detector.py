@@ -160,9 +160,10 @@ class TaughtDetector(CardDetector):
     def __init__(
         self, name: str, graph: bytes, card: DetectorCard, teaching: Teaching, settings: InferenceSettings
     ) -> None:
-        super().__init__(name, onnx.load_from_string(graph), card, settings)
+        model = onnx.load_from_string(graph)
+        super().__init__(name, model, card, settings)
         self._teaching = teaching
-        head = cut(onnx.load_from_string(graph), [BOXES, SCORES], teaching.maps)
+        head = cut(model, [BOXES, SCORES], teaching.maps)
         self._head = Session(name, head.SerializeToString(), settings)
 
     def detect(self, picture: Picture, shared: SharedPass | None = None) -> Detections:

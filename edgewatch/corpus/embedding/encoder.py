@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -71,27 +72,32 @@ def embed_in_blocks(
 def _compute(places: dict[str, str], entries: Entries, encoder: Encoder, cache: Cache) -> Iterator[str]:
     pairs = list(places.items())
     batches = [dict(pairs[start : start + _BATCH]) for start in range(0, len(pairs), _BATCH)]
-    done: Iterator[dict[str, bytes]]
-    if encoder.settings.ray_address:
-        # The pictures are sent, so the workers need neither the files nor the store.
-        jobs = ((encoder, batch, {p: read_file(p, entries.files) for p in batch.values()}) for batch in batches)
-        done = spread(encoder.settings, _encode_sent, jobs, repeatable=True)
-    else:
-        done = _encode_here(encoder, batches, entries.files)
-    for vectors in done:
+    if not encoder.settings.ray_address:
+        yield from _compute_here(encoder, batches, entries.files, cache)
+        return
+    # The pictures are sent, so the workers need neither the files nor the store.
+    jobs = ((encoder, batch, {p: read_file(p, entries.files) for p in batch.values()}) for batch in batches)
+    for vectors in spread(encoder.settings, _encode_sent, jobs, repeatable=True):
         cache.put(encoder.key, vectors.items())
         yield from vectors
 
 
-def _encode_here(encoder: Encoder, batches: list[dict[str, str]], files: Files | None) -> Iterator[dict[str, bytes]]:
+def _compute_here(encoder: Encoder, batches: list[dict[str, str]], files: Files | None, cache: Cache) -> Iterator[str]:
     """A batch to a thread keeps the cores busier than several threads on one image do."""
     from edgewatch.vision.sessions import default_threads
 
-    def encode(batch: dict[str, str]) -> dict[str, bytes]:
-        return _encode(encoder, batch, (read_picture(place, files, encoder.side) for place in batch.values()))
+    writing = Lock()
+
+    def compute(batch: dict[str, str]) -> list[str]:
+        vectors = _encode(encoder, batch, (read_picture(place, files, encoder.side) for place in batch.values()))
+        # Stored by its own thread, so that it is kept even if an earlier batch fails or is interrupted.
+        with writing:
+            cache.put(encoder.key, vectors.items())
+        return list(vectors)
 
     with ThreadPoolExecutor(encoder.settings.threads or default_threads()) as pool:
-        yield from pool.map(encode, batches)
+        for keys in pool.map(compute, batches):
+            yield from keys
 
 
 def _encode_sent(encoder: Encoder, batch: dict[str, str], contents: dict[str, bytes]) -> dict[str, bytes]:

@@ -24,6 +24,8 @@ CAMERAS = {"building-site": ("2023-06-17", "2023-06-20"), "car-park-empty": ("20
 """The reference ends at the first date, and the scored frames at the second."""
 AREAS = (0.003, 0.01, 0.04)
 REFERENCE_FRAMES, SCORED_FRAMES, WIDTH = 120, 90, 640
+DRAWS = 5
+"""Of cut-outs and places among the walkers. One draw of 100 is off by about 0.01 either way."""
 SHARE_OF_BOX = 0.55
 """About how much of its box a walker fills."""
 
@@ -105,6 +107,10 @@ def described(figures: np.ndarray) -> str:
     return "AUROC {:.3f}, recall {:.2f}; far: {:.0%} of planted, {:.1%} of clean".format(*figures)
 
 
+def mean_and_range(aurocs: np.ndarray) -> str:
+    return f"{aurocs.mean():.3f} ({aurocs.min():.3f} to {aurocs.max():.3f})"
+
+
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     with threadpool_limits(1, "blas"):
@@ -114,7 +120,8 @@ def rows() -> Iterator[Row]:
         auroc, recall, planted_far, clean_far = mean = np.mean(list(results.values()), axis=0)
         met = auroc >= 0.95 and recall >= 0.80 and planted_far >= 0.75 and clean_far <= 0.05
         yield Row("Planted objects, mean of both", described(mean), "≥ 0.95, ≥ 0.80; ≥ 75%, ≤ 5%", bool(met))
-        aurocs = np.transpose([among_walkers(paint, rng) for paint in (np.copy, grey)])
-        for size, (in_colour, in_grey) in zip(("a walker's height", "a walker's area"), aurocs, strict=True):
-            result, met = f"AUROC {in_colour:.3f}; greyscale {in_grey:.3f}", bool(min(in_colour, in_grey) >= 0.95)
+        draws = np.array([[among_walkers(paint, rng) for paint in (np.copy, grey)] for _ in range(DRAWS)])
+        for size, (in_colour, in_grey) in zip(("a walker's height", "a walker's area"), draws.T, strict=True):
+            result = f"AUROC {mean_and_range(in_colour)}; greyscale {mean_and_range(in_grey)}"
+            met = bool(min(in_colour.mean(), in_grey.mean()) >= 0.95)
             yield Row(f"Among walkers, a thing of {size}", result, "≥ 0.95", met)

@@ -3,11 +3,17 @@
 from datetime import datetime
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from edgewatch.pictures import cropped
 from edgewatch.types import Box, FeatureMaps, Floats, Picture, Pixels, Size
 from edgewatch.vision.embedder import Embedder
-from edgewatch.watch.cells import EmbeddedSample, describe
+from edgewatch.watch.cells import EmbeddedSample, as_bytes, describe, pooled
+from edgewatch.watch.decoys import with_decoys
 from edgewatch.watch.overlays import painted_out
+
+_SHOWS_A_DECOY = 0.3
 
 
 class CameraEmbedder:
@@ -32,3 +38,10 @@ class CameraEmbedder:
         pixels = self.pixels(picture)
         vectors = self.vectors(self._embedder.embed([pixels])[0])
         return EmbeddedSample.of(time, vectors, pixels, picture), vectors
+
+    def decoy_cells(self, pixels: Pixels, seed: int) -> NDArray[np.int8]:
+        """(cells, dimensions) of made-up things on that picture. At once, on this thread."""
+        drawn, covered = with_decoys(pixels, np.random.default_rng(seed))
+        vectors = self.vectors(self._embedder.embed([drawn])[0])
+        rows, columns, _ = vectors.shape
+        return as_bytes(vectors[pooled(covered[..., None], (columns, rows))[..., 0] > _SHOWS_A_DECOY])

@@ -14,6 +14,7 @@ from edgewatch.config import CameraSettings, Settings
 from edgewatch.corpus.methods.diversity import choose_diverse
 from edgewatch.geometry import Outline
 from edgewatch.masks import masked
+from edgewatch.pipeline.decoy_rounds import DecoyRounds
 from edgewatch.pipeline.embedding import CameraEmbedder
 from edgewatch.pipeline.realigning import move_boxes, moved_image
 from edgewatch.store.reference_files import Embedding, ReferenceFiles
@@ -24,6 +25,7 @@ from edgewatch.watch.change import ChangeTest
 from edgewatch.watch.health.movement import Move
 from edgewatch.watch.novelty import NoveltyState, NoveltyWatch, Observation
 from edgewatch.watch.reference import Entry
+from edgewatch.watch.strangeness import Strangeness
 from edgewatch.watch.things import Memory
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,7 @@ class _Opened:
     embedder: CameraEmbedder
     embedding: Embedding
     watch: NoveltyWatch
+    decoys: DecoyRounds
 
 
 class NoveltyStage:
@@ -110,6 +113,7 @@ class NoveltyStage:
         else:
             # The settings changed while this sample waited for the embedder.
             observation = opened.watch.observe(sample, *opened.embedder.embed(sample.time, sample.picture))
+        opened.decoys.advance(self.picture_of)
         self._save_if_due(sample.time)
         return observation
 
@@ -237,8 +241,10 @@ class NoveltyStage:
         if rebuilding:
             log.info("%s: rebuilding the reference from its kept frames for %s", self._name, self._embedder.name)
         state, embedded_again = self._files.load(embedding, lambda time, kept: embedder.embed(time, kept)[0])
+        if rebuilding:
+            state.strangeness = Strangeness()
         watch = NoveltyWatch(self._name, self._camera, self._settings, Grid(*embedding.shape[:2], crop), state)
-        self._opened = _Opened(embedder, embedding, watch)
+        self._opened = _Opened(embedder, embedding, watch, DecoyRounds(embedder, watch))
         if embedded_again:
             watch.reference.keep_out_again()
         if rebuilding:

@@ -31,7 +31,7 @@ _FEWEST_SEARCHED = 4
 _PASSING_CELLS = 64
 _PLAINLY_ORDINARY = 0.04
 _PEAK_CELLS, _PROMINENT_CELLS = 2, 3
-_SURROUNDING_CELLS, _SURROUNDINGS_SHARE = 4, 0.6
+_SURROUNDING_CELLS, _SURROUNDINGS_SHARE = 4, 0.7
 _MOVED_SHARE, _ABOVE_THE_LIGHT = 0.3, 2
 _USUAL_FRAMES, _ENOUGH_FOR_USUAL = 12, 6
 _ALIKE, _LOOK_NOISE = 1.5, 0.02
@@ -50,17 +50,19 @@ class Distances:
     watched: Mask
     earlier: Floats | float = 1.0
     """(rows, columns): the least `anywhere` of the samples just before."""
+    strangeness: Floats | float = 1.0
+    """(rows, columns): above 1 where a cell looks like a foreign thing rather than this camera's usual traffic."""
 
     @cached_property
     def prominent(self) -> Floats:
-        """`anywhere`, less two things that raise it for what is ordinary.
+        """`anywhere`, less two things that raise it for what is ordinary, and weighted by `strangeness`.
 
         Odd light lifts a whole area, and a thing stands out from it. A passer-by on new ground matches others only
         in part, but far better than it matches that ground.
         """
         surroundings = cv2.GaussianBlur(self.anywhere, (0, 0), _SURROUNDING_CELLS, borderType=cv2.BORDER_REFLECT)
         moved = (self.here - self.anywhere - _ABOVE_THE_LIGHT * np.median(self.here[self.watched])).clip(0)
-        return (self.anywhere - _SURROUNDINGS_SHARE * surroundings - _MOVED_SHARE * moved).clip(0)
+        return (self.anywhere - _SURROUNDINGS_SHARE * surroundings - _MOVED_SHARE * moved).clip(0) * self.strangeness
 
     @cached_property
     def lasting(self) -> Floats:

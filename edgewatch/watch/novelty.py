@@ -16,6 +16,7 @@ from edgewatch.watch.distance import LASTING, SCENE, Distances, peak
 from edgewatch.watch.far_items import FarItems
 from edgewatch.watch.gauge import Gauge, watched_cells
 from edgewatch.watch.reference import ANOTHER_DAY, Entry, Reference
+from edgewatch.watch.strangeness import Strangeness
 from edgewatch.watch.things import Memory, Thing
 from edgewatch.watch.threshold import History, counted_already, leave_out
 
@@ -43,6 +44,7 @@ class NoveltyState:
     age_seconds: float = 0.0
     samples: int = 0
     verdict_ids: list[str] = field(default_factory=list)
+    strangeness: Strangeness = field(default_factory=Strangeness)
 
     def embedded_samples(self) -> list[EmbeddedSample]:
         return [held.sample for held in self.entries] + [m.sample for thing in self.things for m in thing.memories]
@@ -65,7 +67,7 @@ class NoveltyWatch:
         """The ordinary sample that looks most like the last one."""
         self._items_per_day = camera.items_per_day
         self._calendar = Calendar(settings, camera.indoor)
-        self.reference = Reference(state.entries, self._calendar, grid)
+        self.reference = Reference(state.entries, self._calendar, grid, state.strangeness)
         self._far = FarItems(name, state.things, self._calendar)
         self._last: tuple[Sight, Observation] | None = None
         self._levels: Floats | None = None

@@ -20,12 +20,14 @@ from edgewatch.watch.distance import (
     scene_distance,
     with_passing_cells,
 )
+from edgewatch.watch.strangeness import Strangeness
 
 CAPACITY = 192
 ANOTHER_DAY = timedelta(hours=12)
 
 _CELL_FRAMES, _SCENE_FRAMES, _BACKGROUND_FRAMES = 24, 3, 3
 _WIDEN_TO = 40
+_BACKGROUND_STRIDE = 41
 _CURRENT_SEASON_SHARES = 2
 # What a camera has been told is normal gets a share of its own, or the ordinary days around it would crowd it out.
 _ACCEPTED_SHARES, _ACCEPTED_REACH = 3, 2
@@ -55,18 +57,26 @@ class Neighbours:
     out_of_season: bool
     passing: list[NDArray[np.int8]] = field(default_factory=list)
     """What came and went in each of the other comparable frames."""
+    strangeness: Strangeness = field(default_factory=Strangeness)
 
     def distances(self, sample: EmbeddedSample, vectors: Floats, watched: Mask) -> Distances:
         scene = scene_distance(sample, vectors, self.for_scene, watched) / (_LEEWAY if self.out_of_season else 1)
         anywhere, here = cell_distances(sample, vectors, self.for_cells, watched)
         if self.passing:
             anywhere = with_passing_cells(sample, anywhere, np.concatenate(self.passing))
-        return Distances(anywhere, here, missing_distances(sample, vectors, self.for_cells), scene, watched)
+        missing, weights = (
+            missing_distances(sample, vectors, self.for_cells),
+            self.strangeness.weights(vectors, watched),
+        )
+        return Distances(anywhere, here, missing, scene, watched, strangeness=weights)
 
 
 class Reference:
-    def __init__(self, entries: list[Entry], calendar: Calendar, grid: Grid) -> None:
+    def __init__(
+        self, entries: list[Entry], calendar: Calendar, grid: Grid, strangeness: Strangeness | None = None
+    ) -> None:
         self.entries = entries
+        self.strangeness = strangeness or Strangeness()
         self._calendar = calendar
         self._grid = grid
         self._passing: WeakKeyDictionary[EmbeddedSample, tuple[NDArray[np.intp], ...]] = WeakKeyDictionary()
@@ -88,7 +98,17 @@ class Reference:
             nearest_looking(sample, self._comparable(sample.time, for_scene, gap, _SCENE_FRAMES), _SCENE_FRAMES),
             out_of_season,
             [self._passing_cells(frame) for frame in for_cells[_CELL_FRAMES:]],
+            self.strangeness,
         )
+
+    def typical_cells(self, usable: Callable[[Entry], bool] = lambda _: True) -> NDArray[np.int8]:
+        """(cells, dimensions): what came and went in each frame, and a little of its background."""
+        frames = [entry.sample for entry in self.entries if usable(entry)]
+        backgrounds = [
+            frame.cells.reshape(-1, frame.cells.shape[2])[number % _BACKGROUND_STRIDE :: _BACKGROUND_STRIDE]
+            for number, frame in enumerate(frames)
+        ]
+        return np.concatenate([*map(self._passing_cells, frames), *backgrounds])
 
     def add(self, entry: Entry) -> None:
         kept_out, entry.kept_out = entry.kept_out, []

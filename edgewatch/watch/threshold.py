@@ -1,17 +1,20 @@
 """A camera's own thresholds, one for each measure of distance."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewatch.types import Floats
 from edgewatch.watch.cells import EmbeddedSample, Grid, Mask
 from edgewatch.watch.distance import ANYWHERE, LASTING, MEASURES, Distances
 from edgewatch.watch.gauge import Gauge
 from edgewatch.watch.reference import Entry, Reference
+from edgewatch.watch.strangeness import Strangeness
 
 # Each row of four is for `anywhere`, `lasting`, `in_place` and `scene`.
 # In a still scene the ordinary distances are sensor noise, and nothing that small is worth a look. These floors are
@@ -24,7 +27,7 @@ _BURST = 0.1
 _JUST_ORDINARY = 0.8
 _MOST_PASSING = 0.004
 _MARGINS = np.array([1.02, 1.02, 1.0, 1.15])
-_FIXED_QUANTILES = (0.95, 0.95, 1.0, 1.0)
+_FIXED_QUANTILES = (0.97, 0.97, 1.0, 1.0)
 _FIXED_MARGINS = np.array([1.0, 1.0, 1.5, 1.25])
 _STILL_MARGIN, _ALL_OVER = 2.5, 0.3
 _LEAST_VARIETY = 0.24
@@ -33,6 +36,7 @@ _BLOCK_SECONDS = 600
 _BLOCKS_KEPT = 14 * 86400 // _BLOCK_SECONDS
 _OUTGROWN = 0.2
 _BLOCKS_IN_ONE_DAY = 4
+_FOLDS = 8
 
 
 @dataclass
@@ -78,9 +82,9 @@ def counted_already(levels: Floats, thresholds: Floats) -> Floats:
     return np.where(levels > thresholds, _JUST_ORDINARY * thresholds, levels)
 
 
-def fixed_gauge(reference: Reference, grid: Grid, watched: Mask) -> Gauge:
+def fixed_gauge(reference: Reference, grid: Grid, watched: Mask, decoys: NDArray[np.int8] | None) -> Gauge:
     """For scoring with no items to budget: a high percentile of the reference's own distances."""
-    ordinary = [distances for _, distances in leave_out(reference, watched)]
+    ordinary = [distances for _, distances in leave_out(reference, watched, decoys)]
     levels = np.array([distances.levels for distances in ordinary] or [np.zeros(MEASURES)])
     high = [np.quantile(column, quantile) for column, quantile in zip(levels.T, _FIXED_QUANTILES, strict=True)]
     thresholds = np.maximum(high * _FIXED_MARGINS, _floors(levels, reference))
@@ -95,16 +99,30 @@ def fixed_gauge(reference: Reference, grid: Grid, watched: Mask) -> Gauge:
     return Gauge(thresholds, grid, by_cell.clip(max(noise, spread * thresholds[ANYWHERE])))
 
 
-def leave_out(reference: Reference, watched: Mask) -> Iterator[tuple[datetime, Distances]]:
-    """Each entry against the other days, or against the other blocks of time where one day holds nearly all."""
+def leave_out(
+    reference: Reference, watched: Mask, decoys: NDArray[np.int8] | None = None
+) -> Iterator[tuple[datetime, Distances]]:
+    """Each entry against the other days, or against the other blocks of time where one day holds nearly all.
+
+    With `decoys`, strangeness too is fitted without it: a fit finds its own frames less strange than any others.
+    """
     samples = [entry.sample for entry in reference.entries]
     block_of = dict(zip(samples, _blocks(samples), strict=True))
 
     def outside(block: int) -> Callable[[Entry], bool]:
         return lambda entry: block_of[entry.sample] != block
 
-    for sample in samples:
-        if others := reference.neighbours(sample, outside(block_of[sample])):
+    @cache
+    def strangeness(fold: int) -> Strangeness:
+        if decoys is None:
+            return reference.strangeness
+        fitted = Strangeness()
+        fitted.fit(reference.typical_cells(lambda entry: block_of[entry.sample] % _FOLDS != fold), decoys)
+        return fitted
+
+    for sample, block in block_of.items():
+        if others := reference.neighbours(sample, outside(block)):
+            others = replace(others, strangeness=strangeness(block % _FOLDS))
             yield sample.time, others.distances(sample, sample.vectors(), watched)
 
 
@@ -112,7 +130,7 @@ def _blocks(samples: Sequence[EmbeddedSample]) -> list[int]:
     seconds = np.array([sample.time.timestamp() for sample in samples])
     days = ((seconds - seconds.min()) // 86400).astype(int)
     if np.bincount(days).max() <= 0.75 * len(days):
-        return days.tolist()
+        return np.unique(days, return_inverse=True)[1].tolist()
     ranks = np.argsort(np.argsort(seconds, kind="stable"))
     return (ranks * _BLOCKS_IN_ONE_DAY // len(ranks)).tolist()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -61,7 +62,9 @@ class Corpus:
             return self.network.whole_images()
         from edgewatch.corpus.embedding.baselines import baseline_encoder
 
-        return baseline_encoder(self.embedder, self.entries, self.cache)
+        # Too cheap to be worth sending the pictures to a cluster.
+        here = self.settings.inference.model_copy(update={"ray_address": None})
+        return replace(baseline_encoder(self.embedder, self.entries, self.cache), settings=here)
 
     @cached_property
     def network(self) -> Network:

@@ -12,7 +12,7 @@ from edgewatch.config import Settings
 from edgewatch.learn.corrections import STOCK, CorrectionRate, correction_rate, window_outcomes
 from edgewatch.learn.gate import GateReport
 from edgewatch.learn.trainings import is_abandoned, latest_training
-from edgewatch.learn.versions import camera_settings, fallback_of, list_versions, live_version, version_by_id
+from edgewatch.learn.versions import camera_settings, fallback_of, list_versions, live_version, title, version_by_id
 from edgewatch.store.files import Files
 from edgewatch.store.tables.learning import EventKind, ModelEventRow, TrainingRow, Trigger, VersionRow, VersionState
 from edgewatch.store.tables.review import LabelRow
@@ -79,6 +79,8 @@ class Models(_Summary):
     camera: str
     live: int
     """The live version's number, 0 for the stock detector."""
+    stock_title: str
+    """What stands for version 0 on this camera, as people know it."""
     rolls_back_to: int | None
     look_for: list[str]
     crop_changed: bool
@@ -113,6 +115,7 @@ def describe_models(session: Session, files: Files, settings: Settings, camera: 
     return Models(
         camera=camera,
         live=_number(live),
+        stock_title="Frigate" if watching.frigate_events else title(None),
         rolls_back_to=_number(fallback_of(session, live)) if live else None,
         look_for=watching.look_for,
         crop_changed=live is not None and tuple(live.crop) != watching.crop,

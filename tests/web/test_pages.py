@@ -2,7 +2,7 @@
 
 import re
 from contextlib import nullcontext
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from time import monotonic
 from types import SimpleNamespace
 
@@ -125,6 +125,16 @@ def test_an_alerts_link_waits_for_its_item_to_be_stored(store, page, url):
     with store.writing() as session:
         session.get(ItemRow, early).id = "late"
     expect_item(page, "late")
+
+
+def test_an_open_item_shows_how_long_it_has_lasted_by_now(store, page, url):
+    item_id = add_item(store)
+    log_in(page, url)
+    expect_item(page, item_id)
+    with store.writing() as session:
+        item = session.get(ItemRow, item_id)
+        item.last_seen = item.time + timedelta(minutes=17)
+    expect(page.locator(".item .facts")).to_contain_text("17 min", timeout=30_000)
 
 
 def test_on_a_phone_fingers_pinch_and_draw(store, client, browser, url):

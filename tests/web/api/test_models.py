@@ -25,6 +25,15 @@ def test_a_camera_with_no_versions_and_then_with_a_rate(client, store):
     assert history["now"] == models["rate"]
 
 
+@pytest.mark.parametrize(("events", "title"), [(None, "the stock detector"), ({"thresholds": {"car": 0.7}}, "Frigate")])
+def test_version_0_is_called_what_it_is(client, store, events, title):
+    review(store)
+    with store.writing() as session:
+        camera = get_camera(session, "yard")
+        camera.configured = {**camera.configured, "frigate_events": events}
+    assert client.get(f"{YARD}/models").json()["stock_title"] == title
+
+
 def test_approval_and_a_rollback_that_a_second_click_does_not_repeat(client, store):
     first, _ = add_version(store), add_version(store, state=VersionState.WAITING)
     assert client.post(f"{YARD}/versions/2/promote").json()["rolls_back_to"] == 1

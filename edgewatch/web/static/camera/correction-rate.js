@@ -3,8 +3,7 @@ import { chart } from "../components/chart.js";
 import { badge, card, facts } from "../components/parts.js";
 import { api, path, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { capital, count, percent } from "../lib/format.js";
-import { modelName } from "../models/retrain.js";
+import { count, percent } from "../lib/format.js";
 
 const REASONS = { doubt: "Doubtful", far: "Far", rule: "Rules", teach: "Picked, not counted" };
 
@@ -26,7 +25,7 @@ function content(history) {
   const [live, earlier] = [true, false].map((isLive) => points.filter(({ version }) => (version === history.live) === isLive));
   const series = [
     { name: "Earlier models", tone: "muted", points: broken(earlier, window, rate) },
-    { name: `${capital(modelName(history.live))}, with 95% interval`, points: broken(live, window, rate) },
+    { name: "The live model, with 95% interval", points: broken(live, window, rate) },
     { name: "Its audits", tone: "info", points: broken(live, window, ({ audits }) => [audits?.value]) },
     { name: "Threshold", tone: "warn", dashed: true, points: points.map(({ time }) => [time, now.threshold]) },
   ].filter((line) => line.points.length);

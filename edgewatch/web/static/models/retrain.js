@@ -1,7 +1,7 @@
 import { api, path, withQuery } from "../lib/api.js";
 
 export const modelsPage = (camera) => withQuery("#/models", { camera });
-export const modelName = (number) => (number ? `version ${number}` : "the stock detector");
+export const modelName = (number, stock = "the stock detector") => (number ? `version ${number}` : stock);
 
 /** Starts a training, and shows its progress. */
 export async function retrainNow(camera) {

@@ -27,14 +27,14 @@ export function versionButtons(models, version, show, size = "") {
   async function act(action, body) {
     const after = await api.post(`${address(models, version)}/${action}`, body);
     show(after);
-    if (after.live !== models.live) toast(`${capital(modelName(after.live))} is live.`);
+    if (after.live !== models.live) toast(`${capital(modelName(after.live, after.stock_title))} is live.`);
   }
   const force = () => ask(`Make version ${version.number} live?`,
-    h("p", `It was refused, and may find less than ${modelName(models.live)}. You can roll back afterwards.`),
+    h("p", `It was refused, and may find less than ${modelName(models.live, models.stock_title)}. You can roll back afterwards.`),
     "Make live", () => act("promote", { force: true }), "danger");
   switch (version.state) {
     case "live":
-      return [button("Roll back", () => act("rollback"), { icon: "undo", kind: size, title: `Return to ${modelName(models.rolls_back_to)}` })];
+      return [button("Roll back", () => act("rollback"), { icon: "undo", kind: size, title: `Return to ${modelName(models.rolls_back_to, models.stock_title)}` })];
     case "waiting":
       return [button("Approve", () => act("promote"), { kind: `primary ${size}` }), button("Reject", () => act("reject"), { kind: size })];
     default:

@@ -28,7 +28,7 @@ function liveCard(models, show) {
     live?.report.unverified.includes(name) ? badge(`${name}, unverified`, "warn") : badge(name, tone)));
   const taught = models.look_for.filter((name) => live?.classes.includes(name));
   const teach = h("a", { href: path`#/cameras/${models.camera}` }, "the camera's page");
-  return card({ title: `Live: ${modelName(models.live)}`, hint: live && `Since ${dateTime(live.promoted_at)}`, actions: live && versionButtons(models, live, show, "small") },
+  return card({ title: `Live: ${modelName(models.live, models.stock_title)}`, hint: live && `Since ${dateTime(live.promoted_at)}`, actions: live && versionButtons(models, live, show, "small") },
     facts([taught.length > 0 && ["Taught", names(taught, "accent")], stock.length > 0 && ["Not taught", names(stock)]]),
     !live && h("p.muted", "To give this camera a model of its own, check some frames and retrain. Teach, on ", teach, ", queues a varied set."),
     models.crop_changed && notice("warn", "The camera's crop has changed since this version was trained. Retrain it."));

@@ -148,6 +148,7 @@ export default async function review({ params, query, signal }) {
     queue.loadAhead(wantedId);
     const shown = view;
     const item = await api.get(`items/${shown.item.id}`);
+    shown.showLasted(item);
     const boxesCame = item.frames.some(({ id, detections }) => detections && id === shown.frame?.().id && !shown.frame().detections);
     if (!busy && view === shown && wantedId === item.id && (boxesCame || item.state !== shown.item.state)) await open(item.id);
   }

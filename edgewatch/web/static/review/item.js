@@ -34,6 +34,9 @@ export function itemView(item, camera, on) {
   const pictures = viewer(item);
   const frame = pictures.frame?.();
   const undone = item.history.findLast((verdict) => verdict.undone_at);
+  const duration = h("span");
+  const showLasted = (latest) => (duration.textContent = capital(lasted(latest)));
+  showLasted(item);
   const element = h("article.item", { "aria-label": headline(item), "data-id": item.id },
     h("header",
       iconButton("back", "Back to the list", on.back, { kind: "quiet square back" }),
@@ -50,7 +53,7 @@ export function itemView(item, camera, on) {
       pictures.element,
       facts([
         item.novelty > 0 && ["Novelty", `${item.novelty.toFixed(2)}× the threshold`],
-        ["Lasted", capital(lasted(item))],
+        ["Lasted", duration],
         frame && [frame.label?.boxes.length ? "Checked boxes" : "Boxes", boxesFact(frame, item)],
         frame?.model_title && ["Model", capital(frame.model_title)],
         frame?.light && ["Light", capital(frame.light)],
@@ -58,5 +61,5 @@ export function itemView(item, camera, on) {
           `${VERDICTS[undone.kind].name} by ${undone.user ?? "edgewatch"}, undone by ${undone.undone_by}, ${dateTime(undone.undone_at)}`],
       ])),
     item.verdict ? standing(item, on.undo) : choices(item, on.judge));
-  return { ...pictures, item, element };
+  return { ...pictures, item, element, showLasted };
 }

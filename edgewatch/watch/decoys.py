@@ -21,7 +21,7 @@ def with_decoys(pixels: Pixels, rng: np.random.Generator) -> tuple[Pixels, Float
     scene = picture[::8, ::8]
     # An infrared picture gets grey ones.
     colourfulness = min(_MOST_COLOUR, _COLOUR_OVER_SCENE * float((scene - scene.mean(axis=2, keepdims=True)).std()))
-    for tile in np.ndindex(len(covered) // _TILE, covered.shape[1] // _TILE):
+    for tile in np.ndindex(pixels.shape[0] // _TILE, pixels.shape[1] // _TILE):
         side = int(rng.integers(*_SIDES))
         decoy = cv2.resize(_decoy(colourfulness, rng), (side, side), interpolation=cv2.INTER_AREA)
         if (blur := rng.uniform(*_BLURS)) > 0:

@@ -244,7 +244,7 @@ class NoveltyStage:
         if rebuilding:
             state.strangeness = Strangeness()
         watch = NoveltyWatch(self._name, self._camera, self._settings, Grid(*embedding.shape[:2], crop), state)
-        self._opened = _Opened(embedder, embedding, watch, DecoyRounds(embedder, watch))
+        self._opened = _Opened(embedder, embedding, watch, DecoyRounds(self._name, embedder, watch))
         if embedded_again:
             watch.reference.keep_out_again()
         if rebuilding:

@@ -15,6 +15,7 @@ from edgewatch.watch.cells import INT8_SCALE, Mask
 DECOY_FRAMES = 16
 
 _SHRINKAGE = 0.3
+_CELLS_AT_ONCE = 1024
 _ORDINARY, _GAIN = 0.25, 0.8
 _OUTGROWN, _STALE_SECONDS = 4, 86400
 
@@ -50,7 +51,7 @@ class Strangeness:
 
 
 def _moments(cells: NDArray[np.int8]) -> tuple[Floats, Floats]:
-    vectors = np.multiply(cells, 1 / INT8_SCALE, dtype=np.float32)
-    mean = vectors.mean(axis=0)
-    vectors -= mean
-    return mean, vectors.T @ vectors / len(vectors)
+    """Mean and covariance. In parts, since all of a box's cameras may be fitted in the same second."""
+    mean = cells.mean(axis=0).astype(np.float32)
+    parts = (cells[start : start + _CELLS_AT_ONCE] - mean for start in range(0, len(cells), _CELLS_AT_ONCE))
+    return mean / INT8_SCALE, np.asarray(sum(part.T @ part for part in parts)) / (len(cells) * INT8_SCALE**2)

@@ -28,7 +28,7 @@ _JUST_ORDINARY = 0.8
 _MOST_PASSING = 0.004
 _MARGINS = np.array([1.02, 1.02, 1.0, 1.15])
 _FIXED_QUANTILES = (0.97, 0.97, 1.0, 1.0)
-_FIXED_MARGINS = np.array([1.0, 1.0, 1.5, 1.25])
+_FIXED_MARGINS = np.array([1.03, 1.0, 1.5, 1.25])
 _STILL_MARGIN, _ALL_OVER = 2.5, 0.3
 _LEAST_VARIETY = 0.24
 

@@ -12,7 +12,7 @@ from edgewatch.geometry import to_pixels
 from edgewatch.pipeline.embedding import CameraEmbedder
 from edgewatch.types import Pixels, Sample, Score
 from edgewatch.vision.embedder import Embedder
-from edgewatch.watch.cells import Grid
+from edgewatch.watch.cells import EmbeddedSample, Grid
 from edgewatch.watch.conditions import Calendar
 from edgewatch.watch.gauge import watched_cells
 from edgewatch.watch.reference import Entry, Reference
@@ -28,13 +28,15 @@ class FixedReference:
         if (first := next(samples, None)) is None:
             raise EdgewatchError("The reference holds no readable image or video.")
         self._embedder = CameraEmbedder.suited_to(first.picture, embedder, camera.crop)
-        rows, columns, _ = self._embedder.embed(first.time, first.picture)[0].cells.shape
+        embedded = (self._embedder.embed(sample.time, sample.picture)[0] for sample in chain([first], samples))
+        example = next(embedded)
+        rows, columns, _ = example.cells.shape
         grid = Grid(rows, columns, camera.crop)
         self._watched = watched_cells(grid, camera.unwatched)
         if not self._watched.any():
             raise EdgewatchError("The ignored areas cover the whole picture.")
         self._reference = Reference([], Calendar(settings, camera.indoor), grid)
-        backdrops, decoys = self._fill(chain([first], samples)), None
+        backdrops, decoys = self._fill(chain([example], embedded)), None
         if len(backdrops) == DECOY_FRAMES:
             decoys = np.concatenate([self._embedder.decoy_cells(pixels, seed) for seed, pixels in enumerate(backdrops)])
             self._reference.strangeness.fit(self._reference.typical_cells(), decoys)
@@ -46,16 +48,16 @@ class FixedReference:
         assert neighbours is not None
         return self._gauge.score(neighbours.distances(embedded, vectors, self._watched))
 
-    def _fill(self, samples: Iterable[Sample]) -> list[Pixels]:
+    def _fill(self, samples: Iterable[EmbeddedSample]) -> list[Pixels]:
         """Gives a random few of the pictures, without holding the rest."""
         kept: dict[int, Pixels] = {}
         rng = np.random.default_rng(0)
         for number, sample in enumerate(samples):
-            embedded, _ = self._embedder.embed(sample.time, sample.picture)
-            embedded.picture = None
-            self._reference.add(Entry(embedded))
+            assert sample.picture is not None
             if (slot := number if number < DECOY_FRAMES else int(rng.integers(number + 1))) < DECOY_FRAMES:
                 kept[slot] = self._embedder.pixels(sample.picture)
+            sample.picture = None
+            self._reference.add(Entry(sample))
         return list(kept.values())
 
 

@@ -64,10 +64,8 @@ class Neighbours:
         anywhere, here = cell_distances(sample, vectors, self.for_cells, watched)
         if self.passing:
             anywhere = with_passing_cells(sample, anywhere, np.concatenate(self.passing))
-        missing, weights = (
-            missing_distances(sample, vectors, self.for_cells),
-            self.strangeness.weights(vectors, watched),
-        )
+        missing = missing_distances(sample, vectors, self.for_cells)
+        weights = self.strangeness.weights(vectors, watched)
         return Distances(anywhere, here, missing, scene, watched, strangeness=weights)
 
 

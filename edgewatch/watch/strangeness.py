@@ -51,7 +51,7 @@ class Strangeness:
 
 
 def _moments(cells: NDArray[np.int8]) -> tuple[Floats, Floats]:
-    """Mean and covariance. In parts, since all of a box's cameras may be fitted in the same second."""
+    """Mean and covariance. In parts, since a whole reference's cells would take 30 MB as floats."""
     mean = cells.mean(axis=0).astype(np.float32)
     parts = (cells[start : start + _CELLS_AT_ONCE] - mean for start in range(0, len(cells), _CELLS_AT_ONCE))
     return mean / INT8_SCALE, np.asarray(sum(part.T @ part for part in parts)) / (len(cells) * INT8_SCALE**2)

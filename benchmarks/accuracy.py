@@ -12,12 +12,12 @@ from benchmarks.cameras import cutouts, with_cutout
 from benchmarks.campus_rule import read_truth
 from benchmarks.table import Row
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.geometry import box_areas
-from edgewatch.pictures import ArrayPicture
-from edgewatch.pipeline.scan import FixedReference
+from edgewatch.core.geometry import box_areas
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import Sample
+from edgewatch.inference.embedder import load_embedder
+from edgewatch.runtime.scan import FixedReference
 from edgewatch.sources import read_samples
-from edgewatch.types import Sample
-from edgewatch.vision.embedder import load_embedder
 from tests.support import needs
 
 CAMERAS = {"building-site": ("2023-06-17", "2023-06-20"), "car-park-empty": ("2013-03-12", "2014")}

@@ -7,14 +7,14 @@ from zoneinfo import ZoneInfo
 import cv2
 import numpy as np
 
+from edgewatch.analysis.rules.appearance import MATCH, Appearance
 from edgewatch.config import InferenceSettings
-from edgewatch.geometry import intersections, iou, to_fractions
-from edgewatch.pictures import ArrayPicture
-from edgewatch.pipeline.briefing import cells_of
-from edgewatch.pipeline.commands import find_look_alikes
+from edgewatch.core.geometry import intersections, iou, to_fractions
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.inference.embedder import Embedder, load_embedder
+from edgewatch.runtime.camera.briefing import cells_of
+from edgewatch.runtime.camera.commands import find_look_alikes
 from edgewatch.sources import read_samples
-from edgewatch.vision.embedder import Embedder, load_embedder
-from edgewatch.watch.appearance import MATCH, Appearance
 from tests.support import needs
 
 SCENES = {"building-site": 25, "car-park": 1, "campus/campus.mp4": 1}

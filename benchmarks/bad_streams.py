@@ -17,7 +17,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edgewatch.geometry import intersections, to_fractions
+from edgewatch.core.geometry import intersections, to_fractions
 from tests.support.broker import mosquitto
 from tests.support.daemon import Daemon, daemon
 from tests.support.hall import BAG, SIZE_WH, hall_frames

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edgewatch.pictures import decode_image, encode_jpeg
-from edgewatch.types import Floats, Pixels
+from edgewatch.core.pictures import decode_image, encode_jpeg
+from edgewatch.core.types import Floats, Pixels
 
 Change = Callable[[Pixels], Pixels | Floats]
 

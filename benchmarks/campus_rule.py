@@ -9,16 +9,16 @@ from itertools import chain, groupby
 from pathlib import Path
 from xml.etree import ElementTree
 
+from edgewatch.analysis.rules.counts import in_zone
 from edgewatch.config import Settings
-from edgewatch.daemon.replay import feed
-from edgewatch.geometry import box_outline, to_fractions
-from edgewatch.pipeline.site import Site
+from edgewatch.core.geometry import box_outline, to_fractions
+from edgewatch.core.types import Detections
+from edgewatch.inference.embedder import load_embedder
+from edgewatch.runtime.replay import feed
+from edgewatch.runtime.site import Site
 from edgewatch.sources import read_samples
-from edgewatch.store.database import Store
-from edgewatch.store.journal import OUTBOX, Journal
-from edgewatch.types import Detections
-from edgewatch.vision.embedder import load_embedder
-from edgewatch.watch.counts import in_zone
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.journal.journal import OUTBOX, Journal
 from tests.support import needs
 
 SIZE_WH, FPS, INTERVAL = (768, 576), 10, 0.5

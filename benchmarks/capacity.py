@@ -9,7 +9,7 @@ from benchmarks.cameras import BUSY, INTERVAL, QUIET, published
 from benchmarks.daemon import Camera, metrics, scratch, watching
 from benchmarks.readers import core_shares
 from benchmarks.table import Row
-from edgewatch.watch.change import LONGEST_SKIP
+from edgewatch.analysis.novelty.change import LONGEST_SKIP
 from tests.support.broker import mosquitto
 
 STREAMS, CAMERAS_A_STREAM = [BUSY] * 2 + [QUIET] * 6, 4

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 
 from benchmarks.cameras import with_cutout
+from edgewatch.analysis.overlays.clock import ClockFinder
 from edgewatch.config import InferenceSettings, Settings
-from edgewatch.geometry import box_outline, to_fractions, to_pixels
-from edgewatch.pictures import ArrayPicture, decode_image, encode_jpeg
+from edgewatch.core.geometry import box_outline, to_fractions, to_pixels
+from edgewatch.core.pictures import ArrayPicture, decode_image, encode_jpeg
+from edgewatch.core.types import Reason, Sample
+from edgewatch.inference.embedder import Embedder, load_embedder
 from edgewatch.sources import read_samples
-from edgewatch.types import Reason, Sample
-from edgewatch.vision.embedder import Embedder, load_embedder
-from edgewatch.watch.clock import ClockFinder
 from tests.support import needs
 from tests.support.clocks import CLOCKS, Clock, show, watching
 

@@ -11,14 +11,14 @@ from sqlalchemy import insert
 
 from benchmarks.corpus_peer_jobs import timed
 from benchmarks.review_list import fill
-from edgewatch.pictures import encode_jpeg
-from edgewatch.store.cameras import add_classes, ensure_camera
-from edgewatch.store.database import Store
-from edgewatch.store.files import frame_key
-from edgewatch.store.tables.review import LabelRow, VerdictRow
-from edgewatch.store.tables.watching import REASON_BITS, DistanceRow, FrameRow, ItemRow
-from edgewatch.types import WHOLE_FRAME, Reason, new_id
-from edgewatch.wall_clock import utc_now
+from edgewatch.core.pictures import encode_jpeg
+from edgewatch.core.types import WHOLE_FRAME, Reason, new_id
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.storage.database.cameras import add_classes, ensure_camera
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.review import LabelRow, VerdictRow
+from edgewatch.storage.database.tables.watching import REASON_BITS, DistanceRow, FrameRow, ItemRow
+from edgewatch.storage.media.files import frame_key
 from tests.support.corpus import texture
 from tests.support.needs import EDGEWATCH
 from tests.support.review import client_of, detection

@@ -15,9 +15,9 @@ from benchmarks.corpus_classes import precision_at_top
 from benchmarks.corpus_peer_jobs import timed
 from benchmarks.corpus_peers import FOLDER, run_peer
 from edgewatch.config import Settings
+from edgewatch.core.types import Detections, Floats
 from edgewatch.corpus.api import open_corpus
-from edgewatch.corpus.methods.box_mistakes import find_box_mistakes
-from edgewatch.types import Detections, Floats
+from edgewatch.datasets.box_mistakes import find_box_mistakes
 from tests.support.needs import EDGEWATCH, ROOT
 
 CLASSES = ["car", "person", "bicycle", "van", "dog"]

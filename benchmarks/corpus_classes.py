@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.corpus_peer_jobs import timed
 from benchmarks.corpus_peers import run_peer
 from benchmarks.corpus_sets import clustered
+from edgewatch.core.types import Floats
 from edgewatch.corpus.api import corpus_of, score
-from edgewatch.corpus.methods.arrays import Mask, Rows, unit_rows
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Mask, Rows, unit_rows
 
 SEEDS = 5
 NOISES = {"at random": None, "to look-alikes": 2, "to one look-alike": 1}

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from sklearn.datasets import load_digits
 
-from edgewatch.corpus.methods.arrays import Rows
-from edgewatch.corpus.methods.augment import shift
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.classifiers import Labelled, fit_knn
 from edgewatch.corpus.methods.improvement import Trial, compare_edits
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Rows
+from edgewatch.datasets.augment import shift
 
 LOOK_ALIKES = {4: 9, 9: 4, 1: 8, 8: 1}
 SWAPPED_SHARE = 0.12

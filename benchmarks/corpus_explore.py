@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.corpus_sets import clustered
 from edgewatch.config import Settings
 from edgewatch.corpus.api import make_map, open_corpus
-from edgewatch.store.database import Store
+from edgewatch.storage.database.store import Store
 from tests.support.browser import add_login, chromium, log_in, served, tab
 
 _ZOOM_IN_AND_OUT = """async () => {

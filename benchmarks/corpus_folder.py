@@ -17,9 +17,9 @@ from benchmarks.corpus_peer_jobs import timed
 from benchmarks.table import Row
 from edgewatch.config import Settings
 from edgewatch.corpus.api import open_corpus
-from edgewatch.corpus.methods.arrays import unit_rows
+from edgewatch.datasets.arrays import unit_rows
+from edgewatch.inference.embedder import load_embedder
 from edgewatch.sources.images import find_images
-from edgewatch.vision.embedder import load_embedder
 from tests.support import needs
 
 IMAGES = 96

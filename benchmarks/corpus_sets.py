@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.corpus.methods.arrays import Rows, unit_rows
-from edgewatch.types import Floats
+from edgewatch.core.types import Floats
+from edgewatch.datasets.arrays import Rows, unit_rows
 
 DIMS = 384
 

@@ -14,10 +14,10 @@ from benchmarks import corpus_sets
 from benchmarks.corpus_peer_jobs import timed
 from benchmarks.corpus_peers import fiftyone_database, run_peer
 from benchmarks.corpus_sets import PlantedSet
+from edgewatch.core.types import Floats
 from edgewatch.corpus.api import corpus_of, score
 from edgewatch.corpus.jobs.scoring import duplicate_distance
 from edgewatch.corpus.methods.neighbours import nearest_others, search
-from edgewatch.types import Floats
 from tests.support.needs import EDGEWATCH
 
 JOBS = {"uniqueness": "Uniqueness", "representativeness": "Representativeness", "duplicate_of": "Near duplicates"}

@@ -15,18 +15,18 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from benchmarks.campus_rule import FPS, read_truth
+from edgewatch.analysis.doubt import DoubtWatch, merit_of
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.learn.candidate import build_candidate
-from edgewatch.learn.corrections import fixed_classes
-from edgewatch.learn.examples import Example
-from edgewatch.learn.rate import LATEST_OF_A_REASON, Share, clearly_above, overall_share, wilson_share
-from edgewatch.pictures import ArrayPicture
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import Reason
+from edgewatch.inference.detector import STOCK_DETECTOR, Detector, load_detector, open_detector
+from edgewatch.review.budget import daily_shares
+from edgewatch.review.corrections import fixed_classes
+from edgewatch.review.examples import Example
+from edgewatch.review.rate import LATEST_OF_A_REASON, Share, clearly_above, overall_share, wilson_share
 from edgewatch.sources import read_samples
 from edgewatch.sources.simulator import CarPark
-from edgewatch.types import Reason
-from edgewatch.vision.detector import STOCK_DETECTOR, Detector, load_detector, open_detector
-from edgewatch.watch.budget import daily_shares
-from edgewatch.watch.doubt import DoubtWatch, merit_of
+from edgewatch.training.candidate import build_candidate
 from tests.support import needs
 
 SETTINGS = Settings(timezone=ZoneInfo("UTC"), inference={"detector_size": 320})

@@ -8,7 +8,7 @@ from benchmarks.daemon import Camera, scratch, watching
 from benchmarks.readers import core_shares, module, reading
 from benchmarks.settled import own_model
 from benchmarks.table import Row
-from edgewatch.watch.change import LONGEST_SKIP
+from edgewatch.analysis.novelty.change import LONGEST_SKIP
 from tests.support.broker import mosquitto
 
 CAMERAS = 4

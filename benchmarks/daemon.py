@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.cameras import CACHE, CameraKind
 from benchmarks.settled import give_references
-from edgewatch.watch.reference import CAPACITY
+from edgewatch.analysis.novelty.reference import CAPACITY
 from tests.support.broker import Broker, Inbox
 from tests.support.daemon import Daemon, daemon
 

@@ -21,18 +21,18 @@ import cv2
 import numpy as np
 
 from benchmarks import camera_faults as made
+from edgewatch.analysis.health.diagnosis import Diagnosis
+from edgewatch.analysis.health.examiner import Examiner
+from edgewatch.analysis.health.faults import Faults, durations_of
+from edgewatch.analysis.health.freezing import Pulse
+from edgewatch.analysis.health.look import GRID
+from edgewatch.analysis.novelty.cells import EmbeddedSample, Grid
+from edgewatch.analysis.novelty.conditions import Calendar
+from edgewatch.analysis.novelty.reference import Entry, Reference
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.pictures import ArrayPicture, fit_within
+from edgewatch.core.pictures import ArrayPicture, fit_within
+from edgewatch.core.types import WHOLE_FRAME, Reason, Sample
 from edgewatch.sources import read_samples
-from edgewatch.types import WHOLE_FRAME, Reason, Sample
-from edgewatch.watch.cells import EmbeddedSample, Grid
-from edgewatch.watch.conditions import Calendar
-from edgewatch.watch.health.diagnosis import Diagnosis
-from edgewatch.watch.health.examiner import Examiner
-from edgewatch.watch.health.faults import Faults, durations_of
-from edgewatch.watch.health.freezing import Pulse
-from edgewatch.watch.health.look import GRID
-from edgewatch.watch.reference import Entry, Reference
 
 CAMERA, SITE = CameraSettings(source=""), Settings(timezone=ZoneInfo("UTC"))
 FOOTAGE = ("building-site", "car-park-empty", "harbour-year")

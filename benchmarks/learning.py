@@ -8,12 +8,12 @@ import numpy as np
 
 from benchmarks.campus_rule import FPS, read_truth
 from edgewatch.config import Settings
-from edgewatch.learn.candidate import build_candidate
-from edgewatch.learn.examples import Example
-from edgewatch.learn.scores import mark, score
+from edgewatch.inference.detector import STOCK_DETECTOR, SharedPass, load_detector, open_detector
+from edgewatch.inference.embedder import load_embedder
+from edgewatch.review.examples import Example
 from edgewatch.sources import read_samples
-from edgewatch.vision.detector import STOCK_DETECTOR, SharedPass, load_detector, open_detector
-from edgewatch.vision.embedder import load_embedder
+from edgewatch.training.candidate import build_candidate
+from edgewatch.training.scores import mark, score
 from tests.support import needs
 
 SCORED_FRAMES = 50

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from edgewatch.config import InferenceSettings
-from edgewatch.geometry import iou
-from edgewatch.learn.matching import match
+from edgewatch.core.geometry import iou
+from edgewatch.core.types import Detections
+from edgewatch.inference.detector import STOCK_DETECTOR, load_detector
+from edgewatch.inference.embedder import BUILT_IN_CARDS, load_embedder
+from edgewatch.inference.merging import suppress_duplicates
+from edgewatch.review.matching import match
 from edgewatch.sources.images import find_images, read_image
-from edgewatch.types import Detections
-from edgewatch.vision.detector import STOCK_DETECTOR, load_detector
-from edgewatch.vision.embedder import BUILT_IN_CARDS, load_embedder
-from edgewatch.vision.merging import suppress_duplicates
 from tests.support import needs
 from tests.support.vision import RECORDED, pattern, thinned
 

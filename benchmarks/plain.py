@@ -14,9 +14,9 @@ import onnxruntime
 from safetensors.numpy import load
 
 from benchmarks.cameras import INTERVAL
-from edgewatch.vision.builtin import BUILT_INS, built_in_graph, read_weights
-from edgewatch.vision.graphs.builder import IMAGE, cut
-from edgewatch.vision.graphs.resnet import build_resnet
+from edgewatch.inference.builtin import BUILT_INS, built_in_graph, read_weights
+from edgewatch.inference.graphs.builder import IMAGE, cut
+from edgewatch.inference.graphs.resnet import build_resnet
 
 INGEST_WH, NOVELTY_WH, DETECTOR_WH = (640, 360), (448, 256), (672, 384)
 _REFERENCE_FRAMES, _NEAREST_FRAMES = 192, 8

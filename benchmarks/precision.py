@@ -3,12 +3,12 @@
 import time
 
 from edgewatch.config import InferenceSettings
-from edgewatch.corpus.formats.reading import read_labels
-from edgewatch.learn.examples import Example
-from edgewatch.learn.scores import mark, score
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.datasets.formats.reading import read_labels
+from edgewatch.inference.detector import STOCK_DETECTOR, load_detector
+from edgewatch.review.examples import Example
 from edgewatch.sources.images import read_image
-from edgewatch.vision.detector import STOCK_DETECTOR, load_detector
-from edgewatch.wall_clock import utc_now
+from edgewatch.training.scores import mark, score
 from tests.support import needs
 
 VARIANTS = {

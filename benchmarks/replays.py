@@ -15,10 +15,10 @@ from time import monotonic
 import cv2
 from sqlalchemy import select
 
-from edgewatch.geometry import box_areas, intersections, to_pixels
-from edgewatch.pictures import decode_image
-from edgewatch.store.database import Store
-from edgewatch.store.tables.watching import DistanceRow, FrameRow, ItemRow
+from edgewatch.core.geometry import box_areas, intersections, to_pixels
+from edgewatch.core.pictures import decode_image
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.watching import DistanceRow, FrameRow, ItemRow
 from tests.support.needs import EDGEWATCH, footage
 
 SETTLING_DAYS = 3

@@ -12,11 +12,11 @@ from pathlib import Path
 import httpx
 from sqlalchemy import insert, text
 
-from edgewatch.store.cameras import ensure_camera
-from edgewatch.store.database import Store
-from edgewatch.store.tables.review import VerdictRow
-from edgewatch.store.tables.watching import REASON_BITS, FrameRow, ItemRow
-from edgewatch.types import Reason, new_id
+from edgewatch.core.types import Reason, new_id
+from edgewatch.storage.database.cameras import ensure_camera
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.review import VerdictRow
+from edgewatch.storage.database.tables.watching import REASON_BITS, FrameRow, ItemRow
 from tests.support.browser import served
 from tests.support.postgres import postgres
 from tests.support.review import api_token

@@ -12,17 +12,17 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.cameras import BUSY, CACHE, CAMPUS_ROWS, CLIP_SECONDS, FPS, CameraKind, as_filmed, campus, car_park
 from benchmarks.campus_rule import SIZE_WH, read_truth
+from edgewatch.analysis.novelty.reference import CAPACITY
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.daemon.replay import replay
-from edgewatch.geometry import into_crop
-from edgewatch.learn.candidate import build_candidate
-from edgewatch.learn.examples import Example
-from edgewatch.pictures import ArrayPicture
-from edgewatch.store.journal import Journal
-from edgewatch.types import Detections, Sample
-from edgewatch.vision.cards import card_text
-from edgewatch.vision.detector import STOCK_DETECTOR, load_detector
-from edgewatch.watch.reference import CAPACITY
+from edgewatch.core.geometry import into_crop
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import Detections, Sample
+from edgewatch.inference.cards import card_text
+from edgewatch.inference.detector import STOCK_DETECTOR, load_detector
+from edgewatch.review.examples import Example
+from edgewatch.runtime.replay import replay
+from edgewatch.storage.journal.journal import Journal
+from edgewatch.training.candidate import build_candidate
 from tests.support import needs
 
 _UNSTREAMED = FPS * CLIP_SECONDS

@@ -17,13 +17,13 @@ from sqlalchemy import select
 from benchmarks.cameras import CameraKind, as_filmed, car_park, cutouts, with_cutout
 from benchmarks.daemon import scratch
 from benchmarks.table import Row
+from edgewatch.analysis.novelty.change import ChangeTest
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.daemon.replay import replay
-from edgewatch.pictures import ArrayPicture
-from edgewatch.store.database import Store
-from edgewatch.store.tables.watching import ItemRow
-from edgewatch.types import Sample
-from edgewatch.watch.change import ChangeTest
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import Sample
+from edgewatch.runtime.replay import replay
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.watching import ItemRow
 from tests.support import needs
 
 THINGS_A_SCENE = 75

@@ -15,16 +15,16 @@ from sqlalchemy import select, update
 from benchmarks.review_list import fill
 from edgewatch.config import Settings
 from edgewatch.config.retention import RetentionSettings
-from edgewatch.geometry import box_outline
-from edgewatch.masks import masked
+from edgewatch.core.geometry import box_outline
+from edgewatch.core.masks import masked
+from edgewatch.core.wall_clock import utc_now
 from edgewatch.sources.video_picture import VideoPicture
-from edgewatch.store.database import Store
-from edgewatch.store.tables.watching import FrameRow, ItemRow
-from edgewatch.upkeep import erasing
-from edgewatch.upkeep.backup import back_up
-from edgewatch.upkeep.restore import restore
-from edgewatch.upkeep.retention import apply_retention
-from edgewatch.wall_clock import utc_now
+from edgewatch.storage import erasing
+from edgewatch.storage.backup.create import back_up
+from edgewatch.storage.backup.restore import restore
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.watching import FrameRow, ItemRow
+from edgewatch.storage.retention import apply_retention
 
 COUNTS = (1000, 10_000)
 FILE_BYTES = 10_000

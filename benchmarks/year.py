@@ -19,20 +19,20 @@ from sqlalchemy import select, text
 from sqlalchemy.orm import selectinload
 
 from benchmarks.table import Row
+from edgewatch.analysis.novelty.reference import CAPACITY
+from edgewatch.analysis.novelty.scorer import NoveltyWatch
 from edgewatch.config.retention import RetentionSettings
-from edgewatch.geometry import in_any_box
-from edgewatch.learn.verdicts import Check, give_verdict
-from edgewatch.pictures import ArrayPicture
-from edgewatch.pipeline.delivery import deliver
+from edgewatch.core.geometry import in_any_box
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import WHOLE_FRAME, Size, VerdictKind
+from edgewatch.review.verdicts import Check, give_verdict
+from edgewatch.runtime.delivery import deliver
 from edgewatch.sources.simulator import CarPark
-from edgewatch.store.database import Store
-from edgewatch.store.distances import Thinner
-from edgewatch.store.journal import OUTBOX
-from edgewatch.store.tables.watching import FrameRow, ItemRow, ItemState
-from edgewatch.types import WHOLE_FRAME, Size, VerdictKind
-from edgewatch.upkeep.retention import apply_retention
-from edgewatch.watch.novelty import NoveltyWatch
-from edgewatch.watch.reference import CAPACITY
+from edgewatch.storage.database.distances import Thinner
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.watching import FrameRow, ItemRow, ItemState
+from edgewatch.storage.journal.journal import OUTBOX
+from edgewatch.storage.retention import apply_retention
 from tests.support.yard import Yard, yards
 
 START = datetime(2026, 1, 1, tzinfo=UTC)

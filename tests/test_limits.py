@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from edgewatch.config.loading import load_settings
-from edgewatch.corpus.formats import read_labels, unpacked
+from edgewatch.datasets.formats import read_labels, unpacked
 from edgewatch.errors import EdgewatchError
 from tests.support.corpus import opened, texture_folder
 

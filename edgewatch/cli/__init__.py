@@ -41,7 +41,7 @@ def main() -> None:
     except EdgewatchError as error:
         sys.exit(f"Error: {error}")
     except Exception as error:
-        from edgewatch.daemon.supervision import in_words, is_bug
+        from edgewatch.runtime.supervision import in_words, is_bug
 
         if is_bug(error):
             raise

@@ -40,7 +40,7 @@ def _print_link(name: str, url: str) -> None:
 @users.command("list")
 def list_users(config: ConfigFile = None, data_dir: DataDir = None) -> None:
     """List the users."""
-    from edgewatch.store import access
+    from edgewatch.storage.database import access
 
     with _writing(config, data_dir) as (session, _):
         rows = [
@@ -61,8 +61,8 @@ def add(
     data_dir: DataDir = None,
 ) -> None:
     """Add a user, and print the link at which they choose a password."""
-    from edgewatch.store import access
-    from edgewatch.store.tables.access import Role
+    from edgewatch.storage.database import access
+    from edgewatch.storage.database.tables.access import Role
 
     password_hash = access.hash_password(sys.stdin.readline().rstrip("\r\n")) if password_stdin else None
     with _writing(config, data_dir) as (session, base_url):
@@ -75,7 +75,7 @@ def add(
 @users.command()
 def reset(name: UserName, config: ConfigFile = None, data_dir: DataDir = None) -> None:
     """Reset a login: void the user's password, sessions and tokens, and print a link to choose a new password."""
-    from edgewatch.store import access
+    from edgewatch.storage.database import access
 
     with _writing(config, data_dir) as (session, base_url):
         user = access.get_user(session, name)
@@ -86,7 +86,7 @@ def reset(name: UserName, config: ConfigFile = None, data_dir: DataDir = None) -
 @users.command()
 def remove(name: UserName, config: ConfigFile = None, data_dir: DataDir = None) -> None:
     """Remove a user, with their sessions and tokens. Their verdicts stay."""
-    from edgewatch.store import access
+    from edgewatch.storage.database import access
 
     with _writing(config, data_dir) as (session, _):
         access.remove_user(session, access.get_user(session, name))
@@ -95,7 +95,7 @@ def remove(name: UserName, config: ConfigFile = None, data_dir: DataDir = None) 
 @tokens.command("list")
 def list_tokens(config: ConfigFile = None, data_dir: DataDir = None) -> None:
     """List the tokens. Their secrets cannot be shown again."""
-    from edgewatch.store import access
+    from edgewatch.storage.database import access
 
     with _writing(config, data_dir) as (session, _):
         rows = [
@@ -113,7 +113,7 @@ def create(
     data_dir: DataDir = None,
 ) -> None:
     """Print a new token, to be sent as `Authorization: Bearer TOKEN`."""
-    from edgewatch.store import access
+    from edgewatch.storage.database import access
 
     with _writing(config, data_dir) as (session, _):
         secret = access.create_token(session, access.get_user(session, user), name)
@@ -127,7 +127,7 @@ def revoke(
     data_dir: DataDir = None,
 ) -> None:
     """Make a token stop working."""
-    from edgewatch.store import access
+    from edgewatch.storage.database import access
 
     with _writing(config, data_dir) as (session, _):
         access.revoke_token(session, token_id)

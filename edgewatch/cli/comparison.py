@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from edgewatch.cli.tables import print_table
 
 if TYPE_CHECKING:
-    from edgewatch.learn.gate import Slice
-    from edgewatch.learn.overview import Version
+    from edgewatch.training.gate import Slice
+    from edgewatch.training.overview import Version
 
 _STATES = {
     "live": "is live",

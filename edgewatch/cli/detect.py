@@ -28,17 +28,17 @@ def detect(
 ) -> None:
     """List what the stock detector, or a camera's own model, finds in each sample, as JSON Lines."""
     from edgewatch.config import CameraSettings, load_settings
-    from edgewatch.masks import masked_sample
-    from edgewatch.vision.detector import Detector, load_detector
-    from edgewatch.vision.rows import detection_row
+    from edgewatch.core.masks import masked_sample
+    from edgewatch.inference.detector import Detector, load_detector
+    from edgewatch.inference.rows import detection_row
 
     if camera and detector:
         raise EdgewatchError("Give --camera or --detector, not both.")
     settings = load_settings(config, data_dir=data_dir)
     view = CameraSettings.model_validate({"source": ""})
     if camera:
-        from edgewatch.learn.versions import camera_settings, load_live_detector
-        from edgewatch.store.database import Store
+        from edgewatch.storage.database.store import Store
+        from edgewatch.training.versions import camera_settings, load_live_detector
 
         store = Store.open(settings, create=False)
         with store.reading() as session:

@@ -61,8 +61,8 @@ def init(
         raise EdgewatchError("Those options need --frigate, with the path of Frigate's config.yml.")
     _check_destination(out, frigate, force)
 
-    from edgewatch.setup.interview import Flags, Interview
-    from edgewatch.setup.wizard import draft_config
+    from edgewatch.cli.setup.interview import Flags, Interview
+    from edgewatch.cli.setup.wizard import draft_config
 
     flags = Flags(
         sources=sources or [],

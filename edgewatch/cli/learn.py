@@ -15,8 +15,8 @@ from edgewatch.errors import EdgewatchError
 
 if TYPE_CHECKING:
     from edgewatch.config import Settings
-    from edgewatch.store.database import Store
-    from edgewatch.store.tables.learning import TrainingRow
+    from edgewatch.storage.database.store import Store
+    from edgewatch.storage.database.tables.learning import TrainingRow
 
 app = typer.Typer()
 labels = typer.Typer(help="Import and export a camera's checked labels as COCO or YOLO.", no_args_is_help=True)
@@ -31,8 +31,8 @@ class LabelFormat(StrEnum):
 @app.command()
 def retrain(camera: Camera, data_dir: DataDir = None, config: ConfigFile = None, as_json: AsJson = False) -> None:
     """Train a camera's model on its checked labels, and promote it if it beats the live one."""
-    from edgewatch.learn.overview import describe_version
-    from edgewatch.learn.versions import version_by_id
+    from edgewatch.training.overview import describe_version
+    from edgewatch.training.versions import version_by_id
 
     store, settings = open_store(config, data_dir)
     training = _train(store, settings, camera)
@@ -48,9 +48,9 @@ def _train(store: "Store", settings: "Settings", camera: str) -> "TrainingRow":
     """Runs the camera's training, or follows it where another process already does."""
     import signal
 
-    from edgewatch.learn.trainer import Trainer
-    from edgewatch.learn.trainings import cancel_training, request_training
-    from edgewatch.store.tables.learning import TrainingRow, Trigger
+    from edgewatch.storage.database.tables.learning import TrainingRow, Trigger
+    from edgewatch.training.trainer import Trainer
+    from edgewatch.training.trainings import cancel_training, request_training
 
     with store.writing() as session:
         training = request_training(session, camera, Trigger.PERSON)
@@ -84,7 +84,7 @@ def import_command(
     config: ConfigFile = None,
 ) -> None:
     """Add checked labels to a camera, creating it if needed. Their classes join what it looks for."""
-    from edgewatch.learn.importing import import_labels
+    from edgewatch.review.importing import import_labels
 
     store, settings = open_store(config, data_dir, create=True)
     print(import_labels(store, settings, camera, path, lambda rows: progress(rows, "Reading", len(rows))).message)
@@ -102,7 +102,7 @@ def export_command(
     config: ConfigFile = None,
 ) -> None:
     """Write a camera's checked frames and labels. Areas that nobody checked are painted grey."""
-    from edgewatch.learn.exporting import export_labels
+    from edgewatch.review.exporting import export_labels
 
     store, _ = open_store(config, data_dir)
     sets = export_labels(

@@ -17,7 +17,7 @@ app.add_typer(versions.app)
 def built_in() -> None:
     """List the models that edgewatch downloads by itself."""
     from edgewatch.corpus.embedding import clip_files as text
-    from edgewatch.vision.builtin import BUILT_INS
+    from edgewatch.inference.builtin import BUILT_INS
 
     def row(name: str, job: str, repository: str, revision: str, megabytes: int, cached: bool) -> dict[str, str]:
         weights, size = f"{repository}@{revision[:7]}", f"{megabytes} MB"
@@ -41,7 +41,7 @@ def pull(
 ) -> None:
     """Download the built-in models, for a machine that will have no internet."""
     from edgewatch.corpus.embedding.clip_files import SIGLIP, pull_siglip
-    from edgewatch.vision.builtin import BUILT_INS, built_in_graph, save_weights
+    from edgewatch.inference.builtin import BUILT_INS, built_in_graph, save_weights
 
     known = [*BUILT_INS, SIGLIP]
     if unknown := [name for name in names or () if name not in known]:

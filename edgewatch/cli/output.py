@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from edgewatch.errors import EdgewatchError
 
 if TYPE_CHECKING:
-    from edgewatch.types import Sample
+    from edgewatch.core.types import Sample
 
 T = TypeVar("T")
 

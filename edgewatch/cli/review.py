@@ -22,8 +22,8 @@ def list_queue(
 ) -> None:
     """List all open items: the latest day first, and the most novel first within a day."""
     from edgewatch.cli.tables import print_table
-    from edgewatch.store.cameras import get_camera
-    from edgewatch.store.review import ItemFilter, list_items
+    from edgewatch.storage.database.cameras import get_camera
+    from edgewatch.storage.database.review import ItemFilter, list_items
 
     with open_store(config, data_dir)[0].reading() as session:
         if camera is not None:
@@ -51,7 +51,7 @@ def web(host: Host = None, port: Port = None, config: ConfigFile = None, data_di
     """Serve the pages and the API without watching any camera, such as after a replay."""
     from edgewatch.config import load_settings
     from edgewatch.corpus.stored import SetFolder
-    from edgewatch.store.database import Store
+    from edgewatch.storage.database.store import Store
     from edgewatch.web.serving import serve_alone
 
     settings = load_settings(config, data_dir=data_dir, web={"host": host, "port": port})

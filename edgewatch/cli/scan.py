@@ -35,10 +35,10 @@ def scan(
     from threadpoolctl import threadpool_limits
 
     from edgewatch.config import CameraSettings, load_settings
-    from edgewatch.masks import masked_sample
-    from edgewatch.pipeline.scan import FixedReference, scan_row
+    from edgewatch.core.masks import masked_sample
+    from edgewatch.inference.embedder import load_embedder
+    from edgewatch.runtime.scan import FixedReference, scan_row
     from edgewatch.sources import is_url
-    from edgewatch.vision.embedder import load_embedder
 
     settings = load_settings(config, data_dir=data_dir)
     if is_url(reference):
@@ -56,9 +56,9 @@ def scan(
 
 def _camera(settings: "Settings", name: str) -> "CameraSettings":
     """With the areas that were drawn in the pages, where there is a store that knows it."""
-    from edgewatch.learn.versions import camera_settings
-    from edgewatch.store.database import DATABASE_FILE, Store
-    from edgewatch.store.errors import NotFoundError
+    from edgewatch.storage.database.store import DATABASE_FILE, Store
+    from edgewatch.storage.errors import NotFoundError
+    from edgewatch.training.versions import camera_settings
 
     if settings.database_url or (settings.data_dir / DATABASE_FILE).exists():
         with closing(Store.open(settings)) as store, store.reading() as session, suppress(NotFoundError):

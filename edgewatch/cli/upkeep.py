@@ -15,7 +15,7 @@ from edgewatch.cli.output import progress
 from edgewatch.errors import EdgewatchError
 
 if TYPE_CHECKING:
-    from edgewatch.store.database import Store
+    from edgewatch.storage.database.store import Store
 
 app = typer.Typer()
 
@@ -31,7 +31,7 @@ def backup(
     data_dir: DataDir = None,
 ) -> None:
     """Save the database, frames, models and references in one file. The daemon may be running."""
-    from edgewatch.upkeep.backup import back_up
+    from edgewatch.storage.backup.create import back_up
 
     with closing(open_store(config, data_dir)[0]) as store:
         done = back_up(store, to, lambda keys: progress(keys, "Saving"))
@@ -51,7 +51,7 @@ def restore(
 ) -> None:
     """Bring a backup back, into an empty data directory. The daemon must be stopped."""
     from edgewatch.config import load_settings
-    from edgewatch.upkeep.restore import restore as bring_back
+    from edgewatch.storage.backup.restore import restore as bring_back
 
     settings = load_settings(config, data_dir=data_dir)
     done = bring_back(settings, archive, replace=replace, progress=lambda keys: progress(keys, "Restoring"))
@@ -71,8 +71,8 @@ def erase(
     data_dir: DataDir = None,
 ) -> None:
     """Erase an item or a camera's time range for good, labels included."""
-    from edgewatch.pipeline.erasing import erase as erase_everywhere
-    from edgewatch.upkeep import erasing
+    from edgewatch.runtime.camera.erasing import erase as erase_everywhere
+    from edgewatch.storage import erasing
 
     store, settings = open_store(config, data_dir)
     with closing(store):
@@ -104,7 +104,7 @@ def _time(typed: str, *, is_end: bool) -> datetime:
 
 
 def _runner_follows(store: "Store", command_id: int) -> bool:
-    from edgewatch.store.tables.watching import CommandRow
+    from edgewatch.storage.database.tables.watching import CommandRow
 
     deadline = monotonic() + _RUNNER_PATIENCE_SECONDS
     while monotonic() < deadline:

@@ -12,8 +12,8 @@ from edgewatch.cli.tables import print_table
 from edgewatch.errors import EdgewatchError
 
 if TYPE_CHECKING:
-    from edgewatch.learn.overview import Models, Version
-    from edgewatch.learn.rate import Share
+    from edgewatch.review.rate import Share
+    from edgewatch.training.overview import Models, Version
 
 app = typer.Typer()
 Number = Annotated[int, typer.Argument(metavar="NUMBER", help="The version's number.")]
@@ -30,8 +30,8 @@ def list_command(
     from pydantic import TypeAdapter
     from sqlalchemy import select
 
-    from edgewatch.learn.overview import Models, describe_models
-    from edgewatch.store.tables.watching import CameraRow
+    from edgewatch.storage.database.tables.watching import CameraRow
+    from edgewatch.training.overview import Models, describe_models
 
     store, settings = open_store(config, data_dir)
     with store.reading() as session:
@@ -85,8 +85,8 @@ def show(
     number: Number, camera: Camera, data_dir: DataDir = None, config: ConfigFile = None, as_json: AsJson = False
 ) -> None:
     """Show how a version did at the gate."""
-    from edgewatch.learn.overview import describe_version
-    from edgewatch.learn.versions import get_version
+    from edgewatch.training.overview import describe_version
+    from edgewatch.training.versions import get_version
 
     with open_store(config, data_dir)[0].reading() as session:
         print_version(describe_version(session, get_version(session, camera, number)), as_json)
@@ -101,7 +101,7 @@ def promote(
     config: ConfigFile = None,
 ) -> None:
     """Make a version live: one that waits for approval, or an earlier one."""
-    from edgewatch.learn import versions
+    from edgewatch.training import versions
 
     with open_store(config, data_dir)[0].writing() as session:
         versions.promote(session, versions.get_version(session, camera, number), force=force)
@@ -111,7 +111,7 @@ def promote(
 @app.command()
 def reject(number: Number, camera: Camera, data_dir: DataDir = None, config: ConfigFile = None) -> None:
     """Turn down a version that waits for approval."""
-    from edgewatch.learn import versions
+    from edgewatch.training import versions
 
     with open_store(config, data_dir)[0].writing() as session:
         versions.reject(session, versions.get_version(session, camera, number), None)
@@ -121,7 +121,7 @@ def reject(number: Number, camera: Camera, data_dir: DataDir = None, config: Con
 @app.command()
 def rollback(camera: Camera, data_dir: DataDir = None, config: ConfigFile = None) -> None:
     """Return to the version that was live before, or to the stock detector."""
-    from edgewatch.learn.versions import roll_back, title
+    from edgewatch.training.versions import roll_back, title
 
     with open_store(config, data_dir)[0].writing() as session:
         earlier = roll_back(session, camera)
@@ -144,9 +144,9 @@ def register(
     as_json: AsJson = False,
 ) -> None:
     """Put a detector that was trained elsewhere through the gate, and promote it if it beats the live one."""
-    from edgewatch.learn import retraining
-    from edgewatch.learn.overview import describe_version
-    from edgewatch.learn.own_models import card_of
+    from edgewatch.training import retraining
+    from edgewatch.training.overview import describe_version
+    from edgewatch.training.own_models import card_of
 
     store, settings = open_store(config, data_dir)
     with stage_bar() as show_stage:
@@ -164,8 +164,8 @@ def export(
     config: ConfigFile = None,
 ) -> None:
     """Write a version's ONNX file and its card."""
-    from edgewatch.learn.versions import get_version, read_model
-    from edgewatch.vision.cards import DetectorCard, card_text
+    from edgewatch.inference.cards import DetectorCard, card_text
+    from edgewatch.training.versions import get_version, read_model
 
     store, _ = open_store(config, data_dir)
     with store.reading() as session:

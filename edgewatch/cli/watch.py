@@ -48,7 +48,7 @@ def demo(
 ) -> None:
     """Try it all on a simulated car park with a fast clock. Needs no camera."""
     from edgewatch.config import load_settings
-    from edgewatch.daemon.demo import run_demo
+    from edgewatch.runtime.demo import run_demo
 
     _log_to_terminal()
     run_demo(load_settings(config, data_dir=data_dir, web={"host": host, "port": port}))
@@ -60,7 +60,7 @@ def run(
 ) -> None:
     """Watch cameras and serve the pages. One URL and no config file is enough."""
     from edgewatch.config import Settings, load_settings
-    from edgewatch.daemon.naming import with_sources
+    from edgewatch.runtime.source_names import with_sources
 
     def read() -> Settings:
         settings = load_settings(config, alerting=True, data_dir=data_dir, web={"host": host, "port": port})
@@ -68,7 +68,7 @@ def run(
 
     settings = read()
     with _lasting_imports():
-        from edgewatch.daemon.service import run_daemon
+        from edgewatch.runtime.service import run_daemon
 
     _log_to_terminal()
     # With no file to read again, SIGHUP keeps its other meaning: the terminal has closed.
@@ -89,13 +89,13 @@ def replay(
 ) -> None:
     """Run recordings through a camera's pipeline, to build its reference and find items. Sends no alerts."""
     from edgewatch.config import load_settings
-    from edgewatch.daemon.naming import by_camera
+    from edgewatch.runtime.source_names import by_camera
 
     _log_to_terminal()
     settings = load_settings(config, data_dir=data_dir, inference={"ray_address": ray})
     named = by_camera(sources, camera)
     with _lasting_imports():
-        from edgewatch.daemon.replay_many import replay_many
+        from edgewatch.runtime.replay_many import replay_many
 
     failed = False
     for outcome in replay_many(settings, named, interval, samples_with_progress):
@@ -115,13 +115,13 @@ def replay(
 def check(sources: Sources = None, config: ConfigFile = None, data_dir: DataDir = None) -> None:
     """Try the config, each camera, the broker and the inference device, and say what is wrong."""
     from edgewatch.config import load_settings
-    from edgewatch.daemon.naming import with_sources
+    from edgewatch.runtime.source_names import with_sources
 
     settings = load_settings(config, alerting=True, data_dir=data_dir)
     settings = with_sources(settings, sources) if sources else settings
     hint = "" if config or settings.cameras else " To try yours, give --config FILE or a SOURCE."
     print(f"ok      config: {config or 'No file'}, with {len(settings.cameras) or 'no'} camera(s).{hint}", flush=True)
-    from edgewatch.daemon.check import check as try_everything
+    from edgewatch.runtime.check import check as try_everything
 
     failed = 0
     for result in try_everything(settings):

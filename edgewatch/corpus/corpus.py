@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edgewatch.config import Settings
+from edgewatch.core.types import Floats, Picture
 from edgewatch.corpus.cache import Cache, digest
 from edgewatch.corpus.embedding.encoder import Encoder, embed
 from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, no_progress, read_picture
-from edgewatch.corpus.methods.arrays import Rows
 from edgewatch.corpus.methods.graph import Graph, build_graph
 from edgewatch.corpus.stored import Manifest, SetFolder, StoredSet
 from edgewatch.corpus.table import Column, Table, text_column
+from edgewatch.datasets.arrays import Rows
 from edgewatch.errors import EdgewatchError
-from edgewatch.types import Floats, Picture
 
 if TYPE_CHECKING:
     from edgewatch.corpus.embedding.networks import Network

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from edgewatch.core.pictures import fit_within
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.export import write_file
 from edgewatch.corpus.table import Column, Table, categories, is_missing, is_text
 from edgewatch.errors import EdgewatchError
-from edgewatch.pictures import fit_within
 
 _TILE, _COLUMNS, _LINE = 200, 6, 22
 _MAP_SIDE, _MARGIN, _LEGEND = 1000, 30, 240

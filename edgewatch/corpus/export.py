@@ -9,7 +9,7 @@ from pathlib import Path
 
 from edgewatch.corpus.table import Table, is_missing, is_text, plain_values
 from edgewatch.errors import EdgewatchError, missing_extra
-from edgewatch.store.files import write_atomically
+from edgewatch.storage.media.files import write_atomically
 
 FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r\n])")
 """Text that a spreadsheet would run. It is written after an apostrophe, which reading takes off again."""

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from platformdirs import user_data_path
 
 from edgewatch.config import Settings
+from edgewatch.core.geometry import box_areas
 from edgewatch.corpus.corpus import DEFAULT_EMBEDDER, Corpus
 from edgewatch.corpus.inputs.arrays import class_labels, class_scores, embedding_entries, read_embeddings
 from edgewatch.corpus.inputs.entries import Entries, Progress, no_progress
 from edgewatch.corpus.stored import SetFolder, StoredSet
 from edgewatch.corpus.table import text_column
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import box_areas
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def open_corpus(
     settings = _outside_of(path, settings or Settings())
     if path is None:
         from edgewatch.corpus.inputs.camera import read_camera
-        from edgewatch.store.database import Store
+        from edgewatch.storage.database.store import Store
 
         with closing(Store.open(settings, create=False)) as store:
             entries = read_camera(store, str(camera), progress, _log_skip)
@@ -116,9 +116,9 @@ def _folder_of(source: Path) -> Path:
 
 
 def _read_pictures(path: Path, find: bool, interval: float, settings: Settings, progress: Progress) -> Entries:
-    from edgewatch.corpus.formats import find_labels, read_labels
     from edgewatch.corpus.inputs.annotations import add_label_set
     from edgewatch.corpus.inputs.folders import read_files
+    from edgewatch.datasets.formats import find_labels, read_labels
 
     if not interval > 0:
         raise EdgewatchError("The interval must be more than 0 seconds.")

@@ -17,11 +17,11 @@ import numpy as np
 from filelock import FileLock
 from pydantic import BaseModel
 
+from edgewatch.core.types import Floats
 from edgewatch.corpus.export import write_file
 from edgewatch.corpus.table import Column, Table, is_text, text_column
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.errors import NotFoundError
-from edgewatch.types import Floats
+from edgewatch.storage.errors import NotFoundError
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewatch.corpus.methods.arrays import Mask, Rows
+from edgewatch.datasets.arrays import Mask, Rows
 from edgewatch.errors import EdgewatchError
 
 Column = NDArray[Any]

@@ -6,11 +6,11 @@ from typing import Any
 
 import cv2
 
-from edgewatch.geometry import to_pixels
+from edgewatch.core.geometry import to_pixels
+from edgewatch.core.pictures import encode_jpeg, fit_within
+from edgewatch.core.types import Frame, new_id
 from edgewatch.integrations.topics import topic
-from edgewatch.pictures import encode_jpeg, fit_within
-from edgewatch.store.journal import Record
-from edgewatch.types import Frame, new_id
+from edgewatch.storage.journal.journal import Record
 
 _SNAPSHOT_SIDE = 1280
 _OUTLINE_BGR = (0, 170, 255)

@@ -10,10 +10,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.registry import Collector
 
+from edgewatch.core.types import FAULTS, Reason
 from edgewatch.integrations.report import CameraReport
-from edgewatch.learn.rate import Share
-from edgewatch.types import FAULTS, Reason
-from edgewatch.upkeep.retention import Retained
+from edgewatch.review.rate import Share
+from edgewatch.storage.retention import Retained
 
 T = TypeVar("T")
 

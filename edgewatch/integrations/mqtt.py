@@ -13,7 +13,7 @@ from edgewatch.config import MqttSettings
 from edgewatch.integrations.broker import BrokerError, address, connect, hang_up, tls_context
 from edgewatch.integrations.home_assistant.discovery import Discovery
 from edgewatch.integrations.topics import OFFLINE, ONLINE, STATUS, topic
-from edgewatch.store.journal import OUTBOX, STALE_SNAPSHOTS, Journal, Record
+from edgewatch.storage.journal.journal import OUTBOX, STALE_SNAPSHOTS, Journal, Record
 
 logger = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from edgewatch.learn.corrections import CorrectionRate
-from edgewatch.store.cameras import CameraStatus
+from edgewatch.review.corrections import CorrectionRate
+from edgewatch.storage.database.cameras import CameraStatus
 
 
 @dataclass

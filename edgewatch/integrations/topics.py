@@ -4,9 +4,9 @@ import json
 import re
 from urllib.parse import quote
 
+from edgewatch.analysis.rules.counts import WHOLE_VIEW
 from edgewatch.config import Settings
 from edgewatch.integrations.report import CameraReport
-from edgewatch.watch.counts import WHOLE_VIEW
 
 STATUS = "status"
 ONLINE, OFFLINE, UNAVAILABLE = "online", "offline", "unavailable"

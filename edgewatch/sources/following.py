@@ -10,12 +10,12 @@ from pathlib import Path
 from time import monotonic
 from zoneinfo import ZoneInfo
 
+from edgewatch.core.types import Sample
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.growing_folder import GrowingFolder
 from edgewatch.sources.link import Link
 from edgewatch.sources.recordings import is_image, read_recordings
 from edgewatch.sources.source import SourceError
-from edgewatch.types import Sample
 
 logger = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import Picture, Pixels, Size
 from edgewatch.errors import EdgewatchError
-from edgewatch.pictures import ArrayPicture
 from edgewatch.sources.damage import is_short_jpeg
-from edgewatch.types import Picture, Pixels, Size
 
 IMAGE_SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}

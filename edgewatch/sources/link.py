@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic
 
+from edgewatch.core.types import Packet
 from edgewatch.sources.certificates import Trust
 from edgewatch.sources.source import SourceError
 from edgewatch.sources.urls import CameraUrl
-from edgewatch.types import Packet
 
 TIMEOUT_SECONDS = 10.0
 """How long a camera may stay silent."""

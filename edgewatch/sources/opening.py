@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from pydantic import SecretStr
 
 from edgewatch.config import CameraSettings
+from edgewatch.core.types import Sample
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.certificates import CERTIFICATES, TLS_PORTS, Trust, trust_in
 from edgewatch.sources.following import Follower
@@ -23,7 +24,6 @@ from edgewatch.sources.source import Source, SourceEnded, SourceError
 from edgewatch.sources.stream import read_stream
 from edgewatch.sources.threaded import ThreadedSource
 from edgewatch.sources.urls import CameraUrl, is_url, redact
-from edgewatch.types import Sample
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import av
 from av import VideoStream
 from av.bitstream import BitStreamFilterContext
 
-from edgewatch.types import Packet
+from edgewatch.core.types import Packet
 
 _START_CODES = (b"\0\0\1", b"\0\0\0\1")
 _SEQUENCE_PARAMETERS = {"h264": re.compile(b"\0\0\1[\x27\x47\x67]"), "hevc": re.compile(b"\0\0\1\x42")}

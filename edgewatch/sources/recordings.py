@@ -9,12 +9,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from edgewatch.core.types import Sample
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
 from edgewatch.sources.images import IMAGE_SUFFIXES, find_files, read_image
 from edgewatch.sources.video_file import VIDEO_SUFFIXES, probe_video, sample_video
-from edgewatch.types import Sample
 
 OnSkip = Callable[[str, str], None]
 """Told the file, and why it was left out."""

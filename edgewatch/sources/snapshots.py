@@ -6,13 +6,13 @@ from time import monotonic
 
 import httpx
 
+from edgewatch.core.types import Sample
+from edgewatch.core.wall_clock import utc_now
 from edgewatch.sources.images import picture_from_bytes
 from edgewatch.sources.link import Access, Link, refusal, silence
 from edgewatch.sources.source import SourceError
 from edgewatch.sources.stream import read_stream
 from edgewatch.sources.urls import CameraUrl, redact
-from edgewatch.types import Sample
-from edgewatch.wall_clock import utc_now
 
 MAX_SNAPSHOT_BYTES = 64 * 2**20
 

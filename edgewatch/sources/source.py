@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
+from edgewatch.core.types import Packet, Sample
 from edgewatch.errors import EdgewatchError
-from edgewatch.types import Packet, Sample
 
 
 class SourceError(EdgewatchError):

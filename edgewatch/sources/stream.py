@@ -9,6 +9,8 @@ import av
 from av import VideoStream
 from av.container import InputContainer
 
+from edgewatch.core.types import Sample
+from edgewatch.core.wall_clock import utc_now
 from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.certificates import UNVERIFIED
 from edgewatch.sources.decoders import Decoders
@@ -20,8 +22,6 @@ from edgewatch.sources.packets import PacketConverter
 from edgewatch.sources.source import SourceError
 from edgewatch.sources.urls import CameraUrl
 from edgewatch.sources.video_file import video_stream
-from edgewatch.types import Sample
-from edgewatch.wall_clock import utc_now
 
 _STATUS_OF_ERROR: dict[type, int] = {
     av.HTTPBadRequestError: 400,

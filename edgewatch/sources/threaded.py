@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
 
+from edgewatch.core.types import Packet, Sample
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.link import TIMEOUT_SECONDS, Link, silence
 from edgewatch.sources.source import SourceEnded, SourceError
 from edgewatch.sources.urls import redact
-from edgewatch.types import Packet, Sample
 
 _LONGEST_BACK_OFF_SECONDS = 30.0
 _LONGEST_LOGIN_BACK_OFF_SECONDS = 3600.0

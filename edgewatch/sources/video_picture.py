@@ -8,7 +8,7 @@ import numpy as np
 from av import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
-from edgewatch.types import Pixels, Size
+from edgewatch.core.types import Pixels, Size
 
 _UNSPECIFIED_COLORSPACE = 2
 _HIGH_DEFINITION_WIDTH = 1280

@@ -12,10 +12,10 @@ from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from edgewatch.config import Settings
-from edgewatch.store import access
-from edgewatch.store.database import Store
-from edgewatch.store.tables.access import SecretKind
-from edgewatch.types import LiveCamera
+from edgewatch.core.types import LiveCamera
+from edgewatch.storage.database import access
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.access import SecretKind
 from edgewatch.web.api import (
     cameras,
     commands,

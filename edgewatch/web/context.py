@@ -10,10 +10,10 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from edgewatch.config import Settings
-from edgewatch.store.access import find_secret
-from edgewatch.store.database import Store
-from edgewatch.store.tables.access import Role, SecretKind, UserRow
-from edgewatch.types import LiveCamera
+from edgewatch.core.types import LiveCamera
+from edgewatch.storage.database.access import find_secret
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.access import Role, SecretKind, UserRow
 from edgewatch.web.throttle import LoginThrottle
 
 _bearer = HTTPBearer(auto_error=False, description="An API token. The pages use a session cookie instead.")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.errors import ConflictError, NotFoundError, StoreAwayError, disk_refusal
+from edgewatch.storage.errors import ConflictError, NotFoundError, StoreAwayError, disk_refusal
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import av
 from aiortc import MediaStreamTrack
 from aiortc.mediastreams import MediaStreamError
 
-from edgewatch.types import Packet
+from edgewatch.core.types import Packet
 
 _CLOCK_RATE = 90_000
 # Room for the bursts in which a network delivers packets, and no more.

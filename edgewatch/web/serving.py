@@ -7,7 +7,7 @@ import uvicorn
 
 from edgewatch.config import Settings, WebSettings
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.database import Store
+from edgewatch.storage.database.store import Store
 from edgewatch.web.app import create_app, first_login
 
 

@@ -9,8 +9,8 @@ from time import monotonic
 from aiortc import RTCConfiguration, RTCPeerConnection, RTCRtpSender, RTCSessionDescription
 from aiortc.exceptions import OperationError
 
+from edgewatch.core.types import LiveCamera
 from edgewatch.errors import EdgewatchError
-from edgewatch.types import LiveCamera
 from edgewatch.web.passthrough import PassthroughTrack
 
 MOST_VIEWERS = 16

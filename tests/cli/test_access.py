@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 
 from edgewatch.cli import app
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.database import Store
+from edgewatch.storage.database.store import Store
 from tests.support.review import anonymous_client
 
 

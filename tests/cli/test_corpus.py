@@ -11,10 +11,10 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from edgewatch.cli import app
+from edgewatch.core.pictures import encode_jpeg
 from edgewatch.corpus.api import score
 from edgewatch.errors import EdgewatchError
-from edgewatch.pictures import encode_jpeg
-from edgewatch.store.database import Store
+from edgewatch.storage.database.store import Store
 from tests.support.corpus import clusters, digit_folder, opened, texture
 from tests.support.needs import EDGEWATCH
 from tests.support.review import add_item, client_of, detection

@@ -5,7 +5,7 @@ import cv2
 import pytest
 
 from edgewatch.config import Settings
-from edgewatch.store.database import Store
+from edgewatch.storage.database.store import Store
 from tests.support.learning import add_version, fixed_detector
 from tests.support.needs import EDGEWATCH
 from tests.support.vision import pattern

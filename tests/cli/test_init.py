@@ -5,10 +5,10 @@ import yaml
 from typer.testing import CliRunner
 
 from edgewatch.cli import app
+from edgewatch.cli.setup import sizing
 from edgewatch.config import load_settings
+from edgewatch.core.pictures import encode_jpeg
 from edgewatch.errors import EdgewatchError
-from edgewatch.pictures import encode_jpeg
-from edgewatch.setup import sizing
 from tests.support.broker import mosquitto
 from tests.support.frigate import frigate_api
 from tests.support.processes import free_port

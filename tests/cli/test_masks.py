@@ -8,10 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from edgewatch.cli import app
-from edgewatch.geometry import box_outline
-from edgewatch.store.cameras import ensure_camera
-from edgewatch.store.database import Store
-from edgewatch.vision import rows
+from edgewatch.core.geometry import box_outline
+from edgewatch.inference import rows
+from edgewatch.storage.database.cameras import ensure_camera
+from edgewatch.storage.database.store import Store
 from tests.support.learning import CAR, fixed_detector
 from tests.support.privacy import WINDOW, scene
 

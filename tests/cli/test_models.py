@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 
 from edgewatch.cli import app
 from edgewatch.errors import EdgewatchError
-from edgewatch.vision.builtin import BUILT_INS, read_weights
+from edgewatch.inference.builtin import BUILT_INS, read_weights
 
 
 def models(*arguments):

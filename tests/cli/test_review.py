@@ -7,10 +7,10 @@ import pytest
 from typer.testing import CliRunner
 
 from edgewatch.cli import app
+from edgewatch.core.types import Reason
 from edgewatch.corpus.api import make_map
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.database import Store
-from edgewatch.types import Reason
+from edgewatch.storage.database.store import Store
 from tests.support import needs
 from tests.support.corpus import opened, texture_folder
 from tests.support.processes import running

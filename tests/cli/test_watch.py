@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from edgewatch.cli import app
 from edgewatch.config import Settings
-from edgewatch.daemon.naming import with_sources
 from edgewatch.errors import EdgewatchError
+from edgewatch.runtime.source_names import with_sources
 from edgewatch.sources.simulator import CarPark
 from tests.support.broker import mosquitto
 from tests.support.daemon import daemon

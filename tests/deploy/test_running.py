@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from edgewatch.pictures import encode_jpeg
+from edgewatch.core.pictures import encode_jpeg
 from tests.support import needs
 from tests.support.broker import mosquitto
 from tests.support.daemon import daemon

@@ -2,7 +2,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from edgewatch.integrations.metrics import CAMERA_METRICS, DAEMON_METRICS, DaemonReport, Metrics
 from edgewatch.integrations.report import CameraReport
-from edgewatch.store.cameras import CameraStatus
+from edgewatch.storage.database.cameras import CameraStatus
 from tests.support.needs import ROOT
 
 

@@ -9,7 +9,7 @@ from edgewatch.integrations.alerts import event_record
 from edgewatch.integrations.broker import BrokerError, connect, hang_up
 from edgewatch.integrations.mqtt import Publisher
 from edgewatch.integrations.topics import topic
-from edgewatch.store.journal import OUTBOX, Changes, Journal
+from edgewatch.storage.journal.journal import OUTBOX, Changes, Journal
 from tests.support import needs
 from tests.support.broker import mosquitto
 from tests.support.processes import free_port, wait_until

@@ -3,7 +3,7 @@ import ssl
 import pytest
 
 from edgewatch.config import Settings
-from edgewatch.daemon.check import check
+from edgewatch.runtime.check import check
 from edgewatch.sources import certificates
 from tests.support.http_camera import PASSWORD, http_camera
 from tests.support.processes import free_port

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from edgewatch.config import CameraSettings
-from edgewatch.pictures import encode_jpeg
+from edgewatch.core.pictures import encode_jpeg
 from edgewatch.sources import SourceError, following, open_camera, opening
 from tests.support.streams import frame_number, numbered_frames, write_clip
 

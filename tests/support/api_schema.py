@@ -9,12 +9,12 @@ from pathlib import Path
 
 import httpx
 
+from edgewatch.core.types import new_id
+from edgewatch.core.wall_clock import utc_now
 from edgewatch.corpus.api import make_map
-from edgewatch.store.cameras import get_camera
-from edgewatch.store.database import Store
-from edgewatch.store.tables.access import Role
-from edgewatch.types import new_id
-from edgewatch.wall_clock import utc_now
+from edgewatch.storage.database.cameras import get_camera
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.access import Role
 from tests.support.browser import served
 from tests.support.corpus import opened, texture_folder
 from tests.support.learning import CAR, add_version, review

@@ -7,8 +7,8 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from edgewatch.config import Settings, WebSettings
-from edgewatch.store import access
-from edgewatch.store.tables.access import Role
+from edgewatch.storage.database import access
+from edgewatch.storage.database.tables.access import Role
 from edgewatch.web.app import create_app
 from edgewatch.web.serving import listen
 from tests.support import needs

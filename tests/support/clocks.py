@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from edgewatch.pipeline.briefing import read_briefing
-from edgewatch.pipeline.camera import CameraPipeline
-from edgewatch.pipeline.site import Site
-from edgewatch.store.database import Store
-from edgewatch.store.journal import Journal
-from edgewatch.vision.detector import SharedPass
+from edgewatch.inference.detector import SharedPass
+from edgewatch.runtime.camera.briefing import read_briefing
+from edgewatch.runtime.camera.worker import CameraPipeline
+from edgewatch.runtime.site import Site
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.journal.journal import Journal
 
 
 @dataclass(frozen=True)

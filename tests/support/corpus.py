@@ -5,8 +5,8 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 from edgewatch.config import Settings
-from edgewatch.corpus.methods.arrays import unit_rows
 from edgewatch.corpus.opening import open_corpus
+from edgewatch.datasets.arrays import unit_rows
 
 
 def clusters(count, classes=3, dims=16, spread=0.15, seed=0):

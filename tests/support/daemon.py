@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from edgewatch.store.database import Store
+from edgewatch.storage.database.store import Store
 from tests.support import needs
 from tests.support.processes import free_port, running, wait_until
 from tests.support.review import api_token
@@ -91,7 +91,7 @@ def daemon(folder, settings, *, command=("run",), sources=None, show_log=True, s
 _WITH_SOURCES = """
 import logging, pathlib, pkgutil, sys
 from edgewatch.config import load_settings
-from edgewatch.daemon.service import run_daemon
+from edgewatch.runtime.service import run_daemon
 logging.basicConfig(level=logging.INFO)
 run_daemon(load_settings(pathlib.Path(sys.argv[1])), pkgutil.resolve_name(sys.argv[2])())
 """

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from edgewatch.learn.examples import Example
-from edgewatch.pictures import ArrayPicture
-from edgewatch.types import Detections, new_id
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import Detections, new_id
+from edgewatch.review.examples import Example
 
 START = datetime(2026, 1, 6, 9, tzinfo=UTC)
 

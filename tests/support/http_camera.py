@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 from urllib.request import parse_http_list, parse_keqv_list
 
-from edgewatch.pictures import encode_jpeg
+from edgewatch.core.pictures import encode_jpeg
 from tests.support.streams import numbered_frame
 
 PASSWORD = "a@b#c%d/e:f"

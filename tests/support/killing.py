@@ -24,20 +24,20 @@ import httpx
 from sqlalchemy import select
 
 from edgewatch.config import load_settings
-from edgewatch.daemon import service
-from edgewatch.learn import trainer, trainings
-from edgewatch.learn.verdicts import Check, give_verdict
-from edgewatch.pictures import encode_jpeg
+from edgewatch.core.pictures import encode_jpeg
+from edgewatch.core.types import Sample, VerdictKind, new_id
+from edgewatch.review.verdicts import Check, give_verdict
+from edgewatch.runtime import service
 from edgewatch.sources.simulator import SimulatedSource
-from edgewatch.store.cameras import add_classes, ensure_camera
-from edgewatch.store.database import DATABASE_FILE, Store
-from edgewatch.store.files import frame_key
-from edgewatch.store.journal import Journal
-from edgewatch.store.tables.learning import TrainingRow, VersionRow, VersionState
-from edgewatch.store.tables.review import VerdictRow
-from edgewatch.store.tables.watching import CameraRow, CommandRow, ItemRow
-from edgewatch.types import Sample, VerdictKind, new_id
-from edgewatch.upkeep.archive import named_files
+from edgewatch.storage.backup.archive import named_files
+from edgewatch.storage.database.cameras import add_classes, ensure_camera
+from edgewatch.storage.database.store import DATABASE_FILE, Store
+from edgewatch.storage.database.tables.learning import TrainingRow, VersionRow, VersionState
+from edgewatch.storage.database.tables.review import VerdictRow
+from edgewatch.storage.database.tables.watching import CameraRow, CommandRow, ItemRow
+from edgewatch.storage.journal.journal import Journal
+from edgewatch.storage.media.files import frame_key
+from edgewatch.training import trainer, trainings
 from tests.support.learning import PERSON, add_version, fixed_detector
 from tests.support.processes import free_port, is_listening, wait_until
 from tests.support.review import add_item, api_token
@@ -46,17 +46,18 @@ from tests.support.yard import picture
 # What is under way, the function that marks it, and how many times that function's duration the kill may fall in.
 # A request commits after its function has returned.
 ACTIVITIES = {
-    "a verdict": ("edgewatch.learn.verdicts:give_verdict", 2),
-    "a reference write": ("edgewatch.store.reference_files:ReferenceFiles.save", 1),
-    "storing items": ("edgewatch.pipeline.delivery:_apply", 1),
-    "an alert": ("edgewatch.pipeline.recorder:Recorder._alert", 20),
-    "a promotion": ("edgewatch.learn.versions:promote", 2),
+    "a verdict": ("edgewatch.review.verdicts:give_verdict", 2),
+    "a reference write": ("edgewatch.storage.reference.files:ReferenceFiles.save", 1),
+    "storing items": ("edgewatch.runtime.delivery:_apply", 1),
+    "an alert": ("edgewatch.runtime.camera.recorder:Recorder._alert", 20),
+    "a promotion": ("edgewatch.training.versions:promote", 2),
     "a migration": ("alembic.command:upgrade", 1.2),
     "training": None,
     "a trained version's promotion": None,
 }
 _SHORT_TRAINING = """
-from edgewatch.learn import plan, worker
+from edgewatch.training import plan
+from edgewatch.training import worker
 plan._MOST_STEPS, plan._VIEWS_A_FRAME, plan._LEAST_VIEW_PIXELS, plan._MOST_VIEW_PIXELS = 120, 1, 1e6, 1e6
 worker.main()
 """
@@ -90,7 +91,7 @@ def _daemon(config, taken, seconds, aim):
 
     def with_short_training(words, **options):
         return popen(
-            [words[0], "-c", _SHORT_TRAINING, words[-1]] if "edgewatch.learn.worker" in words else words, **options
+            [words[0], "-c", _SHORT_TRAINING, words[-1]] if "edgewatch.training.worker" in words else words, **options
         )
 
     trainer.subprocess = SimpleNamespace(**vars(subprocess) | {"Popen": with_short_training})

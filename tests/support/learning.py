@@ -7,15 +7,15 @@ import cv2
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from edgewatch.geometry import to_pixels
-from edgewatch.learn.gate import GateReport
-from edgewatch.learn.verdicts import Check, give_verdict
-from edgewatch.learn.versions import list_versions, promote
-from edgewatch.store.cameras import add_classes, ensure_camera
-from edgewatch.store.tables.learning import VersionRow, VersionState
-from edgewatch.types import Detections, Reason, VerdictKind, new_id
-from edgewatch.vision.cards import DetectorCard, card_text, read_card
-from edgewatch.vision.graphs.builder import BOXES, IMAGE, SCORES
+from edgewatch.core.geometry import to_pixels
+from edgewatch.core.types import Detections, Reason, VerdictKind, new_id
+from edgewatch.inference.cards import DetectorCard, card_text, read_card
+from edgewatch.inference.graphs.builder import BOXES, IMAGE, SCORES
+from edgewatch.review.verdicts import Check, give_verdict
+from edgewatch.storage.database.cameras import add_classes, ensure_camera
+from edgewatch.storage.database.tables.learning import VersionRow, VersionState
+from edgewatch.training.gate import GateReport
+from edgewatch.training.versions import list_versions, promote
 from tests.support.review import add_item, detection
 
 CAR, PERSON = (0.1, 0.2, 0.3, 0.6), (0.6, 0.2, 0.7, 0.8)

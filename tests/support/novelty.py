@@ -5,11 +5,11 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 from edgewatch.config import CameraSettings, InferenceSettings, Settings
-from edgewatch.geometry import box_areas, intersections
-from edgewatch.pictures import ArrayPicture
-from edgewatch.pipeline.novelty import NoveltyStage
-from edgewatch.types import WHOLE_FRAME, Sample, new_id
-from edgewatch.vision.embedder import load_embedder
+from edgewatch.core.geometry import box_areas, intersections
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import WHOLE_FRAME, Sample, new_id
+from edgewatch.inference.embedder import load_embedder
+from edgewatch.runtime.camera.novelty import NoveltyStage
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from edgewatch.types import new_id
+from edgewatch.core.types import new_id
 from tests.support import needs
 from tests.support.processes import free_port, running, wait_until
 

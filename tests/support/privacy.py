@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edgewatch.pictures import decode_image
+from edgewatch.core.pictures import decode_image
 
 WINDOW = [0.125, 0.25, 0.375, 0.5]
 _MAGENTA = (255, 0, 255)

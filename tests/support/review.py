@@ -6,13 +6,13 @@ import numpy as np
 from fastapi.testclient import TestClient
 
 from edgewatch.config import Settings
-from edgewatch.pictures import encode_jpeg
-from edgewatch.store import access
-from edgewatch.store.cameras import ensure_camera
-from edgewatch.store.files import frame_key
-from edgewatch.store.tables.access import Role, UserRow
-from edgewatch.store.tables.watching import REASON_BITS, FrameRow, ItemRow
-from edgewatch.types import Reason, new_id
+from edgewatch.core.pictures import encode_jpeg
+from edgewatch.core.types import Reason, new_id
+from edgewatch.storage.database import access
+from edgewatch.storage.database.cameras import ensure_camera
+from edgewatch.storage.database.tables.access import Role, UserRow
+from edgewatch.storage.database.tables.watching import REASON_BITS, FrameRow, ItemRow
+from edgewatch.storage.media.files import frame_key
 from edgewatch.web.app import create_app
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)

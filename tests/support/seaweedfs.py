@@ -8,7 +8,7 @@ from pathlib import Path
 
 from s3fs import S3FileSystem
 
-from edgewatch.types import new_id
+from edgewatch.core.types import new_id
 from tests.support import needs
 from tests.support.processes import running, wait_until
 

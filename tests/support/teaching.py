@@ -12,16 +12,16 @@ import numpy as np
 from filelock import FileLock
 
 from edgewatch.config import load_settings
-from edgewatch.daemon.replay import replay
-from edgewatch.geometry import box_areas, intersections, into_crop, iou, to_pixels
-from edgewatch.learn.corrections import fixed_classes
-from edgewatch.learn.retraining import run_training
-from edgewatch.learn.trainings import latest_training, request_training
-from edgewatch.learn.versions import camera_settings, list_versions, load_live_detector
-from edgewatch.pictures import cropped
+from edgewatch.core.geometry import box_areas, intersections, into_crop, iou, to_pixels
+from edgewatch.core.pictures import cropped
+from edgewatch.core.types import Detections, new_id
+from edgewatch.review.corrections import fixed_classes
+from edgewatch.runtime.replay import replay
 from edgewatch.sources.simulator import CarPark, SimulatedSource
-from edgewatch.store.tables.learning import Trigger
-from edgewatch.types import Detections, new_id
+from edgewatch.storage.database.tables.learning import Trigger
+from edgewatch.training.retraining import run_training
+from edgewatch.training.trainings import latest_training, request_training
+from edgewatch.training.versions import camera_settings, list_versions, load_live_detector
 from tests.support import needs
 from tests.support.learning import coco_folder, fixed_detector
 

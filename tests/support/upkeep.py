@@ -3,10 +3,10 @@
 from sqlalchemy import select, update
 
 from edgewatch.config import RuleSettings
-from edgewatch.learn.verdicts import give_verdict
-from edgewatch.store.tables.watching import CommandRow
-from edgewatch.types import VerdictKind
-from edgewatch.wall_clock import utc_now
+from edgewatch.core.types import VerdictKind
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.review.verdicts import give_verdict
+from edgewatch.storage.database.tables.watching import CommandRow
 from tests.support.review import add_item, detection
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from edgewatch.config import InferenceSettings
-from edgewatch.vision.graphs.builder import Graph
+from edgewatch.inference.graphs.builder import Graph
 from tests.support.needs import ROOT
 
 ONE_THREAD = InferenceSettings(threads=1)

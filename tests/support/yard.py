@@ -9,21 +9,21 @@ import numpy as np
 from sqlalchemy import select
 
 from edgewatch.config import Settings
-from edgewatch.learn.verdicts import give_verdict
-from edgewatch.pictures import ArrayPicture
-from edgewatch.pipeline.briefing import read_briefing
-from edgewatch.pipeline.camera import CameraPipeline
-from edgewatch.pipeline.commands import carry_out
-from edgewatch.pipeline.delivery import deliver
-from edgewatch.pipeline.detecting import CameraDetector
-from edgewatch.pipeline.site import Site
-from edgewatch.store.commands import Command, send
-from edgewatch.store.database import Store
-from edgewatch.store.journal import OUTBOX, Changes, Journal
-from edgewatch.store.tables.watching import REASON_BITS, CommandRow, ItemRow
-from edgewatch.store.writes import camera_record
-from edgewatch.types import Detections, Reason, Sample
-from edgewatch.vision.detector import SharedPass
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import Detections, Reason, Sample
+from edgewatch.inference.detector import SharedPass
+from edgewatch.review.verdicts import give_verdict
+from edgewatch.runtime.camera.briefing import read_briefing
+from edgewatch.runtime.camera.commands import carry_out
+from edgewatch.runtime.camera.detecting import CameraDetector
+from edgewatch.runtime.camera.worker import CameraPipeline
+from edgewatch.runtime.delivery import deliver
+from edgewatch.runtime.site import Site
+from edgewatch.storage.database.commands import Command, send
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.watching import REASON_BITS, CommandRow, ItemRow
+from edgewatch.storage.database.writes import camera_record
+from edgewatch.storage.journal.journal import OUTBOX, Changes, Journal
 from tests.support.novelty import embedder
 
 GROUND = cv2.resize(np.random.default_rng(0).integers(90, 130, (8, 16, 3), np.uint8), (256, 128))

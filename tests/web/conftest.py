@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from edgewatch.store.database import Store
+from edgewatch.storage.database.store import Store
 from tests.support.browser import chromium
 from tests.support.review import client_of
 

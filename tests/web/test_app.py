@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from edgewatch.store.tables.access import Role
+from edgewatch.storage.database.tables.access import Role
 from edgewatch.web.middleware import DEEPEST_NESTING, LARGEST_BODY
 from tests.support import needs
 from tests.support.browser import PASSWORD, add_login

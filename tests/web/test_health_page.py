@@ -3,10 +3,10 @@ from datetime import timedelta
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from edgewatch.store.cameras import get_camera
-from edgewatch.store.tables.watching import CommandRow, ItemRow, OutageRow
-from edgewatch.types import Reason
-from edgewatch.wall_clock import utc_now
+from edgewatch.core.types import Reason
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.storage.database.cameras import get_camera
+from edgewatch.storage.database.tables.watching import CommandRow, ItemRow, OutageRow
 from tests.support.browser import add_login, log_in, served, tab
 from tests.support.review import add_item
 

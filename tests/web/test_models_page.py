@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from edgewatch.store.tables.learning import VersionState
+from edgewatch.storage.database.tables.learning import VersionState
 from tests.support.browser import add_login, log_in, served, tab
 from tests.support.learning import add_version, review
 

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from edgewatch.pictures import ArrayPicture, decode_image
-from edgewatch.store.tables.access import Role
-from edgewatch.store.tables.watching import ItemRow
-from edgewatch.types import Detections, Frame, Sample
+from edgewatch.core.pictures import ArrayPicture, decode_image
+from edgewatch.core.types import Detections, Frame, Sample
+from edgewatch.storage.database.tables.access import Role
+from edgewatch.storage.database.tables.watching import ItemRow
 from tests.support.browser import PHONE, add_login, drag, log_in, on_screen, served, tab
 from tests.support.review import JPEG, add_item, detection
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from aiortc.mediastreams import MediaStreamError
 
-from edgewatch.types import Packet
+from edgewatch.core.types import Packet
 from edgewatch.web.passthrough import PassthroughTrack
 
 

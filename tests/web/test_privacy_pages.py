@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from edgewatch.pictures import decode_image
-from edgewatch.store.tables.watching import ItemRow
+from edgewatch.core.pictures import decode_image
+from edgewatch.storage.database.tables.watching import ItemRow
 from tests.support.browser import add_login, drag, log_in, served, tab
 from tests.support.review import add_item
 from tests.support.upkeep import stored

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from edgewatch.geometry import iou, to_pixels
+from edgewatch.core.geometry import iou, to_pixels
 from edgewatch.sources.simulator import CarPark
 from tests.support.broker import mosquitto
 from tests.support.browser import PASSWORD, drag, log_in, tab

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 
+from edgewatch.core.types import Floats, Picture, Pixels
 from edgewatch.corpus.cache import Cache, digest
 from edgewatch.corpus.embedding.encoder import Encoder
 from edgewatch.corpus.inputs.entries import Entries, read_picture
-from edgewatch.types import Floats, Picture, Pixels
 
 _WORDS = 128
 _SIFT_GRID = [cv2.KeyPoint(x, y, size) for size in (4, 8) for y in range(8, 96, 16) for x in range(8, 96, 16)]

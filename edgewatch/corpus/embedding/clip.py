@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from edgewatch.cluster import loaded_once, on_a_worker
 from edgewatch.config.inference import InferenceSettings
+from edgewatch.core.cluster import loaded_once, on_a_worker
+from edgewatch.core.pictures import fit_within
+from edgewatch.core.types import Floats, Picture, Pixels
 from edgewatch.corpus.cache import digest
 from edgewatch.corpus.embedding.clip_files import PREPROCESSOR, clip_file
 from edgewatch.corpus.embedding.encoder import Encoder, on_one_thread
-from edgewatch.corpus.methods.arrays import unit_rows
+from edgewatch.datasets.arrays import unit_rows
 from edgewatch.errors import EdgewatchError, missing_extra
-from edgewatch.pictures import fit_within
-from edgewatch.types import Floats, Picture, Pixels
-from edgewatch.vision.sessions import Session
+from edgewatch.inference.sessions import Session
 
 _MAX_TOKENS = 77
 

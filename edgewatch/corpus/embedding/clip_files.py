@@ -44,7 +44,7 @@ def pull_siglip(models_dir: Path | None = None) -> Path:
         return folder
     from safetensors import safe_open
 
-    from edgewatch.corpus.embedding.siglip import build_text, build_vision
+    from edgewatch.inference.graphs.siglip import build_text, build_vision
 
     with (path := _download(SIGLIP_REPOSITORY, "model.safetensors", SIGLIP_REVISION)).open("rb") as download:
         if hashlib.file_digest(download, "sha256").hexdigest() != _SIGLIP_SHA256:

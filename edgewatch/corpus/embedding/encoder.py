@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from edgewatch.cluster import spread
 from edgewatch.config import InferenceSettings
+from edgewatch.core.cluster import spread
+from edgewatch.core.types import Floats, Picture, Pixels
 from edgewatch.corpus.cache import Cache, digest
 from edgewatch.corpus.inputs.entries import Entries, Progress, read_file, read_picture
-from edgewatch.corpus.methods.arrays import unit_rows
+from edgewatch.datasets.arrays import unit_rows
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.files import Files
-from edgewatch.types import Floats, Picture, Pixels
+from edgewatch.storage.media.files import Files
 
 Change = Callable[[Pixels, np.random.Generator], Pixels]
 
@@ -84,7 +84,7 @@ def _compute(places: dict[str, str], entries: Entries, encoder: Encoder, cache: 
 
 def _compute_here(encoder: Encoder, batches: list[dict[str, str]], files: Files | None, cache: Cache) -> Iterator[str]:
     """A batch to a thread keeps the cores busier than several threads on one image do."""
-    from edgewatch.vision.sessions import default_threads
+    from edgewatch.inference.sessions import default_threads
 
     writing = Lock()
 

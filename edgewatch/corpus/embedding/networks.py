@@ -7,14 +7,14 @@ from threading import Lock
 
 import numpy as np
 
-from edgewatch.cluster import loaded_once, on_a_worker
 from edgewatch.config.inference import InferenceSettings
+from edgewatch.core.cluster import loaded_once, on_a_worker
+from edgewatch.core.geometry import intersections
+from edgewatch.core.types import Box, Floats, Picture, Pixels
 from edgewatch.corpus.embedding.encoder import Encoder, on_one_thread
-from edgewatch.corpus.methods.arrays import unit_rows
-from edgewatch.geometry import intersections
-from edgewatch.types import Box, Floats, Picture, Pixels
-from edgewatch.vision.builtin import BUILT_INS
-from edgewatch.vision.embedder import BUILT_IN_CARDS, Embedder, load_embedder, size_for
+from edgewatch.datasets.arrays import unit_rows
+from edgewatch.inference.builtin import BUILT_INS
+from edgewatch.inference.embedder import BUILT_IN_CARDS, Embedder, load_embedder, size_for
 
 _WHOLE_IMAGE_PIXELS = 224 * 224
 _WHOLE_IMAGE_SIDE = 384

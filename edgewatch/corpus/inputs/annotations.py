@@ -5,19 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from edgewatch.corpus.formats import LabelledImage, LabelSet, read_labels, read_predictions
-from edgewatch.corpus.formats.labelled import boxes_of, check_box_count
+from edgewatch.core.geometry import to_fractions
+from edgewatch.core.types import Detections, Floats
 from edgewatch.corpus.inputs.arrays import check_numbers, class_labels, class_scores, load_array
 from edgewatch.corpus.inputs.detect_output import read_detect_output
 from edgewatch.corpus.inputs.entries import Boxes, ClassScores, Entries
 from edgewatch.corpus.inputs.matching import FILE_HEADINGS, ROW_HEADINGS, SKIPPED, match_rows
 from edgewatch.corpus.inputs.sheets import Sheet, plain_name, read_sheet
-from edgewatch.corpus.methods.arrays import Rows
 from edgewatch.corpus.methods.uncertainty import as_probabilities, spread_confidence
 from edgewatch.corpus.table import Column, is_text, text_column
+from edgewatch.datasets.arrays import Rows
+from edgewatch.datasets.formats import LabelledImage, LabelSet, read_labels, read_predictions
+from edgewatch.datasets.formats.labelled import boxes_of, check_box_count
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import to_fractions
-from edgewatch.types import Detections, Floats
 
 _LABEL = ("label", "class", "category", "classname", "target", "labels")
 _PREDICTED = ("prediction", "predicted", "predictedlabel", "predictedclass", "pred", *_LABEL)

@@ -6,9 +6,9 @@ import numpy as np
 
 from edgewatch.corpus.cache import file_stamp
 from edgewatch.corpus.inputs.entries import ClassScores, Entries, printable
-from edgewatch.corpus.methods.arrays import unit_rows
 from edgewatch.corpus.methods.uncertainty import as_probabilities
 from edgewatch.corpus.table import Column, text_column
+from edgewatch.datasets.arrays import unit_rows
 from edgewatch.errors import EdgewatchError
 
 MAX_DIMS = 65_536

@@ -6,17 +6,17 @@ from datetime import datetime
 import numpy as np
 from sqlalchemy import select
 
+from edgewatch.core.geometry import centres, in_any_box
+from edgewatch.core.types import Detections
 from edgewatch.corpus.cache import digest
 from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, read_file
 from edgewatch.corpus.table import text_column
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import centres, in_any_box
 from edgewatch.sources.images import picture_from_bytes
-from edgewatch.store.cameras import get_camera
-from edgewatch.store.database import Store
-from edgewatch.store.tables.review import LabelRow
-from edgewatch.store.tables.watching import FrameRow
-from edgewatch.types import Detections
+from edgewatch.storage.database.cameras import get_camera
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.review import LabelRow
+from edgewatch.storage.database.tables.watching import FrameRow
 
 
 def read_camera(store: Store, camera: str, progress: Progress, on_skip: Callable[[str, str], None]) -> Entries:

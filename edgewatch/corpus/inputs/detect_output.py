@@ -5,12 +5,12 @@ from pathlib import Path
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from edgewatch.config.base import Fraction, Name
-from edgewatch.corpus.formats.labelled import MAX_BOXES_AN_IMAGE, read_lines
+from edgewatch.core.geometry import to_fractions
+from edgewatch.core.types import Detections
 from edgewatch.corpus.inputs.entries import Boxes, Entries
 from edgewatch.corpus.inputs.matching import SKIPPED, Names
+from edgewatch.datasets.formats.labelled import MAX_BOXES_AN_IMAGE, read_lines
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import to_fractions
-from edgewatch.types import Detections
 
 
 class _Detection(BaseModel):

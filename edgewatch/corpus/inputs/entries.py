@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from edgewatch.core.types import Box, Detections, Floats, Picture, Size
 from edgewatch.corpus.table import Column
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.files import Files
-from edgewatch.types import Box, Detections, Floats, Picture, Size
+from edgewatch.storage.media.files import Files
 
 if TYPE_CHECKING:
-    from edgewatch.corpus.formats import LabelSet
+    from edgewatch.datasets.formats import LabelSet
 
 Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 """Given things, what is being done to them and how many there are, it passes them through."""

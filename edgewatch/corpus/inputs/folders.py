@@ -10,16 +10,16 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from edgewatch.core.pictures import encode_jpeg, fit_within
+from edgewatch.core.types import Size
 from edgewatch.corpus.cache import Cache, digest, file_stamp
 from edgewatch.corpus.export import write_file
 from edgewatch.corpus.inputs.entries import Entries, Progress, printable
 from edgewatch.corpus.table import Column, text_column
 from edgewatch.errors import EdgewatchError
-from edgewatch.pictures import encode_jpeg, fit_within
 from edgewatch.sources import read_samples
 from edgewatch.sources.images import IMAGE_SUFFIXES, find_files, read_image
 from edgewatch.sources.video_file import VIDEO_SUFFIXES
-from edgewatch.types import Size
 
 _SPLIT = re.compile(r"(train|training|val|valid|validation|test|testing|pool)\d*", re.IGNORECASE)
 _KEPT_FRAME_SIDE = 1280

@@ -5,10 +5,10 @@ from datetime import datetime
 
 import numpy as np
 
-from edgewatch.corpus.formats.labelled import endings
 from edgewatch.corpus.inputs.entries import Entries
 from edgewatch.corpus.inputs.sheets import Sheet
-from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.datasets.arrays import Rows
+from edgewatch.datasets.formats.labelled import endings
 from edgewatch.errors import EdgewatchError
 
 FILE_HEADINGS = (

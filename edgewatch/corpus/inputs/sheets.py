@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+from edgewatch.core.types import Floats
 from edgewatch.corpus.export import FORMULA
-from edgewatch.corpus.formats.labelled import read_limited, read_lines
 from edgewatch.corpus.table import Column, text_column
+from edgewatch.datasets.formats.labelled import read_limited, read_lines
 from edgewatch.errors import EdgewatchError
-from edgewatch.types import Floats
 
 _BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "-"})
 _FAILED_FORMULAS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"})

@@ -6,16 +6,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edgewatch.core.pictures import resize
+from edgewatch.core.types import Pixels
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.export import write_file
-from edgewatch.corpus.methods import augment
 from edgewatch.corpus.methods.contrastive import Projection, retrieval, train_projection
+from edgewatch.datasets import augment
 from edgewatch.errors import EdgewatchError
-from edgewatch.pictures import resize
-from edgewatch.types import Pixels
-from edgewatch.vision.cards import card_text
-from edgewatch.vision.embedder import Embedder
-from edgewatch.vision.graphs.builder import VECTOR, Graph
+from edgewatch.inference.cards import card_text
+from edgewatch.inference.embedder import Embedder
+from edgewatch.inference.graphs.builder import VECTOR, Graph
 
 _TWINS = 4
 _FEWEST_IMAGES = 20

@@ -7,10 +7,10 @@ import numpy as np
 
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.jobs.judging import class_labels
-from edgewatch.corpus.methods.arrays import Mask, Rows
 from edgewatch.corpus.methods.classifiers import CLASSIFIERS, Fit, Labelled, out_of_fold
 from edgewatch.corpus.methods.evaluation import Evaluation, evaluate
 from edgewatch.corpus.table import Table
+from edgewatch.datasets.arrays import Mask, Rows
 from edgewatch.errors import EdgewatchError
 
 SUMMARY = ("classifier", "accuracy", "expected_accuracy", "precision", "recall", "ap")

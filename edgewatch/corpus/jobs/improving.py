@@ -5,20 +5,20 @@ from functools import partial
 
 import numpy as np
 
+from edgewatch.core.types import Floats, Pixels
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.embedding.encoder import Change
 from edgewatch.corpus.jobs.classifying import classifier_named, held_out, in_split
 from edgewatch.corpus.jobs.judging import class_labels
 from edgewatch.corpus.jobs.scoring import JUDGED_FIELDS, score
 from edgewatch.corpus.jobs.slicing import slice_names
-from edgewatch.corpus.methods import augment
-from edgewatch.corpus.methods.arrays import Rows
 from edgewatch.corpus.methods.classifiers import Labelled, assign_folds, fit_knn
 from edgewatch.corpus.methods.graph import first_copies
 from edgewatch.corpus.methods.improvement import Trial, compare_edits
 from edgewatch.corpus.table import Table
+from edgewatch.datasets import augment
+from edgewatch.datasets.arrays import Rows
 from edgewatch.errors import EdgewatchError
-from edgewatch.types import Floats, Pixels
 
 _FEWEST_ROWS = 20
 _LOG = ("edit", "accuracy", "spread", "gain", "gain_spread", "rows_changed", "weak_slice", "invariance", "fails_when")

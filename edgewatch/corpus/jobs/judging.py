@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgewatch.core.geometry import centres, in_any_box, to_pixels
+from edgewatch.core.types import Detections, Floats
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.methods import uncertainty
-from edgewatch.corpus.methods.arrays import Mask, Rows
 from edgewatch.corpus.methods.confident import propose_labels
 from edgewatch.corpus.table import Column, Table, is_missing, text_column
+from edgewatch.datasets.arrays import Mask, Rows
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import centres, in_any_box, to_pixels
-from edgewatch.types import Detections, Floats
 
 BOX_MISTAKES = ("missed", "spurious", "badly_placed", "wrong_class")
 _MOST_CLASSES = 5000
@@ -76,7 +76,7 @@ def in_rare_class(corpus: Corpus) -> Mask:
 
 def suspect_boxes(corpus: Corpus, least: float = 0.5) -> Table:
     """One row for each box that scores at least `least` for some mistake, the worst first. Edges are in pixels."""
-    from edgewatch.corpus.methods.box_mistakes import find_box_mistakes
+    from edgewatch.datasets.box_mistakes import find_box_mistakes
 
     rows, labels, predictions = _box_pairs(corpus, "Checking boxes")
     records = []
@@ -143,8 +143,8 @@ def _box_pairs(corpus: Corpus, job: str) -> tuple[list[int], list[Detections], l
 
 
 def _box_fields(corpus: Corpus, job: str) -> dict[str, Column]:
-    from edgewatch.corpus.methods.box_mistakes import find_box_mistakes
     from edgewatch.corpus.methods.slices import box_agreement
+    from edgewatch.datasets.box_mistakes import find_box_mistakes
 
     rows, labels, predictions = _box_pairs(corpus, job)
     found = find_box_mistakes(labels, predictions)

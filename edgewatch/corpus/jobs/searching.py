@@ -4,17 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
+from edgewatch.core.geometry import as_boxes, box_areas, to_fractions
+from edgewatch.core.types import Box, Floats, Picture
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.embedding.clip import Clip
 from edgewatch.corpus.embedding.clip_files import SIGLIP
 from edgewatch.corpus.embedding.encoder import embed_in_blocks
 from edgewatch.corpus.embedding.networks import WINDOWS
-from edgewatch.corpus.methods.arrays import top_rows, unit_rows
 from edgewatch.corpus.table import Table
+from edgewatch.datasets.arrays import top_rows, unit_rows
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import as_boxes, box_areas, to_fractions
 from edgewatch.sources.images import read_image
-from edgewatch.types import Box, Floats, Picture
 
 
 def search_image(corpus: Corpus, image: Path | str | int, count: int = 20) -> Table:

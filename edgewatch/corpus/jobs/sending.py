@@ -6,13 +6,13 @@ from contextlib import closing
 from sqlalchemy import inspect, select
 
 from edgewatch.config import Settings
+from edgewatch.core.types import Reason, new_id
+from edgewatch.core.wall_clock import utc_now
 from edgewatch.corpus.table import Table
-from edgewatch.store.database import Store
-from edgewatch.store.files import frame_key
-from edgewatch.store.review import standing_label
-from edgewatch.store.tables.watching import REASON_BITS, FrameRow, ItemRow, ItemState
-from edgewatch.types import Reason, new_id
-from edgewatch.wall_clock import utc_now
+from edgewatch.storage.database.review import standing_label
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.watching import REASON_BITS, FrameRow, ItemRow, ItemState
+from edgewatch.storage.media.files import frame_key
 
 
 def send_to_review(settings: Settings, frames: Table, why: str) -> list[str]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.jobs.scoring import recall, score
-from edgewatch.corpus.methods.arrays import Rows
 from edgewatch.corpus.methods.slices import discover_slices
 from edgewatch.corpus.table import Column, is_missing, is_text, text_column
+from edgewatch.datasets.arrays import Rows
 
 _USUAL_FIELDS = ("camera", "light", "split")
 _FEW_NUMBERS = 12

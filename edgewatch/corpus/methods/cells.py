@@ -3,9 +3,9 @@
 import faiss
 import numpy as np
 
-from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.threads import blocks, on_all_cores
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Rows
 
 BLOCK = 2048
 

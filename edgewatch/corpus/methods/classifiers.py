@@ -16,11 +16,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC, LinearSVC
 
-from edgewatch.corpus.methods.arrays import Rows, unit_rows
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.graph import first_copies
 from edgewatch.corpus.methods.neighbours import EXACT_UP_TO, nearest
 from edgewatch.corpus.methods.uncertainty import log_loss
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Rows, unit_rows
 
 _NEIGHBOUR_COUNTS = (1, 3, 5, 7, 10, 15, 25)
 _EXACT_KERNEL_UP_TO = 4000

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.corpus.methods.arrays import Mask, Rows, rank_within
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.uncertainty import own_probability
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Mask, Rows, rank_within
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from edgewatch.corpus.methods.arrays import Rows, unit_rows
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.neighbours import search
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Rows, unit_rows
 
 _TEMPERATURE = 0.1
 _BATCH = 256

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from edgewatch.corpus.methods.arrays import Rows, unit_rows
-from edgewatch.types import Floats
+from edgewatch.core.types import Floats
+from edgewatch.datasets.arrays import Rows, unit_rows
 
 _SHORTLIST = 2048
 

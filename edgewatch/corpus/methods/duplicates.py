@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.graph import Graph
 from edgewatch.corpus.methods.neighbours import nearest_others, nearest_within
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Rows
 
 _LEAST_DISTANCE, _MOST_DISTANCE = 0.02, 0.15
 

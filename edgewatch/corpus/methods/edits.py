@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgewatch.corpus.methods.arrays import Rows
-from edgewatch.corpus.methods.augment import CLAIMS, Claim
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.classifiers import Fit, Labelled, out_of_fold
 from edgewatch.corpus.methods.confident import propose_labels
-from edgewatch.corpus.methods.weights import thin_group_weights
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Rows
+from edgewatch.datasets.augment import CLAIMS, Claim
+from edgewatch.datasets.weights import thin_group_weights
 
 FOLDS = 4
 Twins = Callable[[Rows], list[Floats]]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import average_precision_score, confusion_matrix, precision_recall_fscore_support
 
-from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.uncertainty import own_probability
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.corpus.methods.arrays import Rows
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.neighbours import Neighbours, nearest_others
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Rows
 
 
 @dataclass(frozen=True, eq=False)

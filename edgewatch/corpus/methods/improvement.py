@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.corpus.methods.arrays import Rows
-from edgewatch.corpus.methods.augment import Claim
 from edgewatch.corpus.methods.classifiers import Fit, Labelled
 from edgewatch.corpus.methods.edits import Twins, propose_edits
+from edgewatch.datasets.arrays import Rows
+from edgewatch.datasets.augment import Claim
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from importlib.util import find_spec
 
 import numpy as np
 
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.neighbours import nearest_others, search
 from edgewatch.errors import missing_extra
-from edgewatch.types import Floats
 
 _TOO_FEW_TO_FOLD = 8
 

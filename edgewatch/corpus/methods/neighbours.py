@@ -8,10 +8,10 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewatch.corpus.methods.arrays import Mask, Rows
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.cells import BLOCK, Cells, chord
 from edgewatch.corpus.methods.threads import blocks, on_all_cores
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import Mask, Rows
 
 EXACT_UP_TO = 8000
 _PROMISED_RECALL = 0.98

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax
 
-from edgewatch.corpus.methods.arrays import unit_rows
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.classifiers import Labelled, fit_logits, fit_temperature, out_of_fold, votes
 from edgewatch.corpus.methods.neighbours import nearest_others
-from edgewatch.types import Floats
+from edgewatch.datasets.arrays import unit_rows
 
 
 def second_opinion(rows: Labelled) -> Floats:

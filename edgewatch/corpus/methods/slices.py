@@ -7,9 +7,9 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
-from edgewatch.corpus.methods.arrays import Rows, top_rows
-from edgewatch.geometry import iou
-from edgewatch.types import Detections, Floats
+from edgewatch.core.geometry import iou
+from edgewatch.core.types import Detections, Floats
+from edgewatch.datasets.arrays import Rows, top_rows
 
 _HIGH_LOSS_SHARE = 0.1
 _MOST_ROWS = 5000

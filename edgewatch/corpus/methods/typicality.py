@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.cells import chord
 from edgewatch.corpus.methods.graph import Graph
 from edgewatch.corpus.methods.neighbours import search
-from edgewatch.types import Floats
 
 _LANDMARKS = 1024
 _NEAR_LANDMARKS = 12

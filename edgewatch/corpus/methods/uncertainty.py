@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import entr, softmax
 
-from edgewatch.corpus.methods.arrays import Rows, rank_within
-from edgewatch.types import Detections, Floats
+from edgewatch.core.types import Detections, Floats
+from edgewatch.datasets.arrays import Rows, rank_within
 
 _SUREST_SHARE = 0.3
 _FAINTEST_PATTERN = 0.08

@@ -10,8 +10,8 @@ from edgewatch.config.base import CommaSeparated
 from edgewatch.config.frigate import FRIGATE_THRESHOLD
 from edgewatch.config.loading import merged
 from edgewatch.config.yaml_file import KeyPath, YamlFile, read_yaml, shown
+from edgewatch.core.types import Size
 from edgewatch.errors import EdgewatchError
-from edgewatch.types import Size
 
 _INHERITED = ("detect", "motion", "objects")
 _DETECTION_OFF_BY_DEFAULT_SINCE = (0, 16)

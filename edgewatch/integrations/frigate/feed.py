@@ -11,11 +11,11 @@ from paho.mqtt.client import Client, MQTTMessage
 from pydantic import ValidationError
 
 from edgewatch.config import MqttSettings, Settings
+from edgewatch.core.types import new_id
+from edgewatch.core.wall_clock import on_steady_clock
 from edgewatch.errors import EdgewatchError
 from edgewatch.integrations.broker import BrokerError, connect, hang_up
 from edgewatch.integrations.frigate.objects import Event, Sighting, TrackedObjects
-from edgewatch.types import new_id
-from edgewatch.wall_clock import on_steady_clock
 
 logger = logging.getLogger(__name__)
 

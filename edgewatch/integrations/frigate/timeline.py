@@ -11,8 +11,8 @@ from urllib.parse import quote
 import httpx
 
 from edgewatch.config.frigate import FrigateSettings
+from edgewatch.core.geometry import to_fractions
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import to_fractions
 
 logger = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
 
+from edgewatch.analysis.rules.counts import WHOLE_VIEW
+from edgewatch.core.types import FAULTS
 from edgewatch.integrations.metrics import ALERT_KINDS
 from edgewatch.integrations.report import CameraReport
 from edgewatch.integrations.topics import HEALTHY, STATUS, UNAVAILABLE, count_topic, topic
-from edgewatch.types import FAULTS
-from edgewatch.watch.counts import WHOLE_VIEW
 
 _VERSION = version("edgewatch")
 _NUMBER = {"state_class": "measurement"}

@@ -11,7 +11,7 @@ from edgewatch.config import MqttSettings
 from edgewatch.integrations.home_assistant.device import device_id, device_payload
 from edgewatch.integrations.report import CameraReport
 from edgewatch.integrations.topics import ONLINE, retained_state, topic
-from edgewatch.store.journal import NO_CAMERA, Changes, Journal
+from edgewatch.storage.journal.journal import NO_CAMERA, Changes, Journal
 
 _BIRTH_TOPIC = "homeassistant/status"
 _KEY = "home-assistant/1"

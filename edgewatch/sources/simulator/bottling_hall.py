@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from edgewatch.core.types import Pixels
 from edgewatch.sources.simulator.drawing import Sprite, View, as_pixels, mottle
 from edgewatch.sources.simulator.shapes import Colour, Shape, ball, block, join, lathe, rod
-from edgewatch.types import Pixels
 
 VIEW = View(eye=(0.8, -5.2, 3.9), target=(0.0, 1.3, 0.8), focal_length=860, light=(-0.25, -0.3, 0.9), shadow=0.3)
 BELT_Y, BELT_HEIGHT = -1.7, 0.9

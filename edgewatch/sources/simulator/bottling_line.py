@@ -8,12 +8,12 @@ from functools import cache
 
 import numpy as np
 
+from edgewatch.core.types import Pixels
 from edgewatch.sources.simulator import bottling_hall as hall
 from edgewatch.sources.simulator.bottling_hall import BELT_HEIGHT, BELT_Y, CELL, FINE, VIEW
 from edgewatch.sources.simulator.drawing import SIZE_WH, Sprite, as_pixels
 from edgewatch.sources.simulator.scene import FULL_LIGHT, Actor, Scene
 from edgewatch.sources.simulator.things import person
-from edgewatch.types import Pixels
 
 _BELT_STEP = 0.04
 _STEPS_A_SECOND = 7

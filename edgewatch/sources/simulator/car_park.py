@@ -11,6 +11,7 @@ import numpy as np
 from astral import Observer
 from astral.sun import elevation
 
+from edgewatch.core.types import Pixels
 from edgewatch.sources.simulator import things, vehicles
 from edgewatch.sources.simulator.car_park_grounds import (
     AISLE_Y,
@@ -26,7 +27,6 @@ from edgewatch.sources.simulator.car_park_grounds import (
 from edgewatch.sources.simulator.drawing import Sprite
 from edgewatch.sources.simulator.scene import FULL_LIGHT, Actor, Scene, hour_of
 from edgewatch.sources.simulator.shapes import Colour
-from edgewatch.types import Pixels
 
 _PAINTS: list[Colour] = [
     *[(232, 232, 230), (176, 180, 186), (176, 180, 186), (92, 96, 104), (34, 36, 42)] * 2,

@@ -5,11 +5,11 @@ from functools import cache, lru_cache
 import cv2
 import numpy as np
 
+from edgewatch.core.types import Pixels
 from edgewatch.sources.simulator import things
 from edgewatch.sources.simulator.drawing import Sprite, View, as_pixels, mottle
 from edgewatch.sources.simulator.scene import FULL_LIGHT
 from edgewatch.sources.simulator.shapes import Colour, Vector
-from edgewatch.types import Pixels
 
 VIEW = View(eye=(11.0, -22.5, 15.0), target=(0.2, 5.2, 0.0), focal_length=930, light=(-0.5, -0.35, 0.8))
 BAY_WIDTH = 2.8

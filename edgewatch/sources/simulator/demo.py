@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime, timedelta
 from time import monotonic
 
+from edgewatch.core.types import Packet, Sample
 from edgewatch.sources.simulator.car_park import CarPark
 from edgewatch.sources.simulator.scene import Scene
 from edgewatch.sources.source import SourceEnded
-from edgewatch.types import Packet, Sample
 
 Pace = Callable[[datetime], tuple[timedelta, float]]
 """At a simulated time: how far the clock steps to the next sample, and in how many real seconds."""

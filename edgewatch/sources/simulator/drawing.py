@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edgewatch.core.types import Box, Floats, Pixels, Size
 from edgewatch.sources.simulator.shapes import Colour, Shape, Vector, transform
-from edgewatch.types import Box, Floats, Pixels, Size
 
 SIZE_WH: Size = (960, 540)
 _SUPERSAMPLING = 2

@@ -9,10 +9,10 @@ from typing import ClassVar
 import cv2
 import numpy as np
 
-from edgewatch.geometry import box_areas, to_fractions
-from edgewatch.pictures import ArrayPicture
+from edgewatch.core.geometry import box_areas, to_fractions
+from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.types import Detections, Picture, Pixels, Sample
 from edgewatch.sources.simulator.drawing import SIZE_WH, Sprite
-from edgewatch.types import Detections, Picture, Pixels, Sample
 
 Actor = tuple[str | None, Sprite]
 """A sprite and its class. Scenery that must be drawn in order of depth has none."""

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgewatch.types import Floats
+from edgewatch.core.types import Floats
 
 Colour = tuple[float, float, float]
 """Red, green and blue, 0 to 255."""

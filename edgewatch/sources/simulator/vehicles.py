@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from edgewatch.core.types import Floats
 from edgewatch.sources.simulator.shapes import PAINT, Colour, Shape, block, join, lathe, rod
-from edgewatch.types import Floats
 
 GLASS: Colour = (22, 30, 38)
 RUBBER: Colour = (24, 24, 26)

@@ -9,13 +9,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from edgewatch.config.base import Name
-from edgewatch.store.camera_edits import edit_camera, newest_frame
-from edgewatch.store.cameras import CameraStatus, aligned_config, effective_settings, get_camera
-from edgewatch.store.distance_history import distance_history
-from edgewatch.store.review import ItemFilter, count_items, open_items_by_camera
-from edgewatch.store.tables.watching import CameraRow
-from edgewatch.types import Size
-from edgewatch.wall_clock import utc_now
+from edgewatch.core.types import Size
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.storage.database.camera_edits import edit_camera, newest_frame
+from edgewatch.storage.database.cameras import CameraStatus, aligned_config, effective_settings, get_camera
+from edgewatch.storage.database.distance_history import distance_history
+from edgewatch.storage.database.review import ItemFilter, count_items, open_items_by_camera
+from edgewatch.storage.database.tables.watching import CameraRow
 from edgewatch.web.api.shapes import Corners, Shape, Xyxy, box_in_pixels, outline_in_fractions, outline_in_pixels
 from edgewatch.web.context import Admin, Context, Site
 

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path
 
-from edgewatch.store.cameras import get_camera
-from edgewatch.store.commands import Command, send
-from edgewatch.store.errors import ConflictError, NotFoundError
-from edgewatch.store.review import get_frame
-from edgewatch.store.tables.watching import CommandRow
+from edgewatch.storage.database.cameras import get_camera
+from edgewatch.storage.database.commands import Command, send
+from edgewatch.storage.database.review import get_frame
+from edgewatch.storage.database.tables.watching import CommandRow
+from edgewatch.storage.errors import ConflictError, NotFoundError
 from edgewatch.web.api.cameras import is_watched
 from edgewatch.web.api.shapes import Shape, Xyxy, box_in_fractions, box_in_pixels
 from edgewatch.web.context import Context, Site

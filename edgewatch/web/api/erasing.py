@@ -6,8 +6,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from edgewatch.pipeline.erasing import erase
-from edgewatch.upkeep import erasing
+from edgewatch.runtime.camera.erasing import erase
+from edgewatch.storage import erasing
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Admin, Context, Site
 

@@ -9,11 +9,11 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 
 from edgewatch.corpus.inputs.entries import read_picture
-from edgewatch.corpus.methods.arrays import top_rows
 from edgewatch.corpus.stored import Manifest, SetFolder, StoredSet
 from edgewatch.corpus.table import categories, is_text, plain_values
+from edgewatch.datasets.arrays import top_rows
 from edgewatch.errors import EdgewatchError
-from edgewatch.store.errors import NotFoundError
+from edgewatch.storage.errors import NotFoundError
 from edgewatch.web.api.frames import JPEG, scaled_jpeg
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Context, Site

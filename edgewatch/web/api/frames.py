@@ -6,16 +6,16 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from sqlalchemy.orm import Session
 
-from edgewatch.learn.versions import title, version_by_id
-from edgewatch.pictures import encode_jpeg, fit_within
-from edgewatch.pipeline.frigate_detector import FrigateModel
+from edgewatch.core.pictures import encode_jpeg, fit_within
+from edgewatch.core.types import Picture, Size
+from edgewatch.runtime.camera.frigate_detector import FrigateModel
 from edgewatch.sources.images import picture_from_bytes
-from edgewatch.store import review
-from edgewatch.store.errors import NotFoundError
-from edgewatch.store.files import Files
-from edgewatch.store.tables.review import LabelRow
-from edgewatch.store.tables.watching import FrameRow
-from edgewatch.types import Picture, Size
+from edgewatch.storage.database import review
+from edgewatch.storage.database.tables.review import LabelRow
+from edgewatch.storage.database.tables.watching import FrameRow
+from edgewatch.storage.errors import NotFoundError
+from edgewatch.storage.media.files import Files
+from edgewatch.training.versions import title, version_by_id
 from edgewatch.web.api.shapes import Detection, Heat, LabelledBox, Shape, Xyxy, box_in_pixels, detections_in_pixels
 from edgewatch.web.context import Site
 

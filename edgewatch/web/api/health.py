@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
-from edgewatch.store.cameras import get_camera
-from edgewatch.store.commands import Command
-from edgewatch.store.health import OUTAGES_KEPT, recent_faults, recent_outages
-from edgewatch.store.tables.watching import ItemRow
-from edgewatch.types import Reason, new_id
+from edgewatch.core.types import Reason, new_id
+from edgewatch.storage.database.cameras import get_camera
+from edgewatch.storage.database.commands import Command
+from edgewatch.storage.database.health import OUTAGES_KEPT, recent_faults, recent_outages
+from edgewatch.storage.database.tables.watching import ItemRow
 from edgewatch.web.api.commands import Progress, ask_runner
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Admin, Site

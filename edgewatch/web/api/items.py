@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from sqlalchemy.orm import Session
 
+from edgewatch.core.types import Reason
 from edgewatch.errors import EdgewatchError
-from edgewatch.store import review
-from edgewatch.store.cameras import effective_settings, get_camera
-from edgewatch.store.tables.watching import ItemRow, ItemState
-from edgewatch.types import Reason
+from edgewatch.storage.database import review
+from edgewatch.storage.database.cameras import effective_settings, get_camera
+from edgewatch.storage.database.tables.watching import ItemRow, ItemState
 from edgewatch.web.api.frames import Frame, describe_frame
 from edgewatch.web.api.shapes import Shape, Verdict
 from edgewatch.web.context import Site

@@ -10,8 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from edgewatch.errors import EdgewatchError
-from edgewatch.learn.exporting import Format, export_labels
-from edgewatch.learn.importing import import_labels
+from edgewatch.review.exporting import Format, export_labels
+from edgewatch.review.importing import import_labels
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Admin, Site
 

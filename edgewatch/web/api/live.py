@@ -11,13 +11,13 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from edgewatch.config.base import Polygon
-from edgewatch.learn.versions import camera_settings
-from edgewatch.masks import masked
+from edgewatch.core.masks import masked
+from edgewatch.core.types import LiveCamera, Size
 from edgewatch.sources.images import picture_from_bytes
-from edgewatch.store.camera_edits import newest_frame
-from edgewatch.store.cameras import effective_settings, get_camera
-from edgewatch.store.errors import ConflictError, NotFoundError
-from edgewatch.types import LiveCamera, Size
+from edgewatch.storage.database.camera_edits import newest_frame
+from edgewatch.storage.database.cameras import effective_settings, get_camera
+from edgewatch.storage.errors import ConflictError, NotFoundError
+from edgewatch.training.versions import camera_settings
 from edgewatch.web.api.frames import JPEG, LongestSide, scaled_jpeg, stored_jpeg
 from edgewatch.web.api.shapes import Detection, Heat, Shape, box_in_pixels, detections_in_pixels
 from edgewatch.web.context import Bearer, Context, Site, logged_in

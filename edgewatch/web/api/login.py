@@ -8,8 +8,8 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from edgewatch.store import access
-from edgewatch.store.tables.access import Role, SecretKind, UserRow
+from edgewatch.storage.database import access
+from edgewatch.storage.database.tables.access import Role, SecretKind, UserRow
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Context, Site, User, csrf_token
 

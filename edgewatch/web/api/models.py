@@ -5,14 +5,21 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
 
-from edgewatch.learn import versions
-from edgewatch.learn.corrections import STOCK, CorrectionRate, RatePoint, correction_rate, rate_history, window_outcomes
-from edgewatch.learn.overview import Models, Training, describe_models, describe_training
-from edgewatch.learn.trainings import cancel_training, latest_training, request_training
-from edgewatch.store.cameras import get_camera
-from edgewatch.store.errors import ConflictError
-from edgewatch.store.tables.learning import Trigger
-from edgewatch.wall_clock import utc_now
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.review.corrections import (
+    STOCK,
+    CorrectionRate,
+    RatePoint,
+    correction_rate,
+    rate_history,
+    window_outcomes,
+)
+from edgewatch.storage.database.cameras import get_camera
+from edgewatch.storage.database.tables.learning import Trigger
+from edgewatch.storage.errors import ConflictError
+from edgewatch.training import versions
+from edgewatch.training.overview import Models, Training, describe_models, describe_training
+from edgewatch.training.trainings import cancel_training, latest_training, request_training
 from edgewatch.web.api.cameras import is_watched
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Admin, Site, User

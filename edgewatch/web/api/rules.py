@@ -9,10 +9,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from edgewatch.config import RuleSettings
-from edgewatch.store import rules
-from edgewatch.store.cameras import effective_settings, get_camera, tell_runner
-from edgewatch.store.tables.watching import CameraRow, RuleRow
-from edgewatch.wall_clock import utc_now
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.storage.database import rules
+from edgewatch.storage.database.cameras import effective_settings, get_camera, tell_runner
+from edgewatch.storage.database.tables.watching import CameraRow, RuleRow
 from edgewatch.web.api.cameras import size_of
 from edgewatch.web.api.shapes import RuleTerms, Shape, Xyxy, box_in_pixels
 from edgewatch.web.context import Site, User

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from edgewatch.config import RuleSettings
 from edgewatch.config.base import Name
+from edgewatch.core.geometry import Outline, to_fractions, to_pixels
+from edgewatch.core.types import Box, Size, VerdictKind
 from edgewatch.errors import EdgewatchError
-from edgewatch.geometry import Outline, to_fractions, to_pixels
-from edgewatch.types import Box, Size, VerdictKind
 
 MOST_BOXES = 2000
 

@@ -5,8 +5,8 @@ from datetime import datetime
 from fastapi import APIRouter
 
 from edgewatch.config.base import Name
-from edgewatch.store import access
-from edgewatch.store.tables.access import Role, UserRow
+from edgewatch.storage.database import access
+from edgewatch.storage.database.tables.access import Role, UserRow
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Admin, Site, User
 

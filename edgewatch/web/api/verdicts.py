@@ -6,11 +6,11 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from edgewatch.config.base import Name
-from edgewatch.learn import verdicts
-from edgewatch.store.errors import ConflictError, NotFoundError
-from edgewatch.store.review import get_item
-from edgewatch.store.tables.watching import ItemRow
-from edgewatch.types import Size, VerdictKind
+from edgewatch.core.types import Size, VerdictKind
+from edgewatch.review import verdicts
+from edgewatch.storage.database.review import get_item
+from edgewatch.storage.database.tables.watching import ItemRow
+from edgewatch.storage.errors import ConflictError, NotFoundError
 from edgewatch.web.api.shapes import MOST_BOXES, LabelledBox, RuleTerms, Shape, Verdict, Xyxy, box_in_fractions
 from edgewatch.web.context import Site, User
 

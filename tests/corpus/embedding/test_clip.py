@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 
 from edgewatch.corpus.api import search_text
 from edgewatch.errors import EdgewatchError
-from edgewatch.vision.graphs.builder import Graph
+from edgewatch.inference.graphs.builder import Graph
 from tests.support.corpus import names, opened, write_image
 
 WORDS = {"<start>": 0, "<end>": 1, "<unknown>": 2, "red": 3, "green": 4, "blue": 5}

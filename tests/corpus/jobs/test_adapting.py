@@ -5,7 +5,7 @@ from edgewatch.corpus.api import adapt
 from edgewatch.corpus.jobs.adapting import perturb
 from edgewatch.corpus.methods.contrastive import retrieval
 from edgewatch.errors import EdgewatchError
-from edgewatch.vision.graphs.builder import Graph
+from edgewatch.inference.graphs.builder import Graph
 from tests.support.corpus import opened, texture, write_image
 
 

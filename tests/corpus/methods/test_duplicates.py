@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgewatch.corpus.methods.arrays import unit_rows
 from edgewatch.corpus.methods.duplicates import find_duplicates, find_leaks, usual_distance
 from edgewatch.corpus.methods.graph import build_graph, first_copies
+from edgewatch.datasets.arrays import unit_rows
 from tests.support.corpus import clusters
 
 DISTANCE = 0.02

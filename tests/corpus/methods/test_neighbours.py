@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks import corpus_sets
 from edgewatch.corpus.methods import neighbours
-from edgewatch.corpus.methods.arrays import unit_rows
 from edgewatch.corpus.methods.neighbours import nearest, nearest_others, nearest_within, search
+from edgewatch.datasets.arrays import unit_rows
 from tests.support.corpus import clusters
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from edgewatch.core.types import Detections
 from edgewatch.corpus.methods.slices import box_agreement, discover_slices
-from edgewatch.types import Detections
 from tests.support.corpus import clusters
 
 

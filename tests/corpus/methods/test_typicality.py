@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from edgewatch.corpus.methods.arrays import unit_rows
 from edgewatch.corpus.methods.graph import build_graph
 from edgewatch.corpus.methods.typicality import representativeness, uniqueness
+from edgewatch.datasets.arrays import unit_rows
 from tests.support.corpus import clusters
 
 OUTLIER, TWINS, NEAR_TWINS = 0, [1, 2], [3, 4]

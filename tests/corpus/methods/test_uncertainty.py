@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from edgewatch.core.types import Detections
 from edgewatch.corpus.methods import uncertainty
-from edgewatch.types import Detections
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,15 @@ from dataclasses import replace
 import pytest
 
 from edgewatch.config import MqttSettings
+from edgewatch.core.types import FAULTS
 from edgewatch.integrations.home_assistant.device import device_id, device_payload
 from edgewatch.integrations.mqtt import Publisher
 from edgewatch.integrations.report import CameraReport
 from edgewatch.integrations.topics import retained_state
-from edgewatch.learn.corrections import CorrectionRate
-from edgewatch.learn.rate import Share
-from edgewatch.store.cameras import CameraStatus
-from edgewatch.store.journal import Journal
-from edgewatch.types import FAULTS
+from edgewatch.review.corrections import CorrectionRate
+from edgewatch.review.rate import Share
+from edgewatch.storage.database.cameras import CameraStatus
+from edgewatch.storage.journal.journal import Journal
 from tests.support.broker import mosquitto
 from tests.support.frigate import publish
 from tests.support.home_assistant import devices, states

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edgewatch.geometry import inside, to_pixels
+from edgewatch.core.geometry import inside, to_pixels
 from edgewatch.sources import SourceEnded
 from edgewatch.sources.simulator import BottlingLine, CarPark, demo_source
 

@@ -2,9 +2,9 @@ from urllib.parse import quote
 
 import pytest
 
-from edgewatch.store.cameras import effective_settings, get_camera
-from edgewatch.store.tables.watching import CommandRow
-from edgewatch.wall_clock import utc_now
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.storage.database.cameras import effective_settings, get_camera
+from edgewatch.storage.database.tables.watching import CommandRow
 from tests.support.review import add_item
 
 NAME = 'gate/1 #<b>"?'

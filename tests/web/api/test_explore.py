@@ -1,7 +1,7 @@
 import pytest
 
+from edgewatch.core.pictures import decode_image
 from edgewatch.corpus.api import make_map, score
-from edgewatch.pictures import decode_image
 from tests.support.corpus import digit_folder, opened
 from tests.support.review import anonymous_client
 

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from edgewatch.store.tables.access import Role, SecretRow
-from edgewatch.wall_clock import utc_now
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.storage.database.tables.access import Role, SecretRow
 from edgewatch.web.app import first_login
 from tests.support.browser import PASSWORD, add_login
 from tests.support.review import anonymous_client, api_token, client_of

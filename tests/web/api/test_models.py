@@ -4,10 +4,10 @@ import zipfile
 
 import pytest
 
-from edgewatch.store.cameras import get_camera
-from edgewatch.store.tables.access import Role
-from edgewatch.store.tables.learning import VersionState
-from edgewatch.wall_clock import utc_now
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.storage.database.cameras import get_camera
+from edgewatch.storage.database.tables.access import Role
+from edgewatch.storage.database.tables.learning import VersionState
 from edgewatch.web.api import labels
 from tests.support.learning import add_version, review
 from tests.support.review import client_of

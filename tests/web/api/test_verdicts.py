@@ -1,6 +1,6 @@
 import pytest
 
-from edgewatch.pictures import decode_image
+from edgewatch.core.pictures import decode_image
 from edgewatch.web.api.shapes import MOST_BOXES
 from tests.support.review import add_item, detection
 

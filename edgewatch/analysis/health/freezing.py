@@ -1,0 +1,117 @@
+"""Telling a stuck picture from a still scene, by how seldom this camera ordinarily repeats a picture exactly.
+
+Sensor noise makes even a starved stream's key frames differ, and a camera that does repeat itself shows that early.
+"""
+
+import zlib
+from collections import deque
+from dataclasses import dataclass
+from datetime import datetime
+
+import cv2
+
+from edgewatch.core.types import Pixels
+
+_REMEMBERED = 128
+"""An encoder that is fed one picture cycles through renderings of it."""
+_PICTURES_TO_KNOW = 20
+_BEYOND_PAUSES = 3
+_SHORTEST_SECONDS = 10
+_FADING_SECONDS = 14 * 86400
+_LEAST_CONTRAST = 4
+
+_STILL_LEVELS = 16
+_STILLS_TO_KNOW, _STILLS_AVERAGED = 60, 1000
+_RECENT, _NEW_IN_A_ROW = 30, 15
+_HARDLY_EVER, _OFTEN = 0.02, 0.33
+
+
+@dataclass
+class Pulse:
+    """How this camera's pictures ordinarily follow each other."""
+
+    pictures: int = 0
+    """Different ones, counted until there are enough to go by."""
+    longest_pause: float = 0.0
+    """Seconds for which it has repeated itself without being frozen, as a snapshot that is seldom renewed does."""
+    stills: int = 0
+    """Samples in which nothing moved."""
+    repeating: float = 0.0
+    """The share of those that were exact repeats."""
+
+    @property
+    def has_pictures(self) -> bool:
+        return self.pictures >= _PICTURES_TO_KNOW
+
+    @property
+    def never_repeats(self) -> bool:
+        return self.stills >= _STILLS_TO_KNOW and self.repeating < _HARDLY_EVER
+
+    def has_outgrown(self, earlier: "Pulse") -> bool:
+        is_other_kind = (self.has_pictures, self.never_repeats) != (earlier.has_pictures, earlier.never_repeats)
+        return is_other_kind or self.longest_pause > 1.5 * earlier.longest_pause + _SHORTEST_SECONDS
+
+
+class FreezeTest:
+    def __init__(self, pulse: Pulse, frozen_after: float) -> None:
+        self.pulse, self._frozen_after = pulse, frozen_after
+        self._seen: deque[int] = deque(maxlen=_REMEMBERED)
+        self._renewed: datetime | None = None
+        self._pause = 0.0
+        self._last: Pixels | None = None
+        self._repeats: deque[bool] = deque()
+        """Of the latest samples, back to the last in which something moved."""
+        self._stutters = False
+
+    def is_stuck(self, time: datetime, watched_pixels: Pixels, *, was_frozen: bool) -> bool:
+        digest, last, self._last = zlib.crc32(watched_pixels.tobytes()), self._last, watched_pixels
+        if not (is_repeat := digest in self._seen):
+            self._seen.append(digest)
+        if self._renewed is None or last is None:
+            # The first picture after a start says nothing either way.
+            self._renewed, self._stutters = time, was_frozen
+            return was_frozen
+        # Noise is clipped away in a picture that is all black or all white.
+        if cv2.meanStdDev(watched_pixels)[1].item() < _LEAST_CONTRAST:
+            self._renewed, self._pause = time, 0.0
+            return False
+        step = int(cv2.absdiff(last, watched_pixels).max())
+        self._follow_repeats(is_repeat, is_still=step < _STILL_LEVELS)
+        seconds = abs((time - self._renewed).total_seconds())
+        if is_repeat:
+            # One return to an older picture is no pause, however far apart the samples are.
+            overdue = seconds > self._patience and (step == 0 or self._pause > 0)
+            self._pause = seconds
+            return was_frozen or self._stutters or (overdue and self.pulse.has_pictures)
+        self.pulse.longest_pause *= 0.5 ** (seconds / _FADING_SECONDS)
+        if not self._stutters and (not was_frozen or self._pause < self._patience + self._frozen_after):
+            self.pulse.longest_pause = max(self.pulse.longest_pause, self._pause)
+        self.pulse.pictures = min(self.pulse.pictures + 1, _PICTURES_TO_KNOW)
+        self._renewed, self._pause = time, 0.0
+        return self._stutters
+
+    def excuse(self, seconds: float) -> None:
+        """Take so long a pause, and repeats as such, for ordinary."""
+        self.pulse.longest_pause = max(self.pulse.longest_pause, self._pause, seconds)
+        self.pulse.repeating, self._stutters = 1.0, False
+
+    @property
+    def _patience(self) -> float:
+        return max(_BEYOND_PAUSES * self.pulse.longest_pause, _SHORTEST_SECONDS)
+
+    def _follow_repeats(self, is_repeat: bool, *, is_still: bool) -> None:
+        """Behind a stuck sensor an encoder keeps finding new renderings, so there may be many repeats but no pause."""
+        pulse, repeats = self.pulse, self._repeats
+        if is_still:
+            repeats.append(is_repeat)
+        # Samples count as ordinary only later, once it is plain that they were not the start of a freeze.
+        while len(repeats) > _RECENT * is_still:
+            ordinary = repeats.popleft()
+            if not self._stutters:
+                pulse.stills = min(pulse.stills + 1, _STILLS_AVERAGED)
+                pulse.repeating += (ordinary - pulse.repeating) / pulse.stills
+        lately = any(list(repeats)[-_NEW_IN_A_ROW:])
+        stutters = pulse.never_repeats and lately and (self._stutters or sum(repeats) >= _OFTEN * _RECENT)
+        if self._stutters and not stutters:
+            repeats.clear()
+        self._stutters = stutters

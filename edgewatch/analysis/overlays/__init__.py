@@ -1,0 +1,1 @@
+"""Text that a camera burns into its picture is found and painted out here."""

@@ -1,0 +1,1 @@
+"""When a rule fires, and what is counted in a zone."""

@@ -1,0 +1,96 @@
+"""Finding a thing again by how it looks. Cells are (rows, columns, dimensions) unit vectors."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import scipy  # Its parts load when first used, which keeps them out of the start.
+
+from edgewatch.analysis.novelty.cells import Grid, Mask
+from edgewatch.core.geometry import as_boxes, iou
+from edgewatch.core.types import WHOLE_FRAME, Box, Detections, Floats
+
+MATCH = 0.35
+"""The score from which a match counts."""
+_MOST_CELLS = 200
+_MOST_BACKGROUND_CELLS = 2000
+_TELLING_PART = 0.5
+_MARGIN = 0.02
+_LOOK_ALIKE = 0.3
+_ROUNDS = (3, 8, 16, 300)
+"""How many boxes each round of the search may end with."""
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """A thing's most telling cells, and those of the scene that it must be told from."""
+
+    cells: Floats
+    background: Floats
+
+    @classmethod
+    def of(cls, frame_cells: Floats, box: Box, ordinary_cells: Floats | None = None) -> "Appearance":
+        within = _cells_in(box, frame_cells)
+        around = frame_cells[~scipy.ndimage.binary_dilation(within)]
+        ordinary = [] if ordinary_cells is None else [ordinary_cells.reshape(-1, frame_cells.shape[2])]
+        background = _thinned(np.concatenate([around, *ordinary]), _MOST_BACKGROUND_CELLS)
+        cells = frame_cells[within]
+        # A box also holds ground and sky, which would match everywhere.
+        telling = np.argsort(_nearest(cells, background))[: max(1, round(_TELLING_PART * len(cells)))]
+        return cls(_thinned(cells[telling], _MOST_CELLS), background)
+
+    def find(self, frame_cells: Floats) -> Detections:
+        """Patches that are more like the thing than like its scene, scored by how much of the thing they show."""
+        rows, columns, dimensions = frame_cells.shape
+        cells = frame_cells.reshape(-1, dimensions)
+        likeness = cells @ self.cells.T
+        best, usual = likeness.max(axis=1), _nearest(self.cells, self.background)
+        likely, margins = best > usual[likeness.argmax(axis=1)], np.zeros(len(cells))
+        margins[likely] = best[likely] - _nearest(cells[likely], self.background)
+        patches, count = scipy.ndimage.label(margins.reshape(rows, columns) > _MARGIN, np.ones((3, 3)))
+        boxes, scores = [], []
+        for number in range(1, count + 1):
+            boxes.append(Grid(rows, columns, WHOLE_FRAME).box(patches == number))
+            gain = (likeness[patches.ravel() == number].max(axis=0) - usual) / np.maximum(1 - usual, 1e-3)
+            scores.append(gain.clip(0).mean() ** 0.5)
+        return Detections(as_boxes(boxes), np.array(scores, np.float32).reshape(-1, 1), ("appearance",))
+
+
+def look_alikes(frame_cells: Floats, box: Box) -> list[Box]:
+    """Boxes of the same size elsewhere in the frame whose content resembles that of `box`, the likeliest first."""
+    rows, columns, _ = frame_cells.shape
+    down, across = scipy.ndimage.find_objects(_cells_in(box, frame_cells).astype(int))[0]
+    height, width = down.stop - down.start, across.stop - across.start
+    cells = frame_cells - frame_cells.mean(axis=(0, 1))
+    padded = np.pad(cells, ((height // 2, (height - 1) // 2), (width // 2, (width - 1) // 2), (0, 0)))
+    energy = cv2.boxFilter((cells**2).sum(axis=2), -1, (width, height), normalize=False)
+    origin = np.array([down.start + height // 2, across.start + width // 2])
+    found: dict[tuple[int, int], Box] = {tuple(origin): box}
+    # The best matches join the example, which then stands for the kind and not for one red car.
+    for most in _ROUNDS:
+        template = np.mean([padded[y : y + height, x : x + width] for y, x in found], axis=0)
+        products = sum(padded[y : y + rows, x : x + columns] @ template[y, x] for y, x in np.ndindex(height, width))
+        likeness = products / np.sqrt(np.maximum(energy * (template**2).sum(), 1e-12))
+        peaks = np.argwhere((likeness == scipy.ndimage.maximum_filter(likeness, 3)) & (likeness >= _LOOK_ALIKE))
+        for peak in sorted(peaks, key=lambda peak: -likeness[tuple(peak)]):
+            shift_y, shift_x = (peak - origin) / (rows, columns)
+            moved = (np.array(box) + [shift_x, shift_y] * 2).clip(0, 1)
+            if len(found) < most and iou(moved, list(found.values())).max() < 0.3:
+                found[tuple(peak)] = tuple(moved.tolist())
+    return list(found.values())[1:]
+
+
+def _cells_in(box: Box, frame_cells: Floats) -> Mask:
+    rows, columns, _ = frame_cells.shape
+    within = Grid(rows, columns, WHOLE_FRAME).mask([box])
+    centre = np.clip([(box[1] + box[3]) / 2 * rows, (box[0] + box[2]) / 2 * columns], 0, [rows - 1, columns - 1])
+    within[tuple(centre.astype(int))] = True
+    return within
+
+
+def _nearest(cells: Floats, others: Floats) -> Floats:
+    return (cells @ others.T).max(axis=1, initial=0.0)
+
+
+def _thinned(cells: Floats, most: int) -> Floats:
+    return cells[np.linspace(0, len(cells) - 1, most).astype(int)] if len(cells) > most else cells

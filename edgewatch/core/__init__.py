@@ -1,0 +1,1 @@
+"""The types, geometry, pictures and time that every package shares."""

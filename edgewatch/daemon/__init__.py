@@ -1,1 +1,0 @@
-"""Per-camera loops, the shared inference queue and supervision."""

@@ -1,0 +1,1 @@
+"""COCO and YOLO, and the array methods that training and the corpus jobs share."""

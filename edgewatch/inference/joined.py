@@ -1,0 +1,77 @@
+"""A camera's own model together with the stock detector, so that teaching one class loses no other."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from edgewatch.core.geometry import iou
+from edgewatch.core.types import Detections, Picture
+from edgewatch.inference.detector import FLOOR_OF_CUT, CardDetector, Detector, SharedPass
+
+_SAME_OBJECT_IOU = 0.5
+
+
+class JoinedDetector:
+    """Finds the camera's own classes, and with the stock detector the `wanted` ones that it has not mastered.
+
+    A confident own box hides a stock box on the same object, but never a person or a `guarded` class under
+    another name: a false car must not silence a rule about people.
+    """
+
+    def __init__(
+        self,
+        own: CardDetector,
+        load_stock: Callable[[], Detector],
+        wanted: Sequence[str],
+        guarded: Collection[str] = (),
+    ) -> None:
+        self.own, self.name, self.cut = own, own.name, own.cut
+        self.wanted, self.guarded = wanted, guarded
+        also_stock = own.card.teaching.also_stock if own.card.teaching else ()
+        lacking = [
+            name for name in dict.fromkeys((*wanted, *also_stock)) if name not in own.classes or name in also_stock
+        ]
+        stock = load_stock() if lacking else None
+        self.stock_classes = tuple(name for name in lacking if stock and name in stock.classes)
+        self.stock = stock if self.stock_classes else None
+        self.classes = tuple(dict.fromkeys((*own.classes, *self.stock_classes)))
+
+    def detect(self, picture: Picture, shared: SharedPass | None = None) -> Detections:
+        own = self.own.detect(picture, shared)
+        if self.stock is None:
+            return own
+        stock = narrowed(self.stock.detect(picture), self.stock_classes, self.stock.cut)
+        return join(own, self.cut, stock, self.stock.cut, self.guarded)
+
+
+def with_classes(detections: Detections, classes: Sequence[str]) -> Detections:
+    """The same boxes, scored for exactly these classes."""
+    scores = np.zeros((len(detections), len(classes)), np.float32)
+    for column, name in enumerate(classes):
+        if name in detections.classes:
+            scores[:, column] = detections.scores[:, detections.classes.index(name)]
+    return Detections(detections.xyxy, scores, tuple(classes))
+
+
+def narrowed(detections: Detections, classes: Sequence[str], cut: float) -> Detections:
+    """Only these classes, and only the boxes that one of them still makes worth giving."""
+    kept = with_classes(detections, classes)
+    return kept[kept.confidence >= cut * FLOOR_OF_CUT]
+
+
+def join(own: Detections, own_cut: float, stock: Detections, stock_cut: float, guarded: Collection[str]) -> Detections:
+    """One set of boxes, the most confident first, with the stock scores moved onto the scale of `own_cut`."""
+    classes = tuple(dict.fromkeys((*own.classes, *stock.classes)))
+    rescaled = np.interp(stock.scores, [0, stock_cut, 1], [0, own_cut, 1]).astype(np.float32)
+    own, stock = with_classes(own, classes), with_classes(Detections(stock.xyxy, rescaled, stock.classes), classes)
+
+    same_object = iou(own.xyxy, stock.xyxy) >= _SAME_OBJECT_IOU
+    same_class = np.array(own.labels, str)[:, None] == np.array(stock.labels, str)
+    may_hide = same_class | ~np.isin(np.array(stock.labels, str), ["person", *guarded])
+    own_wins = (own.confidence >= own_cut)[:, None] | (own.confidence[:, None] >= stock.confidence)
+    stock_kept = ~(same_object & may_hide & own_wins).any(axis=0)
+    own_kept = ~(same_object & same_class & stock_kept).any(axis=1)
+
+    own, stock = own[own_kept], stock[stock_kept]
+    both = Detections(np.vstack([own.xyxy, stock.xyxy]), np.vstack([own.scores, stock.scores]), classes)
+    return both[np.argsort(-both.confidence, kind="stable")]

@@ -1,0 +1,169 @@
+"""ONNX Runtime sessions, and the choice of device."""
+
+import contextlib
+import functools
+import importlib.util
+import io
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from edgewatch.config.inference import InferenceSettings
+from edgewatch.errors import EdgewatchError
+from edgewatch.inference.graphs.precision import in_half_floats, in_integers, read_ranges
+
+log = logging.getLogger(__name__)
+
+PROVIDERS = {
+    "tensorrt": "TensorrtExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "openvino": "OpenVINOExecutionProvider",
+    "coreml": "CoreMLExecutionProvider",
+    "cpu": "CPUExecutionProvider",
+}
+"""Fastest first."""
+
+_NEEDS = {
+    "tensorrt": "an NVIDIA GPU and its driver, edgewatch's `cuda` extra, and TensorRT's libraries",
+    "cuda": "an NVIDIA GPU and its driver, and edgewatch's `cuda` extra",
+    "openvino": "the onnxruntime-openvino package in place of the installed onnxruntime",
+    "coreml": "macOS",
+}
+_NARROWING = {"tensorrt": in_half_floats, "cuda": in_half_floats, "cpu": in_integers}
+_FATAL_ONLY = 4
+_run_options: ContextVar[Any] = ContextVar("run_options", default=None)
+
+
+class RunInterruptedError(Exception):
+    pass
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[Callable[[], None]]:
+    """Gives a function that ends the runs made in this context, also through `asyncio.to_thread`."""
+    options = onnxruntime.RunOptions()
+    token = _run_options.set(options)
+    try:
+        yield lambda: setattr(options, "terminate", True)
+    finally:
+        _run_options.reset(token)
+
+
+class Session:
+    """One graph, loaded on the device that the settings name or the fastest that starts. Thread-safe.
+
+    Bytes run as they are. A model that records its ranges runs at the precision that is fastest on the device.
+    """
+
+    def __init__(self, name: str, graph: bytes | onnx.ModelProto, settings: InferenceSettings) -> None:
+        self._name = name
+        # Failures reach us as exceptions. The log would only add a page of noise on each machine without a GPU.
+        onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+        for device in PROVIDERS if settings.device == "auto" else [settings.device]:
+            try:
+                self._session = _start(graph, device, settings)
+            except Exception as error:  # ONNX Runtime's errors share no base class.
+                if device == "cpu":
+                    raise EdgewatchError(f"ONNX Runtime cannot load {name}: {error}") from error
+                if settings.device != "auto":
+                    raise EdgewatchError(
+                        f"inference.device is {device}, which cannot start. It needs {_NEEDS[device]}. "
+                        f"Set it to auto to use what this machine has. ({str(error).strip()})"
+                    ) from error
+                log.debug("%s does not start on %s: %s", name, device, error)
+            else:
+                self.device = device
+                break
+
+    @property
+    def inputs(self) -> list[Any]:
+        """Each has a `name`, a `shape` and a `type`."""
+        return self._session.get_inputs()
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return self._session.get_modelmeta().custom_metadata_map
+
+    def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        options = _run_options.get()
+        try:
+            if self.device == "cpu":
+                outputs = self._session.run(None, inputs, options)
+            else:
+                outputs = run_bound(self._session, inputs, options)
+        except Exception as error:
+            if options and options.terminate:
+                raise RunInterruptedError from None
+            raise EdgewatchError(f"{self._name} failed on input {describe_shapes(inputs)}: {error}") from error
+        return {output.name: values for output, values in zip(self._session.get_outputs(), outputs, strict=True)}
+
+
+def run_bound(session: Any, inputs: Mapping[str, NDArray[Any]], options: Any = None) -> list[NDArray[Any]]:
+    """Copies to the device before the run, so that another thread's run can use the device meanwhile."""
+    binding = session.io_binding()
+    arrays = {name: np.ascontiguousarray(values) for name, values in inputs.items()}
+    for name, values in arrays.items():
+        binding.bind_cpu_input(name, values)
+    for output in session.get_outputs():
+        binding.bind_output(output.name)
+    session.run_with_iobinding(binding, options)
+    return binding.copy_outputs_to_cpu()
+
+
+def describe_shapes(tensors: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} {tuple(getattr(tensor, 'shape', ()))}" for name, tensor in tensors.items())
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def default_threads() -> int:
+    """Past four, models this small gain little."""
+    return min(4, usable_cores())
+
+
+def _start(graph: bytes | onnx.ModelProto, device: str, settings: InferenceSettings) -> Any:
+    provider = PROVIDERS[device]
+    if provider not in onnxruntime.get_available_providers():
+        raise RuntimeError(f"The installed ONNX Runtime has no {provider}.")
+    narrow = False
+    if isinstance(graph, onnx.ModelProto):
+        narrow = device in _NARROWING and not settings.full_precision and bool(read_ranges(graph))
+        graph = (_NARROWING[device](graph) if narrow else graph).SerializeToString()
+    providers: list[Any] = [provider]
+    if device in ("tensorrt", "cuda"):
+        _load_cuda_libraries()
+        # By default it times every algorithm afresh for each size of picture and of batch.
+        providers = [(PROVIDERS["cuda"], {"cudnn_conv_algo_search": "HEURISTIC"})]
+    if device == "tensorrt":
+        engines = user_cache_path("edgewatch", ensure_exists=True) / "tensorrt"
+        building = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(engines), "trt_fp16_enable": narrow}
+        providers.insert(0, (provider, building))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = settings.threads or default_threads()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = _FATAL_ONLY
+    session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=0)
+    # A provider whose libraries are missing is left out with no error.
+    if session.get_providers()[0] != provider:
+        raise RuntimeError("Its libraries did not load.")
+    # Kept only for the fall-back that is turned off above, and as large as the model.
+    session._model_bytes = None
+    return session
+
+
+@functools.cache
+def _load_cuda_libraries() -> None:
+    """The `cuda` extra installs them where the system's loader does not look."""
+    if importlib.util.find_spec("nvidia"):
+        with contextlib.redirect_stdout(io.StringIO()):
+            onnxruntime.preload_dlls()

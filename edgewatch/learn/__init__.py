@@ -1,1 +1,0 @@
-"""From verdicts to labels, the correction rate, training, the gate and model versions."""

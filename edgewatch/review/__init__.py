@@ -1,0 +1,1 @@
+"""Items, the day's budget, verdicts, labels and the correction rate."""

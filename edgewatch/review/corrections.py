@@ -1,0 +1,170 @@
+"""Which verdicts were corrections, and the correction rate that follows from them."""
+
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from math import inf
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
+
+from edgewatch.config import Settings
+from edgewatch.core.geometry import to_pixels
+from edgewatch.core.types import FAULTS, Detections, Reason, Size, VerdictKind
+from edgewatch.review.labels import as_example
+from edgewatch.review.matching import match
+from edgewatch.review.rate import LATEST_OF_A_REASON, STRATA, Share, overall_share, shares_by_reason
+from edgewatch.review.verdict_labels import confident_boxes
+from edgewatch.storage.database.batching import batches
+from edgewatch.storage.database.tables.learning import VersionRow
+from edgewatch.storage.database.tables.review import LabelRow, VerdictRow
+from edgewatch.storage.database.tables.watching import REASON_BITS, FrameRow, ItemRow
+from edgewatch.storage.media.files import Files
+from edgewatch.training.versions import camera_settings, guarded_classes, is_drifting, live_version, title
+
+_NUDGE_PIXELS = 4
+_MOST_VERDICTS = 2000
+_MOST_POINTS = 200
+_MOST_REMEMBERED = 20_000
+_remembered: dict[str, frozenset[str]] = {}
+_remembering = threading.Lock()
+_REASONS_IN_ORDER = (*FAULTS, *STRATA, Reason.TEACH)
+STOCK = 0
+"""The stock detector's number among a camera's versions."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One verdict on a detector's answer."""
+
+    time: datetime
+    version: int
+    reason: Reason
+    fixed_classes: frozenset[str]
+    """Empty where the answer was right."""
+
+
+@dataclass(frozen=True)
+class CorrectionRate:
+    overall: Share | None
+    why_unknown: str | None
+    audits: Share | None
+    """The only unbiased estimate of how often the model is wrong."""
+    by_reason: dict[Reason, Share]
+    threshold: float
+    drifting: bool
+    """A drift alert has been raised, and neither a new version nor a lower rate has ended it."""
+
+
+@dataclass(frozen=True)
+class RatePoint:
+    time: datetime
+    version: int
+    overall: Share
+    audits: Share | None
+
+
+def fixed_classes(answer: Detections, truth: Detections, size_wh: Size) -> frozenset[str]:
+    """The classes of the boxes that were added, deleted, renamed or moved by more than a nudge."""
+    claims, is_missed = match(answer, truth), np.ones(len(truth), bool)
+    is_missed[claims[claims >= 0]] = False
+    false, missed = answer[claims < 0], truth[is_missed]
+    if not (len(false) and len(missed)):
+        return frozenset(false.labels + missed.labels)
+    # A few pixels are enough to ruin a small box's overlap.
+    moves = np.abs(to_pixels(false.xyxy, size_wh)[:, None] - to_pixels(missed.xyxy, size_wh)).max(axis=2)
+    nudged = (moves <= _NUDGE_PIXELS) & (np.array(false.labels, str)[:, None] == np.array(missed.labels, str))
+    return frozenset(false[~nudged.any(axis=1)].labels + missed[~nudged.any(axis=0)].labels)
+
+
+def read_outcomes(
+    session: Session, files: Files, camera: str, since: datetime, version: int | None = None, latest: float = inf
+) -> list[Outcome]:
+    """Oldest first, and only the `latest` of each reason. Only a verdict that checked a detector's boxes is one."""
+    query = (
+        select(LabelRow.id, VerdictRow.kind, VerdictRow.time, ItemRow.reason_bits, VersionRow.number)
+        .join(VerdictRow, (LabelRow.verdict_id == VerdictRow.id) & (LabelRow.frame_id == VerdictRow.frame_id))
+        .join(ItemRow, VerdictRow.item_id == ItemRow.id)
+        .join(FrameRow, LabelRow.frame_id == FrameRow.id)
+        .outerjoin(VersionRow, FrameRow.model == VersionRow.id)
+        .where(ItemRow.camera == camera, VerdictRow.time >= since, VerdictRow.undone_at.is_(None))
+        .where(FrameRow.detections.is_not(None))
+        .order_by(VerdictRow.time.desc())
+        .limit(_MOST_VERDICTS)
+    )
+    counted, seen = [], Counter[Reason]()
+    for row in session.execute(query).all():
+        reason = next((reason for reason in _REASONS_IN_ORDER if row.reason_bits & REASON_BITS[reason]), None)
+        if reason and reason not in FAULTS and version in (None, row.number or STOCK) and seen[reason] < latest:
+            seen[reason] += 1
+            counted.append((row, reason))
+    fixed = _fixed_by(session, files, {row.id for row, _ in counted if row.kind != VerdictKind.RIGHT})
+    return [
+        Outcome(row.time, row.number or STOCK, reason, fixed.get(row.id, frozenset())) for row, reason in counted[::-1]
+    ]
+
+
+def _fixed_by(session: Session, files: Files, label_ids: set[str]) -> dict[str, frozenset[str]]:
+    """Remembered, since neither a label nor its frame ever changes, and open pages keep asking."""
+    query = select(LabelRow).options(joinedload(LabelRow.frame).defer(FrameRow.heat).defer(FrameRow.regions))
+    with _remembering:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        for some in batches(label_ids - _remembered.keys()):
+            for label in session.scalars(query.where(LabelRow.id.in_(some))):
+                example, answer = as_example(files, label), Detections.from_rows(confident_boxes(label.frame))
+                _remembered[label.id] = fixed_classes(example.checked(answer), example.boxes, example.picture.size_wh)
+        return {label_id: _remembered[label_id] for label_id in label_ids & _remembered.keys()}
+
+
+def shares_of(outcomes: Iterable[Outcome], classes: Collection[str] | None = None) -> dict[Reason, Share]:
+    """With `classes`, corrections of other classes are overlooked."""
+    corrected = defaultdict(list)
+    for outcome in outcomes:
+        corrected[outcome.reason].append(any(classes is None or name in classes for name in outcome.fixed_classes))
+    return shares_by_reason(corrected)
+
+
+def window_outcomes(session: Session, files: Files, settings: Settings, camera: str, now: datetime) -> list[Outcome]:
+    """The recent verdicts on the live version: as many as the rate uses, and as it takes to act on it."""
+    live, since = live_version(session, camera), now - timedelta(seconds=settings.learning.window)
+    latest = max(LATEST_OF_A_REASON, settings.learning.min_verdicts)
+    return read_outcomes(session, files, camera, since, live.number if live else STOCK, latest)
+
+
+def correction_rate(session: Session, settings: Settings, camera: str, outcomes: Sequence[Outcome]) -> CorrectionRate:
+    """Of the `window_outcomes`."""
+    watching = camera_settings(session, settings, camera)
+    detecting = bool(watching.look_for or guarded_classes(session, camera, watching))
+    by_reason = shares_of(outcomes if detecting else [])
+    why_unknown = None
+    if (overall := overall_share(by_reason)) is None:
+        why_unknown = f"Nobody has recently checked the boxes of {title(live_version(session, camera))}."
+        if not detecting:
+            why_unknown = "No detector runs, because the camera has no classes to look for."
+        elif by_reason:
+            why_unknown = "Only frames that a person picked have been checked, and those do not count."
+    drifting = is_drifting(session, camera)
+    if (threshold := watching.correction_threshold) is None:
+        threshold = settings.learning.correction_threshold
+    return CorrectionRate(overall, why_unknown, by_reason.get(Reason.AUDIT), by_reason, threshold, drifting)
+
+
+def rate_history(session: Session, files: Files, settings: Settings, camera: str, since: datetime) -> list[RatePoint]:
+    """The rate of the version concerned, as it stood after each verdict. Many verdicts are thinned."""
+    window = timedelta(seconds=settings.learning.window)
+    outcomes = [o for o in read_outcomes(session, files, camera, since - window) if o.reason in STRATA]
+    step, points = 1 + sum(outcome.time >= since for outcome in outcomes) // _MOST_POINTS, []
+    latest: dict[tuple[int, Reason], deque[Outcome]] = defaultdict(lambda: deque(maxlen=LATEST_OF_A_REASON))
+    for left, last in zip(reversed(range(len(outcomes))), outcomes, strict=True):
+        latest[last.version, last.reason].append(last)
+        if last.time >= since and left % step == 0:
+            shares = shares_of(
+                o for reason in STRATA for o in latest[last.version, reason] if o.time >= last.time - window
+            )
+            if overall := overall_share(shares):
+                points.append(RatePoint(last.time, last.version, overall, shares.get(Reason.AUDIT)))
+    return points

@@ -1,0 +1,176 @@
+"""Adding labels that were made elsewhere to a camera."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from edgewatch.analysis.novelty.conditions import Calendar
+from edgewatch.config import Settings
+from edgewatch.config.base import camera_name
+from edgewatch.core.pictures import encode_jpeg
+from edgewatch.core.types import WHOLE_FRAME, Box, Detections
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.datasets.formats import LabelledImage, read_labels, unpacked
+from edgewatch.errors import EdgewatchError
+from edgewatch.review.matching import match
+from edgewatch.review.verdict_labels import area_without
+from edgewatch.review.verdicts import MOST_CLASSES
+from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
+from edgewatch.sources.images import read_image
+from edgewatch.storage.database.batching import batches
+from edgewatch.storage.database.cameras import add_classes, effective_settings, ensure_camera
+from edgewatch.storage.database.review import standing_label
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.review import LabelRow
+from edgewatch.storage.database.tables.watching import CameraRow, FrameRow
+from edgewatch.storage.media.files import frame_key
+
+Progress = Callable[[Sequence[LabelledImage]], Iterable[LabelledImage]]
+_ID_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UNMOVED_IOU = 0.98
+_SHAPE_TOLERANCE = 0.02
+_GLIMPSE_WH = (64, 36)
+
+
+@dataclass
+class Imported:
+    classes: list[str]
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    unlabelled: int = 0
+    """Images with no label file, which say nothing."""
+    undated: int = 0
+    """New frames whose file's own date stands for their capture time."""
+    boxes: int = 0
+
+    @property
+    def message(self) -> str:
+        parts = [f"Added {self.added} checked frames."]
+        parts += [f"Changed the labels of {self.changed}."] * bool(self.changed)
+        parts += [f"{self.unchanged} were already here."] * bool(self.unchanged)
+        parts += [f"New boxes: {self.boxes}. Classes: {', '.join(self.classes)}."]
+        if self.unlabelled:
+            parts += [f"Left out {self.unlabelled} images with no label file; an empty file marks a checked negative."]
+        if self.undated:
+            parts += [f"{self.undated} have no capture time that can be read, and are dated by their files."]
+        return " ".join(parts)
+
+
+def import_labels(store: Store, settings: Settings, camera: str, path: Path, progress: Progress = iter) -> Imported:
+    """Nothing is added unless every image and label can be read. An image that is already here gets the new labels."""
+    camera = camera_name(camera)
+    (scratch := store.data_dir / "scratch").mkdir(exist_ok=True)
+    with unpacked(path, scratch) as source:
+        labels = read_labels(source)
+        images = [image for image in labels.images if image.boxes is not None]
+        if not images or not labels.classes:
+            raise EdgewatchError(f"{path} lists no {'classes' if images else 'images'}.")
+        result = Imported(list(labels.classes), unlabelled=len(labels.images) - len(images))
+        frames = _store_pictures(store, settings, camera, result, progress(images))
+    with store.writing() as session:
+        add_classes(session, row := ensure_camera(session, camera), result.classes)
+    # Short transactions leave the database to the daemon in between. Repeating the import finishes an interrupted one.
+    for batch in batches(frames):
+        with store.writing() as session:
+            for frame, image in batch:
+                frame.view_id = row.view_id
+                _add_label(session, frame, image, result)
+    return result
+
+
+def _store_pictures(
+    store: Store, settings: Settings, camera: str, result: Imported, images: Iterable[LabelledImage]
+) -> list[tuple[FrameRow, LabelledImage]]:
+    with store.reading() as session:
+        watching = effective_settings(session.get(CameraRow, camera) or CameraRow(configured={}, edited={}))
+        if len({*result.classes, *watching.look_for}) > MOST_CLASSES:
+            raise EdgewatchError(f"A camera can look for {MOST_CLASSES} classes, and these labels would make it more.")
+        known = set(session.scalars(select(FrameRow.id).where(FrameRow.camera == camera)))
+    frames: dict[str, tuple[FrameRow, LabelledImage]] = {}
+    try:
+        for image in images:
+            frame = FrameRow(id=_frame_id(camera, image.path, known), camera=camera)
+            if frame.id not in known:
+                stated = time_in_name(image.path) or time_in_exif(image.path) or image.time
+                result.undated += stated is None
+                _fill_frame(store, settings, frame, replace(image, time=stated), watching.indoor)
+            frames[frame.id] = frame, image
+    except BaseException:
+        for frame_id in frames.keys() - known:
+            store.files.delete(frame_key(frame_id))
+        raise
+    return list(frames.values())
+
+
+def _frame_id(camera: str, path: Path, known: set[str]) -> str:
+    """An exported image names its frame. Any other is known by its content."""
+    if exported := known.intersection(_ID_IN_NAME.findall(path.name)):
+        return exported.pop()
+    try:
+        with path.open("rb") as file:
+            return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{camera} {hashlib.file_digest(file, 'sha256').hexdigest()}"))
+    except OSError as error:
+        raise EdgewatchError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _fill_frame(store: Store, settings: Settings, frame: FrameRow, image: LabelledImage, indoor: bool) -> None:
+    picture = read_image(image.path)
+    frame.width, frame.height = picture.size_wh
+    width, height = image.size_wh or picture.size_wh
+    if abs(frame.width * height / (frame.height * width) - 1) > _SHAPE_TOLERANCE:
+        raise EdgewatchError(
+            f"{image.path} is {frame.width}x{frame.height} when upright, but its labels are for {width}x{height}. "
+            "It may have been cropped since, or labelled without its EXIF rotation."
+        )
+    modified = datetime.fromtimestamp(image.path.stat().st_mtime, UTC)
+    frame.time = in_utc(image.time or modified, settings.timezone, modified)
+    # A file's own date says nothing of where the sun stood.
+    calendar = Calendar(settings if image.time else settings.model_copy(update={"location": None}), indoor)
+    frame.light = calendar.light(frame.time, picture.bgr(_GLIMPSE_WH))
+    frame.image = store.files.put(frame_key(frame.id), encode_jpeg(picture.bgr(), 95))
+
+
+def _add_label(session: Session, frame: FrameRow, image: LabelledImage, result: Imported) -> None:
+    assert image.boxes is not None
+    boxes = [{"label": row["label"], "xyxy": row["xyxy"]} for row in image.boxes.to_rows()]
+    classes, areas = list(image.classes), _checked_areas(image.crowds)
+    if session.get(FrameRow, frame.id) is None:
+        session.add(frame)
+    if earlier := standing_label(session, frame):
+        if frame.id in image.path.name:
+            # The export hid the rest of this frame.
+            areas = earlier.areas
+        if np.shape(areas) == np.shape(earlier.areas) and np.allclose(areas, earlier.areas):
+            boxes += [box for box in earlier.boxes if box["label"] not in classes]
+            classes += [name for name in earlier.classes if name not in classes]
+            if set(classes) == set(earlier.classes) and _same_boxes(boxes, earlier.boxes):
+                result.unchanged += 1
+                return
+        earlier.withdrawn_at = utc_now()
+        result.changed += 1
+    else:
+        result.added += 1
+    result.boxes += len(image.boxes)
+    session.add(LabelRow(frame_id=frame.id, boxes=boxes, classes=classes, areas=areas))
+
+
+def _checked_areas(crowds: Sequence[Box]) -> list[Any]:
+    areas = [WHOLE_FRAME]
+    for crowd in crowds:
+        areas = [part for area in areas for part in area_without(area, crowd)]
+    return areas
+
+
+def _same_boxes(first: list[Any], second: list[Any]) -> bool:
+    claims = match(Detections.from_rows(first), Detections.from_rows(second), _UNMOVED_IOU)
+    return len(first) == len(second) and bool((claims >= 0).all())

@@ -1,0 +1,1 @@
+"""Camera workers, shared inference, supervision and replay."""

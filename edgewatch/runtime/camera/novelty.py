@@ -1,0 +1,254 @@
+"""A camera's novelty, joined to its embedder and its files. One call at a time, off the event loop."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from edgewatch.analysis.health.movement import Move
+from edgewatch.analysis.novelty.cells import EmbeddedSample, Grid
+from edgewatch.analysis.novelty.change import ChangeTest
+from edgewatch.analysis.novelty.reference import Entry
+from edgewatch.analysis.novelty.scorer import NoveltyState, NoveltyWatch, Observation
+from edgewatch.analysis.novelty.strangeness import Strangeness
+from edgewatch.analysis.novelty.things import Memory
+from edgewatch.config import CameraSettings, Settings
+from edgewatch.core.geometry import Outline
+from edgewatch.core.masks import masked
+from edgewatch.core.types import Box, FeatureMaps, Picture, Pixels, Sample, VerdictKind
+from edgewatch.corpus.methods.diversity import choose_diverse
+from edgewatch.inference.embedder import Embedder
+from edgewatch.runtime.camera.decoy_rounds import DecoyRounds
+from edgewatch.runtime.camera.embedding import CameraEmbedder
+from edgewatch.runtime.camera.realigning import move_boxes, moved_image
+from edgewatch.storage.reference.files import Embedding, ReferenceFiles
+
+log = logging.getLogger(__name__)
+
+_SAVE_EVERY = timedelta(minutes=10)
+_WORTH_REBUILDING = 1.5
+
+
+@dataclass
+class _Opened:
+    """What exists only once the size of the pictures is known."""
+
+    embedder: CameraEmbedder
+    embedding: Embedding
+    watch: NoveltyWatch
+    decoys: DecoyRounds
+
+
+class NoveltyStage:
+    def __init__(
+        self,
+        name: str,
+        camera: CameraSettings,
+        settings: Settings,
+        embedder: Embedder,
+        folder: Path,
+        overlays: tuple[Box, ...] = (),
+    ) -> None:
+        self._name, self._camera, self._settings, self._embedder = name, camera, settings, embedder
+        self._overlays = overlays
+        self._files = ReferenceFiles(folder / "reference")
+        self._change = ChangeTest()
+        self._opened: _Opened | None = None
+        self._prepared: tuple[CameraEmbedder, Pixels, Pixels] | None = None
+        self._made_ahead: WeakKeyDictionary[Picture, tuple[CameraEmbedder, Pixels]] = WeakKeyDictionary()
+        self._saved: tuple[object, datetime] | None = None
+        self._size_checked = False
+        if picture := self._files.any_picture():
+            self._open(picture)
+
+    def reconfigure(self, camera: CameraSettings, overlays: tuple[Box, ...] = ()) -> None:
+        before, self._camera = self._camera, camera
+        is_same, self._overlays = overlays == self._overlays, overlays
+        settings = ("crop", "ignore", "indoor", "items_per_day")
+        is_same &= all(getattr(before, name) == getattr(camera, name) for name in settings)
+        if self._opened is None or is_same:
+            return
+        self.save()
+        if picture := self._files.any_picture():
+            watch = self._open(picture).watch
+            if camera.ignore != before.ignore:
+                watch.recalibrate()
+
+    def prepare(self, sample: Sample, *, anyway: bool = False) -> Pixels | None:
+        """The embedder's input, or None while the picture is unchanged."""
+        opened = self._opened_for(sample.picture)
+        luma = opened.embedder.luma(sample.picture)
+        anyway = anyway or not opened.watch.has_seen or opened.watch.has_stayed(sample.time)
+        if not anyway and not self._change.changed(sample.time, luma, opened.watch.watched):
+            return None
+        made_by, made = self._made_ahead.pop(sample.picture, (None, None))
+        pixels = made if made is not None and made_by is opened.embedder else opened.embedder.pixels(sample.picture)
+        self._prepared = opened.embedder, pixels, luma
+        return pixels
+
+    def pixels_of(self, sample: Sample) -> Pixels | None:
+        """The embedder's input as things stand, if that is known, and kept for `prepare`. Needs no turn."""
+        if (opened := self._opened) is None:
+            return None
+        pixels = opened.embedder.pixels(sample.picture)
+        self._made_ahead[sample.picture] = opened.embedder, pixels
+        return pixels
+
+    def observe(self, sample: Sample, maps: FeatureMaps | None) -> Observation:
+        """`maps` is the embedder's answer to what `prepare` gave for this sample."""
+        opened = self._opened_for(sample.picture)
+        if maps is None and opened.watch.has_seen:
+            observation = opened.watch.unchanged(sample.time)
+        elif maps and self._prepared and self._prepared[0] is opened.embedder:
+            _, pixels, luma = self._prepared
+            vectors = opened.embedder.vectors(maps)
+            embedded = EmbeddedSample.of(sample.time, vectors, pixels, sample.picture)
+            observation = opened.watch.observe(sample, embedded, vectors)
+            self._change.remember(sample.time, luma)
+        else:
+            # The settings changed while this sample waited for the embedder.
+            observation = opened.watch.observe(sample, *opened.embedder.embed(sample.time, sample.picture))
+        opened.decoys.advance(self.picture_of)
+        self._save_if_due(sample.time)
+        return observation
+
+    def pass_over(self, sample: Sample, *, embedded: bool) -> None:
+        """In place of `observe` for an unhealthy sample, which is not scored and teaches nothing."""
+        if embedded and self._prepared:
+            self._change.remember(sample.time, self._prepared[2])
+
+    def realign(self, move: Move, overlays: Sequence[Outline]) -> None:
+        """Move the reference's frames as the camera has moved. They are embedded again when next needed."""
+        if self._opened:
+            self.save()
+            state, embedding, self._opened = self._state, self._opened.embedding, None
+            move_boxes(state, move)
+            self._files.redraw(state, embedding, lambda image: moved_image(image, move, overlays))
+
+    def start_afresh(self) -> None:
+        if self._opened:
+            self._files.save(NoveltyState(), self._opened.embedding)
+            self._opened = None
+
+    def keep_out(self, boxes: Sequence[Box], since: datetime) -> None:
+        """Take those cells out of whatever joined the reference since then."""
+        if self._opened and boxes:
+            self._opened.watch.keep_out(boxes, since)
+            self._save_if_due(self._saved[1] if self._saved else since)
+
+    def apply_verdict(
+        self, verdict_id: str, item_id: str, kind: VerdictKind, sample: Sample, regions: Sequence[Box]
+    ) -> None:
+        opened = self._opened or self._open(sample.picture)
+        if verdict_id not in opened.watch.state.verdict_ids:
+            # The frame may be older than a mask.
+            embedded, _ = opened.embedder.embed(sample.time, masked(sample.picture, self._camera.privacy_masks))
+            shown = Memory(embedded, list(regions), regions[0] if regions else self._camera.crop)
+            opened.watch.apply_verdict(verdict_id, item_id, kind, shown)
+        self._look_again()
+
+    def undo_verdict(self, verdict_id: str) -> None:
+        if self._opened:
+            self._opened.watch.undo_verdict(verdict_id)
+            self._look_again()
+
+    def light_of(self, sample: Sample) -> str:
+        return (self._opened or self._open(sample.picture)).watch.light_of(sample)
+
+    def diverse_samples(self, count: int) -> list[Sample]:
+        kept = list({sample.frame_id: sample for sample in self._state.embedded_samples()}.values())
+        if not kept:
+            return []
+        chosen = choose_diverse(np.stack([sample.signature for sample in kept]), min(count, len(kept)))
+        pictures = ((kept[row].time, self._files.picture(kept[row].frame_id)) for row in chosen)
+        return [Sample(time, picture, self._name) for time, picture in pictures if picture]
+
+    def nearest_ordinary_jpeg(self) -> bytes | None:
+        nearest = self._opened and self._opened.watch.nearest
+        return self._files.jpeg(nearest.frame_id) if nearest else None
+
+    def jpeg_of(self, kept: EmbeddedSample) -> bytes | None:
+        return self._files.jpeg(kept.frame_id)
+
+    def picture_of(self, kept: EmbeddedSample) -> Picture | None:
+        return kept.picture or self._files.picture(kept.frame_id)
+
+    @property
+    def entries(self) -> Sequence[Entry]:
+        return self._state.entries
+
+    @property
+    def nearest_ordinary_time(self) -> datetime | None:
+        return self._opened.watch.nearest.time if self._opened and self._opened.watch.nearest else None
+
+    @property
+    def item_boxes(self) -> dict[str, list[Box]]:
+        """Where each far item that is still remembered was last seen, by id."""
+        return {thing.id: thing.boxes for thing in self._state.things}
+
+    @property
+    def reference_size(self) -> int:
+        return len(self._state.entries)
+
+    def save(self) -> None:
+        if self._opened:
+            self._files.save(self._state, self._opened.embedding)
+
+    @property
+    def _state(self) -> NoveltyState:
+        return self._opened.watch.state if self._opened else NoveltyState()
+
+    def _look_again(self) -> None:
+        """An unchanged picture now means something else."""
+        self._change = ChangeTest()
+        self.save()
+
+    def _save_if_due(self, time: datetime) -> None:
+        content = [s.id for s in self._state.embedded_samples()], [(t.id, t.ongoing) for t in self._state.things]
+        if self._saved and self._saved[0] == content and abs(time - self._saved[1]) < _SAVE_EVERY:
+            return
+        self._saved = content, time
+        try:
+            self.save()
+        except OSError as error:
+            log.warning("%s: cannot save the reference, and will try again: %s", self._name, error.strerror)
+
+    def _opened_for(self, picture: Picture) -> _Opened:
+        """The input size stays when a stream changes size, unless a start finds a much sharper stream than before."""
+        if self._opened and not self._size_checked:
+            wanted = CameraEmbedder.suited_to(picture, self._embedder, self._camera.crop).input_wh
+            if math.prod(wanted) > _WORTH_REBUILDING * math.prod(self._opened.embedder.input_wh):
+                self.save()
+                self._open(picture, keep_size=False)
+        self._size_checked = True
+        return self._opened or self._open(picture)
+
+    def _open(self, picture: Picture, *, keep_size: bool = True) -> _Opened:
+        checksum, crop, embedding = self._embedder.checksum, self._camera.crop, self._files.embedding
+        if embedding and keep_size and (embedding.checksum, embedding.crop) == (checksum, crop):
+            embedder = CameraEmbedder(self._embedder, crop, embedding.input_wh, self._overlays)
+        else:
+            embedder = CameraEmbedder.suited_to(picture, self._embedder, crop, self._overlays)
+            rows, columns, dimensions = embedder.vectors(self._embedder.embed([embedder.pixels(picture)])[0]).shape
+            embedding = Embedding(checksum, embedder.input_wh, crop, (rows, columns, dimensions))
+        embedding = replace(embedding, overlays=self._overlays)
+        rebuilding = self._files.embedding not in (None, embedding)
+        if rebuilding:
+            log.info("%s: rebuilding the reference from its kept frames for %s", self._name, self._embedder.name)
+        state, embedded_again = self._files.load(embedding, lambda time, kept: embedder.embed(time, kept)[0])
+        if rebuilding:
+            state.strangeness = Strangeness()
+        watch = NoveltyWatch(self._name, self._camera, self._settings, Grid(*embedding.shape[:2], crop), state)
+        self._opened = _Opened(embedder, embedding, watch, DecoyRounds(self._name, embedder, watch))
+        if embedded_again:
+            watch.reference.keep_out_again()
+        if rebuilding:
+            watch.recalibrate()
+        if embedded_again:
+            self.save()
+        return self._opened

@@ -1,0 +1,134 @@
+"""The cameras of one process and what they share. `run`, `demo` and `replay` differ only in what feeds them."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from edgewatch.config import CameraSettings, Settings
+from edgewatch.integrations.frigate.feed import FrigateFeed
+from edgewatch.runtime.camera.briefing import fetch_briefing
+from edgewatch.runtime.camera.worker import CameraPipeline
+from edgewatch.runtime.camera_loop import CameraLoop
+from edgewatch.runtime.embedding import EmbeddingQueue
+from edgewatch.runtime.lanes import Lanes
+from edgewatch.runtime.site import Site
+from edgewatch.runtime.store_link import StoreLink
+from edgewatch.runtime.supervision import in_words, repeat
+from edgewatch.storage.database.writes import camera_record
+from edgewatch.storage.journal.journal import Changes
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+_LOG_SECONDS = 6.0
+_CLAIM_SECONDS = 3.0
+_THINNING_SECONDS = 600
+_MOST_THREADS = 4096
+
+
+class Runner:
+    def __init__(self, site: Site, time_stage: Callable[[str, float], None] = lambda stage, seconds: None) -> None:
+        self.site, self._time_stage = site, time_stage
+        self.cameras: dict[str, CameraLoop] = {}
+        self.store_link = StoreLink(site, self.cameras)
+        self._embedding, self._lanes = EmbeddingQueue(site.embedder, time_stage), Lanes()
+        self._tasks: defaultdict[str | None, list[asyncio.Task[None]]] = defaultdict(list)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """On leaving, everything is on local disk, and in the store if that takes it."""
+        # Threads are made as needed. With too few, a camera that is stuck could hold up the others.
+        threads = ThreadPoolExecutor(_MOST_THREADS, "edgewatch")
+        asyncio.get_running_loop().set_default_executor(threads)
+        await asyncio.to_thread(self._register)
+        link = self.store_link
+        self.spawn(
+            [
+                repeat("The embedder", self._embedding.run_batch),
+                repeat("The distance log", partial(asyncio.to_thread, link.save_logs), _LOG_SECONDS),
+                repeat("Writing to the store", link.send, POLL_SECONDS),
+                repeat("Reading from the store", link.receive, POLL_SECONDS),
+                repeat("Claiming the cameras", partial(asyncio.to_thread, link.claim), _CLAIM_SECONDS),
+            ]
+        )
+        # Cameras already run side by side. Pools inside NumPy and OpenCV would only spin and compete with the models'.
+        cv2.setNumThreads(1)
+        try:
+            with threadpool_limits(1, "blas"):
+                yield
+        finally:
+            await self._stop()
+
+    def spawn(self, coroutines: Iterable[Coroutine[Any, Any, None]], camera: str | None = None) -> None:
+        """They run until the runner stops, or that camera is removed."""
+        self._tasks[camera] += map(asyncio.create_task, coroutines)
+
+    async def add_camera(self, name: str, configured: CameraSettings) -> CameraLoop:
+        site = self.site
+        briefing = await asyncio.to_thread(fetch_briefing, site, name, configured, starting=True)
+        pipeline = await asyncio.to_thread(CameraPipeline, site, name, briefing)
+        camera = self.cameras[name] = CameraLoop(pipeline, configured, self._embedding, self._lanes, self._time_stage)
+        self.spawn(camera.order_tasks(), name)
+        return camera
+
+    async def remove_camera(self, name: str) -> None:
+        """All that it knows is then on disk. Its source is left open."""
+        await _cancel(self._tasks.pop(name, []))
+        if camera := self.cameras.pop(name, None):
+            camera.is_stopped = True
+            try:
+                await asyncio.to_thread(camera.pipeline.retire)
+            except Exception as error:
+                logger.error("%s did not stop cleanly: %s", name, in_words(error))
+            self.store_link.wait_for_results(name)
+
+    def reconfigure(self, settings: Settings, frigate_feed: FrigateFeed | None) -> None:
+        """For the cameras that are added from now on. Blocks."""
+        self.store_link.claim_instead(settings.cameras)
+        self.site = replace(self.site, settings=settings, frigate_feed=frigate_feed)
+        self._register()
+
+    def thinning_task(self) -> Coroutine[Any, Any, None]:
+        return repeat("Thinning old distances", self.thin, _THINNING_SECONDS)
+
+    async def thin(self) -> None:
+        while await asyncio.to_thread(self.store_link.thin):
+            pass
+
+    def _register(self) -> None:
+        journal, cameras = self.site.journal, self.site.settings.cameras
+        journal.commit({name: Changes([camera_record(name, c, journal.runner_id)]) for name, c in cameras.items()})
+
+    async def _stop(self) -> None:
+        await _cancel([task for tasks in self._tasks.values() for task in tasks])
+        await asyncio.to_thread(self.store_link.save_logs)
+        await asyncio.gather(*(self._stop_camera(camera) for camera in self.cameras.values()))
+
+    async def _stop_camera(self, camera: CameraLoop) -> None:
+        closing = [camera.source.close()] if camera.source else []
+        for outcome in await asyncio.gather(asyncio.to_thread(camera.pipeline.stop), *closing, return_exceptions=True):
+            if outcome:
+                logger.error("%s did not stop cleanly: %s", camera.name, in_words(outcome))
+        await asyncio.to_thread(camera.refresh_status)
+
+    async def send_the_rest(self) -> None:
+        try:
+            await asyncio.to_thread(self.store_link.save_logs)
+            await asyncio.to_thread(self.store_link.send_now)
+        except Exception as error:
+            logger.warning("%s The unsent writes are kept for the next start.", in_words(error))
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,215 @@
+"""The daemon from start to stop."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from edgewatch.config import Settings
+from edgewatch.config.changes import changed_keys, reloaded, summary
+from edgewatch.inference.embedder import load_embedder
+from edgewatch.integrations.frigate.feed import open_feed
+from edgewatch.integrations.frigate.timeline import Timeline
+from edgewatch.integrations.metrics import Metrics
+from edgewatch.integrations.mqtt import Publisher
+from edgewatch.integrations.topics import status_topic
+from edgewatch.runtime.camera_loop import CameraLoop
+from edgewatch.runtime.claims import joined
+from edgewatch.runtime.http import Server, add_monitoring
+from edgewatch.runtime.learning_link import LearningLink
+from edgewatch.runtime.memory import release_free_memory, share_heaps
+from edgewatch.runtime.reporting import Reporter
+from edgewatch.runtime.retention import Retention
+from edgewatch.runtime.roster import Roster
+from edgewatch.runtime.runner import POLL_SECONDS, Runner
+from edgewatch.runtime.site import Site
+from edgewatch.runtime.supervision import in_words, is_bug, repeat, until_done
+from edgewatch.runtime.systemd import keep_systemd_informed, notify
+from edgewatch.runtime.timekeeping import Timekeeper
+from edgewatch.sources import Source
+from edgewatch.storage.database.standby import Standby
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.journal.journal import RUNNER, Journal
+from edgewatch.web.app import create_app, first_login
+from edgewatch.web.serving import listen
+
+logger = logging.getLogger(__name__)
+
+_STOP_WITHIN_SECONDS = 4.0
+_LEARNING_SECONDS = 3.0
+_ERASURE_SECONDS = 1.0
+_CLOCK_SECONDS = 2.0
+_MEMORY_SECONDS = 30.0
+_RESERVE_SECONDS = 30.0
+_STANDBY = "standby"
+
+Welcome = Callable[[Store, str], None]
+"""Tells the user the way in, given the pages' address."""
+
+
+def say_the_way_in(store: Store, base_url: str) -> None:
+    link = first_login(store, base_url)
+    logger.info("The pages are at %s/", base_url)
+    if link:
+        logger.info("Create the first login at %s", link)
+
+
+def run_daemon(
+    settings: Settings,
+    sources: Mapping[str, Source] | None = None,
+    welcome: Welcome = say_the_way_in,
+    read_again: Callable[[], Settings] | None = None,
+) -> None:
+    """Until SIGTERM or Ctrl-C. `sources` stand in for those that the settings name. SIGHUP calls `read_again`."""
+    share_heaps()
+    # At the first start, a database that cannot be reached is more likely a mistake than an outage.
+    has_run = (settings.data_dir / RUNNER / _STANDBY).exists()
+    with joined(settings, may_be_away=has_run) as (store, journal), listen(settings.web) as listener:
+        asyncio.run(_Daemon(settings, store, journal, listener, sources or {}).run(welcome, read_again))
+
+
+class _Daemon:
+    def __init__(
+        self, settings: Settings, store: Store, journal: Journal, listener: socket.socket, sources: Mapping[str, Source]
+    ) -> None:
+        self._settings, self._store, self._journal, self._sources = settings, store, journal, sources
+        self._timekeeper = Timekeeper(journal)
+        self._base_url = settings.web.base_url(listener.getsockname()[1])
+        self._standby = Standby(journal.folder / _STANDBY, store) if settings.database_url or settings.bucket else None
+        status = status_topic(settings, journal.runner_id)
+        self._publisher = Publisher(settings.mqtt, journal, self._base_url, status) if settings.mqtt else None
+        self._feed = open_feed(settings)
+        self._timeline = Timeline(settings.frigate) if settings.frigate.timeline_url else None
+        self._live: dict[str, CameraLoop] = {}
+        self._retention = Retention(store, settings.retention)
+        self._reporter = Reporter(settings, journal, self._live, self._retention, self._publisher)
+        self._metrics = Metrics(self._reporter.report)
+        self._reload_wanted = asyncio.Event()
+        app = self._app = create_app(store, settings, self._live)
+        app.state.context = replace(app.state.context, why_not_saving=self._reporter.why_not_saving)
+        add_monitoring(app, self._metrics, self._reporter.why_not_ready)
+        self._server = Server(app, listener)
+
+    async def run(self, welcome: Welcome, read_again: Callable[[], Settings] | None) -> None:
+        serving = asyncio.create_task(self._server.serve_until_told())
+        watching = asyncio.create_task(self._watch(welcome, read_again))
+        informing = asyncio.create_task(keep_systemd_informed(self._reporter.why_not_watching))
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._begin_to_stop, watching))
+        if read_again:
+            signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(self._reload_wanted.set))
+        # Before the models load, to replace whatever a crash left retained.
+        await self._reporter.publish_state()
+        for thread in filter(None, (self._publisher, self._feed, self._timeline)):
+            thread.start()
+        try:
+            with suppress(asyncio.CancelledError):
+                await watching
+        finally:
+            informing.cancel()
+            notify("STOPPING=1")
+            self._server.should_exit, runner = True, self._reporter.runner
+            await asyncio.gather(serving, self._say_goodbye(), *([runner.send_the_rest()] if runner else []))
+        logger.info("Stopped.")
+
+    def _begin_to_stop(self, watching: asyncio.Task[None]) -> None:
+        if self._server.should_exit:
+            return
+        self._server.should_exit = self._reporter.is_stopping = True
+        watching.cancel()
+        # A download, a model run or a locked database cannot be interrupted. The journal makes leaving them safe.
+        deadline = threading.Timer(_STOP_WITHIN_SECONDS, self._exit_now)
+        deadline.daemon = True
+        deadline.start()
+
+    def _exit_now(self) -> None:
+        try:
+            self._journal.save()
+        finally:
+            os._exit(0)
+
+    async def _watch(self, welcome: Welcome, read_again: Callable[[], Settings] | None) -> None:
+        settings = self._settings
+        embedder = await asyncio.to_thread(load_embedder, settings.inference)
+        logger.info("Watching %s with %s on %s.", ", ".join(settings.cameras), embedder.name, embedder.device)
+        site = Site(
+            settings,
+            self._store,
+            self._journal,
+            embedder,
+            live=True,
+            frigate_feed=self._feed,
+            timeline=self._timeline,
+            standby=self._standby,
+        )
+        runner = self._reporter.runner = Runner(site, self._metrics.time_stage)
+        learning = self._reporter.learning = LearningLink(site)
+        async with runner.running():
+            runner.spawn([repeat("Publishing the state", self._reporter.publish_state, POLL_SECONDS)])
+            runner.spawn(
+                [until_done("Printing the way in", partial(asyncio.to_thread, welcome, self._store, self._base_url))]
+            )
+            roster = Roster(runner, self._live, self._sources)
+            await roster.follow(settings.cameras)
+            runner.spawn(
+                [
+                    repeat("Privacy masks", roster.follow_masks, POLL_SECONDS),
+                    repeat("Erasing", roster.follow_erasures, _ERASURE_SECONDS),
+                    repeat("The clock", partial(asyncio.to_thread, self._timekeeper.tick), _CLOCK_SECONDS),
+                    repeat("Releasing memory", partial(asyncio.to_thread, release_free_memory), _MEMORY_SECONDS),
+                    repeat("The reserve", partial(asyncio.to_thread, self._journal.top_up_reserve), _RESERVE_SECONDS),
+                    repeat("Retention", self._retention.apply_and_rest),
+                ]
+            )
+            if read_again:
+                runner.spawn([repeat("Reloading", partial(self._reload, runner, roster, learning, read_again))])
+            retrain = partial(_tick_learning, runner, learning)
+            runner.spawn([runner.thinning_task(), repeat("Retraining", retrain, _LEARNING_SECONDS)])
+            try:
+                await asyncio.Event().wait()
+            finally:
+                await asyncio.to_thread(learning.supervisor.stop)
+
+    async def _reload(
+        self, runner: Runner, roster: Roster, learning: LearningLink, read_again: Callable[[], Settings]
+    ) -> None:
+        await self._reload_wanted.wait()
+        self._reload_wanted.clear()
+        try:
+            read = await asyncio.to_thread(read_again)
+            settings = reloaded(self._settings, read)
+            feed = self._feed or open_feed(settings)
+            await asyncio.to_thread(runner.reconfigure, settings, feed)
+        except Exception as error:
+            logger.error(
+                "The config was not reloaded, and stays as it was. %s", in_words(error), exc_info=is_bug(error)
+            )
+            return
+        if feed and not self._feed:
+            feed.start()
+        before, self._settings, self._feed = self._settings, settings, feed
+        self._reporter.settings = settings
+        self._app.state.context = replace(self._app.state.context, settings=settings)
+        learning.supervisor.reconfigure(settings)
+        self._retention.follow(settings.retention)
+        await roster.follow(settings.cameras)
+        logger.info("Reloaded the config. %s", summary(before, settings))
+        if waiting := list(changed_keys(settings, read)):
+            logger.warning("These changes need a restart: %s.", ", ".join(waiting))
+
+    async def _say_goodbye(self) -> None:
+        if self._publisher:
+            await self._reporter.publish_state()
+            await asyncio.to_thread(self._publisher.stop, 2.0)
+
+
+async def _tick_learning(runner: Runner, learning: LearningLink) -> None:
+    if runner.store_link.is_up:
+        await asyncio.to_thread(learning.tick)

@@ -1,0 +1,36 @@
+"""What all of a runner's cameras share."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edgewatch.config import Settings
+from edgewatch.inference.embedder import Embedder
+from edgewatch.integrations.frigate.feed import FrigateFeed
+from edgewatch.integrations.frigate.timeline import Timeline
+from edgewatch.integrations.report import Tally
+from edgewatch.storage.database.standby import Standby
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.journal.journal import Journal
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    store: Store
+    journal: Journal
+    embedder: Embedder
+    live: bool
+    """False in a replay."""
+    frigate_feed: FrigateFeed | None = None
+    timeline: Timeline | None = None
+    standby: Standby | None = None
+    """Where the store is on other machines, cameras are briefed from this copy."""
+    tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+
+    @property
+    def alerting(self) -> bool:
+        return self.live and bool(self.settings.mqtt or self.timeline)
+
+    def folder_of(self, camera: str) -> Path:
+        return self.journal.folder_of(camera)

@@ -1,0 +1,1 @@
+"""Every stored format: the database, the journal, media and references, with retention and backup."""

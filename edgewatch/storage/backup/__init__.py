@@ -1,0 +1,1 @@
+"""Backups are written and restored here."""

@@ -1,0 +1,1 @@
+"""The database's tables, migrations and queries."""

@@ -1,0 +1,46 @@
+"""Deleting frames and items with all that hangs on them. The files are for the caller to delete after the commit."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from edgewatch.storage.database.batching import batches
+from edgewatch.storage.database.rules import delete_rule
+from edgewatch.storage.database.tables.learning import RecheckRow
+from edgewatch.storage.database.tables.review import LabelRow, VerdictRow
+from edgewatch.storage.database.tables.watching import CommandRow, FrameRow, ItemRow, RuleRow
+
+
+def delete_frames(session: Session, frame_ids: Iterable[str]) -> list[str]:
+    """Their labels go too, and so does a rule that matches by appearance. Returns the keys of the unused files."""
+    unused: set[str] = set()
+    for ids in batches(frame_ids):
+        pairs = session.execute(select(FrameRow.image, FrameRow.ordinary_image).where(FrameRow.id.in_(ids)))
+        keys = {key for pair in pairs for key in pair if key}
+        for rule in session.scalars(select(RuleRow).where(RuleRow.frame_id.in_(ids))).all():
+            rule.frame_id = rule.example_xyxy = None
+            if rule.settings.get("label") is None:
+                delete_rule(session, rule)
+        session.execute(delete(LabelRow).where(LabelRow.frame_id.in_(ids)))
+        session.execute(update(VerdictRow).where(VerdictRow.frame_id.in_(ids)).values(frame_id=None))
+        session.execute(delete(FrameRow).where(FrameRow.id.in_(ids)))
+        # A frame that went back to review shares its file with the first.
+        if shared := session.scalars(select(RecheckRow.image).where(RecheckRow.image.in_(keys))).all():
+            keys -= set(session.scalars(select(FrameRow.image).where(FrameRow.image.in_(shared))))
+        unused |= keys
+    return sorted(unused)
+
+
+def delete_items(session: Session, item_ids: Iterable[str]) -> list[str]:
+    """With their frames and verdicts. Returns the keys of the unused files."""
+    unused = []
+    for ids in batches(item_ids):
+        unused += delete_frames(session, session.scalars(select(FrameRow.id).where(FrameRow.item_id.in_(ids))))
+        verdicts = select(VerdictRow.id).where(VerdictRow.item_id.in_(ids))
+        about_them = CommandRow.payload["verdict_id"].as_string().in_(verdicts)
+        session.execute(delete(CommandRow).where(CommandRow.done_at.is_(None), about_them))
+        session.execute(delete(VerdictRow).where(VerdictRow.item_id.in_(ids)))
+        session.execute(delete(RecheckRow).where(RecheckRow.item_id.in_(ids)))
+        session.execute(delete(ItemRow).where(ItemRow.id.in_(ids)))
+    return unused

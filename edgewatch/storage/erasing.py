@@ -1,0 +1,187 @@
+"""Erasing an item or a time range from the store. The camera's runner does the rest, in `pipeline.erasing`."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+from sqlalchemy import delete, func, or_, select, update
+from sqlalchemy.orm import Session
+
+from edgewatch.core.types import Span
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.corpus.cache import Cache
+from edgewatch.corpus.stored import SetFolder
+from edgewatch.errors import EdgewatchError
+from edgewatch.storage.database.batching import batches
+from edgewatch.storage.database.cameras import get_camera
+from edgewatch.storage.database.commands import Command, send
+from edgewatch.storage.database.deleting import delete_frames, delete_items
+from edgewatch.storage.database.review import get_item
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.review import LabelRow
+from edgewatch.storage.database.tables.watching import CameraRow, CommandRow, DistanceRow, FrameRow, ItemRow, RuleRow
+from edgewatch.storage.errors import ConflictError
+from edgewatch.training.trainings import cancel_training
+
+_MARGIN = timedelta(minutes=1)
+"""A thing is in view a little before it is noticed, and its `last_seen` is written only now and then."""
+_YEARS = range(1900, 3000)
+
+
+class Erasure(BaseModel):
+    """What is to go. As a command's payload it grows by what has gone, so that an interrupted erasure can finish."""
+
+    camera: str
+    spans: list[Span]
+    """No sample from these times stays in the reference, or as another frame's ordinary one."""
+    is_range: bool = False
+    """The frames from `spans` go too."""
+    item_ids: set[str] = set()
+    frame_ids: set[str] = set()
+    undeleted_files: set[str] = set()
+    user: str | None = None
+
+
+@dataclass(frozen=True)
+class Extent:
+    items: int
+    frames: int
+    labels: int
+    rules: list[str]
+    """Those that match by appearance, and cannot work without their frame."""
+
+    def __str__(self) -> str:
+        counts = {"item": self.items, "frame": self.frames, "label": self.labels}
+        parts = [f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()]
+        parts += [f"the rule {name!r}" for name in self.rules]
+        return f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def of_item(store: Store, item_id: str) -> Erasure:
+    """The item, and the copies of its frames that other items hold."""
+    with store.reading() as session:
+        item = get_item(session, item_id)
+        times = {frame.time for frame in item.frames}
+        alike = session.scalars(select(FrameRow).where(FrameRow.camera == item.camera, FrameRow.time.in_(times))).all()
+    own = {_content(store, frame) for frame in item.frames}
+    return Erasure(
+        camera=item.camera,
+        spans=[(item.time - _MARGIN, item.last_seen + _MARGIN), *((time, time) for time in times)],
+        # Novelty knows an item that began as a doubt or a rule's alert by another id.
+        item_ids={item.id, item.details.get("far_id", item.id)},
+        frame_ids={frame.id for frame in alike if _content(store, frame) in own},
+    )
+
+
+def of_range(store: Store, camera: str, since: datetime, until: datetime, timezone: ZoneInfo) -> Erasure:
+    """Times without an offset are in `timezone`. An hour that the clocks repeat counts both times."""
+    if since.year not in _YEARS or until.year not in _YEARS:
+        raise EdgewatchError(f"Times must be from the years {_YEARS[0]} to {_YEARS[-1]}.")
+    since = since.replace(tzinfo=since.tzinfo or timezone).astimezone(UTC)
+    until = until.replace(tzinfo=until.tzinfo or timezone, fold=1).astimezone(UTC)
+    if until < since:
+        raise EdgewatchError("The time range ends before it begins.")
+    with store.reading() as session:
+        get_camera(session, camera)
+    return Erasure(camera=camera, spans=[(since, until)], is_range=True)
+
+
+def extent_of(store: Store, erasure: Erasure) -> Extent:
+    """What erasing would take. It changes nothing."""
+    labels, rules = 0, list[dict[str, Any]]()
+    with store.reading() as session:
+        item_ids, frame_ids = _doomed(session, erasure)
+        for ids in batches(frame_ids):
+            standing = LabelRow.frame_id.in_(ids), LabelRow.withdrawn_at.is_(None)
+            labels += session.scalar(select(func.count()).where(*standing)) or 0
+            rules += session.scalars(select(RuleRow.settings).where(RuleRow.frame_id.in_(ids))).all()
+        items = sum(session.scalar(select(func.count()).where(ItemRow.id.in_(ids))) or 0 for ids in batches(item_ids))
+    return Extent(items, len(frame_ids), labels, [rule["name"] for rule in rules if not rule.get("label")])
+
+
+def begin(store: Store, erasure: Erasure, user: str | None) -> int:
+    """Erases what the store holds. Returns the id of the command that is done once the runner has followed."""
+    with store.writing() as session:
+        payload = erasure.model_copy(update={"user": user}).model_dump(mode="json")
+        has_runner = get_camera(session, erasure.camera).runner_id is not None
+        command_id = send(session, erasure.camera, Command.ERASE, **payload)
+    sweep(store, command_id)
+    if not has_runner:
+        finish(store, command_id)
+    return command_id
+
+
+def unfinished(store: Store, runner_id: str) -> list[CommandRow]:
+    """Also for cameras that this runner no longer watches, since it still has their references."""
+    waiting = CommandRow.done_at.is_(None), CommandRow.kind == Command.ERASE, CameraRow.runner_id == runner_id
+    with store.reading() as session:
+        return list(session.scalars(select(CommandRow).join(CameraRow).where(*waiting).order_by(CommandRow.id)))
+
+
+def sweep(store: Store, command_id: int) -> Erasure:
+    """Doing it again takes what a runner has delivered since."""
+    with store.writing() as session:
+        command = session.get_one(CommandRow, command_id, with_for_update=True)
+        erasure = Erasure.model_validate(command.payload)
+        _delete_rows(session, erasure)
+        command.payload = erasure.model_dump(mode="json")
+    for key in erasure.undeleted_files:
+        store.files.delete(key)
+    with store.writing() as session:
+        command = session.get_one(CommandRow, command_id, with_for_update=True)
+        left = set(command.payload["undeleted_files"]) - erasure.undeleted_files
+        command.payload = command.payload | {"undeleted_files": sorted(left)}
+    for folder in (SetFolder.of(store.data_dir, None, erasure.camera).file.parent, Cache(store.data_dir).folder):
+        with suppress(FileNotFoundError):
+            shutil.rmtree(folder)
+    return erasure
+
+
+def finish(store: Store, command_id: int) -> None:
+    with store.writing() as session:
+        session.execute(update(CommandRow).where(CommandRow.id == command_id).values(done_at=utc_now(), result={}))
+
+
+def _content(store: Store, frame: FrameRow) -> bytes | str:
+    try:
+        return store.files.get(frame.image)
+    except FileNotFoundError:
+        return frame.image
+
+
+def _doomed(session: Session, erasure: Erasure) -> tuple[set[str], set[str]]:
+    """Ids of items and of frames. An item goes with the last of its frames."""
+    query = select(FrameRow.id, FrameRow.item_id, FrameRow.time).where(FrameRow.camera == erasure.camera)
+    frames, ranges = session.execute(query).all(), erasure.spans if erasure.is_range else []
+    frame_ids = {
+        frame_id
+        for frame_id, item_id, time in frames
+        if frame_id in erasure.frame_ids or item_id in erasure.item_ids or any(a <= time <= b for a, b in ranges)
+    }
+    touched = {item_id for frame_id, item_id, _ in frames if item_id and frame_id in frame_ids}
+    item_ids = erasure.item_ids | (touched - {item_id for frame_id, item_id, _ in frames if frame_id not in frame_ids})
+    for since, until in ranges:
+        within = ItemRow.camera == erasure.camera, ItemRow.time >= since, ItemRow.last_seen <= until
+        item_ids |= set(session.scalars(select(ItemRow.id).where(*within, ~ItemRow.frames.any())))
+    return item_ids, frame_ids
+
+
+def _delete_rows(session: Session, erasure: Erasure) -> None:
+    camera = erasure.camera
+    erasure.item_ids, frame_ids = _doomed(session, erasure)
+    if any(session.scalar(select(LabelRow.id).where(LabelRow.frame_id.in_(ids))) for ids in batches(frame_ids)):
+        # It has read those labels, and may have copied their pictures.
+        with suppress(ConflictError):
+            cancel_training(session, camera)
+    erasure.undeleted_files |= {*delete_frames(session, frame_ids), *delete_items(session, erasure.item_ids)}
+
+    from_then = or_(FrameRow.ordinary_time.is_(None), *(FrameRow.ordinary_time.between(*s) for s in erasure.spans))
+    ordinary = FrameRow.camera == camera, FrameRow.ordinary_image.is_not(None), from_then
+    erasure.undeleted_files |= set(filter(None, session.scalars(select(FrameRow.ordinary_image).where(*ordinary))))
+    session.execute(update(FrameRow).where(*ordinary).values(ordinary_image=None, ordinary_time=None))
+    for span in erasure.spans if erasure.is_range else []:
+        session.execute(delete(DistanceRow).where(DistanceRow.camera == camera, DistanceRow.time.between(*span)))

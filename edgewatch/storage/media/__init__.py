@@ -1,0 +1,1 @@
+"""Pictures and models are kept by key, in a folder or a bucket."""

@@ -1,1 +1,0 @@
-"""The database, its migrations, and image and model files."""

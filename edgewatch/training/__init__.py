@@ -1,0 +1,1 @@
+"""The trainer, the gate and model versions."""

@@ -1,0 +1,146 @@
+"""What the Models page and `edgewatch models` show."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from edgewatch.config import Settings
+from edgewatch.core.wall_clock import utc_now
+from edgewatch.review.corrections import STOCK, CorrectionRate, correction_rate, window_outcomes
+from edgewatch.storage.database.tables.learning import (
+    EventKind,
+    ModelEventRow,
+    TrainingRow,
+    Trigger,
+    VersionRow,
+    VersionState,
+)
+from edgewatch.storage.database.tables.review import LabelRow
+from edgewatch.storage.database.tables.watching import FrameRow
+from edgewatch.storage.media.files import Files
+from edgewatch.training.gate import GateReport
+from edgewatch.training.trainings import is_abandoned, latest_training
+from edgewatch.training.versions import camera_settings, fallback_of, list_versions, live_version, title, version_by_id
+
+_MOST_EVENTS = 30
+
+
+class _Summary(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, from_attributes=True)
+
+
+class Version(_Summary):
+    id: str
+    """What samples are stamped with."""
+    number: int
+    state: VersionState
+    created_at: datetime
+    promoted_at: datetime | None
+    origin: str
+    classes: list[str]
+    frames: int
+    """How many checked frames it was trained on."""
+    sha256: str
+    has_file: bool
+    crop: list[float]
+    settings: dict[str, Any]
+    compared_with: int
+    """The number of the version that was live at the gate, 0 for the stock detector."""
+    report: GateReport
+
+
+class Training(_Summary):
+    id: str
+    trigger: Trigger
+    user: str | None
+    created_at: datetime
+    running: bool
+    stage: str
+    progress: float
+    ended_at: datetime | None
+    error: str | None
+    rechecks: int
+    """Frames with suspect labels that it sent back to review."""
+
+
+class Event(_Summary):
+    time: datetime
+    kind: EventKind
+    message: str
+    user: str | None
+
+
+class Labels(_Summary):
+    frames: int
+    new_frames: int
+    """Checked since the latest version was made."""
+    boxes: dict[str, int]
+    """By class."""
+
+
+class Models(_Summary):
+    camera: str
+    live: int
+    """The live version's number, 0 for the stock detector."""
+    stock_title: str
+    """What stands for version 0 on this camera, as people know it."""
+    rolls_back_to: int | None
+    look_for: list[str]
+    crop_changed: bool
+    """The live version was trained under another crop."""
+    rate: CorrectionRate
+    labels: Labels
+    training: Training | None
+    """The latest."""
+    versions: list[Version]
+    events: list[Event]
+
+
+def describe_version(session: Session, version: VersionRow) -> Version:
+    known = {
+        "has_file": version.model is not None,
+        "compared_with": _number(version_by_id(session, version.compared_with)),
+    }
+    return Version(**{name: getattr(version, name) for name in Version.model_fields.keys() - known.keys()}, **known)
+
+
+def describe_training(training: TrainingRow) -> Training:
+    running = bool(training.claim and not training.ended_at and not is_abandoned(training))
+    return Training(
+        **{name: getattr(training, name) for name in Training.model_fields.keys() - {"running"}}, running=running
+    )
+
+
+def describe_models(session: Session, files: Files, settings: Settings, camera: str) -> Models:
+    versions, live = list_versions(session, camera), live_version(session, camera)
+    watching, training = camera_settings(session, settings, camera), latest_training(session, camera)
+    events = select(ModelEventRow).where(ModelEventRow.camera == camera).order_by(ModelEventRow.time.desc())
+    return Models(
+        camera=camera,
+        live=_number(live),
+        stock_title="Frigate" if watching.frigate_events else title(None),
+        rolls_back_to=_number(fallback_of(session, live)) if live else None,
+        look_for=watching.look_for,
+        crop_changed=live is not None and tuple(live.crop) != watching.crop,
+        rate=correction_rate(session, settings, camera, window_outcomes(session, files, settings, camera, utc_now())),
+        labels=_count_labels(session, camera, versions[0].created_at if versions else None),
+        training=describe_training(training) if training else None,
+        versions=[describe_version(session, version) for version in versions],
+        events=[Event.model_validate(event) for event in session.scalars(events.limit(_MOST_EVENTS))],
+    )
+
+
+def _number(version: VersionRow | None) -> int:
+    return version.number if version else STOCK
+
+
+def _count_labels(session: Session, camera: str, since: datetime | None) -> Labels:
+    query = select(LabelRow.time, LabelRow.boxes).join(FrameRow)
+    labels = session.execute(query.where(FrameRow.camera == camera, LabelRow.withdrawn_at.is_(None))).all()
+    boxes = Counter(box["label"] for label in labels for box in label.boxes)
+    new_frames = sum(since is None or label.time > since for label in labels)
+    return Labels(frames=len(labels), new_frames=new_frames, boxes=dict(boxes.most_common()))

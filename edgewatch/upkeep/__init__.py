@@ -1,1 +1,0 @@
-"""Looking after what is stored: retention, erasing, backup and restore."""

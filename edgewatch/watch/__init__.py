@@ -1,1 +1,0 @@
-"""Reference, threshold, novelty, doubt, rules and grouping into items. No I/O and no clock."""

@@ -32,8 +32,9 @@ class WatchedCamera:
 
     def see(self, sample):
         sample = Sample(sample.time, ArrayPicture(sample.picture.bgr(self.size_wh)), sample.source)
-        pixels = self.stage.prepare(sample)
-        observation = self.stage.observe(sample, None if pixels is None else self.embedder.embed([pixels])[0])
+        prepared = self.stage.prepare(sample)
+        maps = None if prepared.pixels is None else self.embedder.embed([prepared.pixels])[0]
+        observation = self.latest = self.stage.observe(prepared, maps)
         for item in observation.items:
             self.items[item.id] = item
             self.frames.setdefault(item.id, item.frames and item.frames[0])

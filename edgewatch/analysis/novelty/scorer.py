@@ -15,7 +15,7 @@ from edgewatch.analysis.novelty.far_items import FarItems
 from edgewatch.analysis.novelty.gauge import Gauge, watched_cells
 from edgewatch.analysis.novelty.reference import ANOTHER_DAY, Entry, Reference
 from edgewatch.analysis.novelty.strangeness import Strangeness
-from edgewatch.analysis.novelty.things import Memory, Thing
+from edgewatch.analysis.novelty.things import FarThing, Memory, Thing
 from edgewatch.analysis.novelty.threshold import History, counted_already, leave_out
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.core.types import Box, Floats, Frame, Item, Sample, Score, VerdictKind
@@ -57,6 +57,8 @@ class Observation:
     items: list[Item] = field(default_factory=list)
     absorbed: list[str] = field(default_factory=list)
     """Items that have lasted a week, and are due a `normal` verdict."""
+    things: tuple[FarThing, ...] = ()
+    """The far things that are in view now."""
 
 
 class NoveltyWatch:
@@ -127,7 +129,9 @@ class NoveltyWatch:
         if self._levels is not None:
             self.state.history.record(time, self._levels, self.state.age_seconds)
             self._levels = counted_already(self._levels, sight.gauge.thresholds)
-        return replace(observation, items=self._far.advance(time, seconds, sight), absorbed=self._absorb_lasting())
+        items, absorbed = self._far.advance(time, seconds, sight), self._absorb_lasting()
+        things = tuple(thing.in_view() for thing in self._far.present)
+        return replace(observation, items=items, absorbed=absorbed, things=things)
 
     def light_of(self, sample: Sample) -> str:
         return self._calendar.light(sample.time, sample.picture.bgr((self.grid.columns, self.grid.rows)))

@@ -9,11 +9,25 @@ from edgewatch.analysis.novelty.cells import INT8_SCALE, EmbeddedSample, Grid, M
 from edgewatch.analysis.novelty.conditions import COMPARABLE, Calendar
 from edgewatch.analysis.novelty.distance import same_place
 from edgewatch.analysis.novelty.reference import most_redundant
-from edgewatch.core.types import Box, Floats, VerdictKind, new_id
+from edgewatch.core.types import Box, Change, Floats, VerdictKind, new_id
 
 _LOCAL_MEMORIES, _SCENE_MEMORIES = 8, 24
 _MOST_PATCHES = 96
 _SETTLED_AFTER = timedelta(minutes=2)
+
+
+@dataclass(frozen=True)
+class FarThing:
+    """A far thing that is in view, as rules see it."""
+
+    id: str
+    """The id of its far item, whether or not that item has a place in the day's budget."""
+    boxes: tuple[Box, ...]
+    change: Change
+    still_since: datetime
+    """When it came to where it is now. A thing that leaves and returns begins again."""
+    novelty: float
+    verdict: VerdictKind | None
 
 
 @dataclass(eq=False)
@@ -50,6 +64,10 @@ class Thing:
     @property
     def settled(self) -> bool:
         return self.last_seen - self.in_place_since >= _SETTLED_AFTER
+
+    def in_view(self) -> FarThing:
+        change = Change.SCENE if self.whole_scene else Change.APPEARED
+        return FarThing(self.id, tuple(self.boxes), change, self.in_place_since, self.novelty, self.verdict)
 
     def remember(self, memory: Memory, calendar: Calendar) -> None:
         self.memories.append(memory)

@@ -1,5 +1,6 @@
 """A camera's pictures as cells, at one input size for as long as its reference lasts."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
@@ -16,7 +17,17 @@ from edgewatch.inference.embedder import Embedder
 _SHOWS_A_DECOY = 0.3
 
 
+@dataclass(frozen=True, eq=False)
+class EmbedderInput:
+    """A picture as the embedder takes it, with the camera embedder that made it."""
+
+    embedder: "CameraEmbedder"
+    pixels: Pixels
+
+
 class CameraEmbedder:
+    """The shared embedder with one camera's crop, input size and burnt-in text. It never changes."""
+
     def __init__(self, embedder: Embedder, crop: Box, input_wh: Size, overlays: tuple[Box, ...] = ()) -> None:
         self._embedder, self.crop, self.input_wh, self._overlays = embedder, crop, input_wh, overlays
 
@@ -26,6 +37,9 @@ class CameraEmbedder:
 
     def pixels(self, picture: Picture) -> Pixels:
         return painted_out(cropped(picture, self.crop).bgr(self.input_wh), self._overlays, self.crop)
+
+    def input(self, picture: Picture) -> EmbedderInput:
+        return EmbedderInput(self, self.pixels(picture))
 
     def luma(self, picture: Picture) -> Pixels:
         return painted_out(cropped(picture, self.crop).luma(self.input_wh), self._overlays, self.crop)

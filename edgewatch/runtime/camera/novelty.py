@@ -1,4 +1,4 @@
-"""A camera's novelty, joined to its embedder and its files. One call at a time, off the event loop."""
+"""A camera's novelty, joined to its embedder and its files. Only the camera worker's thread calls it."""
 
 import logging
 import math
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from weakref import WeakKeyDictionary
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from edgewatch.core.types import Box, FeatureMaps, Picture, Pixels, Sample, Verd
 from edgewatch.corpus.methods.diversity import choose_diverse
 from edgewatch.inference.embedder import Embedder
 from edgewatch.runtime.camera.decoy_rounds import DecoyRounds
-from edgewatch.runtime.camera.embedding import CameraEmbedder
+from edgewatch.runtime.camera.embedding import CameraEmbedder, EmbedderInput
 from edgewatch.runtime.camera.realigning import move_boxes, moved_image
 from edgewatch.storage.reference.files import Embedding, ReferenceFiles
 
@@ -32,6 +32,17 @@ log = logging.getLogger(__name__)
 
 _SAVE_EVERY = timedelta(minutes=10)
 _WORTH_REBUILDING = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedSample:
+    """A sample on its way from `NoveltyStage.prepare` to `NoveltyStage.observe`."""
+
+    sample: Sample
+    embedder: CameraEmbedder
+    luma: Pixels
+    pixels: Pixels | None
+    """The embedder's input, or None while the picture is unchanged."""
 
 
 @dataclass
@@ -59,8 +70,6 @@ class NoveltyStage:
         self._files = ReferenceFiles(folder / "reference")
         self._change = ChangeTest()
         self._opened: _Opened | None = None
-        self._prepared: tuple[CameraEmbedder, Pixels, Pixels] | None = None
-        self._made_ahead: WeakKeyDictionary[Picture, tuple[CameraEmbedder, Pixels]] = WeakKeyDictionary()
         self._saved: tuple[object, datetime] | None = None
         self._size_checked = False
         if picture := self._files.any_picture():
@@ -79,37 +88,40 @@ class NoveltyStage:
             if camera.ignore != before.ignore:
                 watch.recalibrate()
 
-    def prepare(self, sample: Sample, *, anyway: bool = False) -> Pixels | None:
-        """The embedder's input, or None while the picture is unchanged."""
+    @property
+    def embedder(self) -> CameraEmbedder | None:
+        """What makes the embedder's input as things stand. It never changes, so any thread may use it."""
+        return self._opened and self._opened.embedder
+
+    def prepare(
+        self, sample: Sample, *, force: bool = False, ahead: EmbedderInput | None = None, anyway: bool | None = None
+    ) -> Any:
+        """Decide whether the sample needs embedding. `ahead` is its input, where that was made in advance."""
         opened = self._opened_for(sample.picture)
-        luma = opened.embedder.luma(sample.picture)
-        anyway = anyway or not opened.watch.has_seen or opened.watch.has_stayed(sample.time)
-        if not anyway and not self._change.changed(sample.time, luma, opened.watch.watched):
-            return None
-        made_by, made = self._made_ahead.pop(sample.picture, (None, None))
-        pixels = made if made is not None and made_by is opened.embedder else opened.embedder.pixels(sample.picture)
-        self._prepared = opened.embedder, pixels, luma
-        return pixels
+        embedder, watch = opened.embedder, opened.watch
+        luma = embedder.luma(sample.picture)
+        force = force or anyway or not watch.has_seen or watch.has_stayed(sample.time)
+        pixels = None
+        if force or self._change.changed(sample.time, luma, watch.watched):
+            pixels = ahead.pixels if ahead and ahead.embedder is embedder else embedder.pixels(sample.picture)
+        self._old = PreparedSample(sample, embedder, luma, pixels)
+        return self._old if anyway is None else pixels
 
     def pixels_of(self, sample: Sample) -> Pixels | None:
-        """The embedder's input as things stand, if that is known, and kept for `prepare`. Needs no turn."""
-        if (opened := self._opened) is None:
-            return None
-        pixels = opened.embedder.pixels(sample.picture)
-        self._made_ahead[sample.picture] = opened.embedder, pixels
-        return pixels
+        return self.embedder and self.embedder.pixels(sample.picture)
 
-    def observe(self, sample: Sample, maps: FeatureMaps | None) -> Observation:
-        """`maps` is the embedder's answer to what `prepare` gave for this sample."""
+    def observe(self, prepared: PreparedSample | Sample, maps: FeatureMaps | None) -> Observation:
+        """Score a sample. `maps` is the embedder's answer to `prepared.pixels`, or None where there were none."""
+        prepared = self._old if isinstance(prepared, Sample) else prepared
+        sample = prepared.sample
         opened = self._opened_for(sample.picture)
         if maps is None and opened.watch.has_seen:
             observation = opened.watch.unchanged(sample.time)
-        elif maps and self._prepared and self._prepared[0] is opened.embedder:
-            _, pixels, luma = self._prepared
+        elif maps and prepared.pixels is not None and prepared.embedder is opened.embedder:
             vectors = opened.embedder.vectors(maps)
-            embedded = EmbeddedSample.of(sample.time, vectors, pixels, sample.picture)
+            embedded = EmbeddedSample.of(sample.time, vectors, prepared.pixels, sample.picture)
             observation = opened.watch.observe(sample, embedded, vectors)
-            self._change.remember(sample.time, luma)
+            self._change.remember(sample.time, prepared.luma)
         else:
             # The settings changed while this sample waited for the embedder.
             observation = opened.watch.observe(sample, *opened.embedder.embed(sample.time, sample.picture))
@@ -117,10 +129,11 @@ class NoveltyStage:
         self._save_if_due(sample.time)
         return observation
 
-    def pass_over(self, sample: Sample, *, embedded: bool) -> None:
-        """In place of `observe` for an unhealthy sample, which is not scored and teaches nothing."""
-        if embedded and self._prepared:
-            self._change.remember(sample.time, self._prepared[2])
+    def pass_over(self, prepared: PreparedSample | Sample, *, embedded: bool = False) -> None:
+        """Take the place of `observe` for an unhealthy sample, which is not scored and teaches nothing."""
+        prepared = self._old if isinstance(prepared, Sample) else prepared
+        if prepared.pixels is not None:
+            self._change.remember(prepared.sample.time, prepared.luma)
 
     def realign(self, move: Move, overlays: Sequence[Outline]) -> None:
         """Move the reference's frames as the camera has moved. They are embedded again when next needed."""

@@ -140,7 +140,7 @@ def test_ignored_areas_and_what_lies_outside_the_crop_are_neither_far_nor_embedd
     camera = WatchedCamera(folder)
     camera.stage.reconfigure(CameraSettings(source="", ignore=[LEFT], crop=(0, 0, 0.6, 1)))
     show(camera, [250])
-    assert camera.stage.prepare(still(252, (LEFT, "stripes"), (RIGHT, "rings"))) is None
+    assert camera.stage.prepare(still(252, (LEFT, "stripes"), (RIGHT, "rings"))).pixels is None
     assert not camera.see(still(400, (LEFT, "stripes"), (RIGHT, "rings"))).far
     within = (0.4, 0.1, 0.48, 0.26)
     show(camera, [402], (within, "rings"))
@@ -197,6 +197,6 @@ def test_a_thing_is_embedded_again_once_it_has_stayed_whatever_passed_meanwhile(
     show(camera, range(252, 270, 2), stays)
     show(camera, [270], stays, (RIGHT, "rings"))
     show(camera, range(272, 280, 2), stays)
-    assert [camera.stage.prepare(still(second, stays)) is not None for second in (280, 282)] == [False, True]
+    assert [camera.stage.prepare(still(second, stays)).pixels is not None for second in (280, 282)] == [False, True]
     show(camera, [282], stays)
-    assert camera.stage.prepare(still(284, stays)) is None
+    assert camera.stage.prepare(still(284, stays)).pixels is None

@@ -54,7 +54,7 @@ class RuleSettings(Section):
     name: Name
     """Shown in the alert."""
     label: Name | None = None
-    """The class to alert on. Only a rule made from an item can go without: it then matches by appearance."""
+    """The class to alert on. A rule made from an item with neither this nor `when` matches by appearance."""
     zone: Name | Polygon | None = None
     """One of the camera's zones, or an outline. A box is in it when its bottom centre is. Default: anywhere."""
     weekdays: Weekdays | None = Field(None, min_length=1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from time import monotonic
@@ -75,6 +75,8 @@ class Detections:
     scores: Floats
     """(boxes, classes): every class's confidence, not only the winner's."""
     classes: tuple[str, ...]
+    track_ids: tuple[str | None, ...] | None = None
+    """Which thing each box is. The tracker keeps those that came with the boxes, as Frigate's do, and adds the rest."""
 
     @classmethod
     def empty(cls, classes: tuple[str, ...] = ()) -> Detections:
@@ -121,7 +123,8 @@ class Detections:
 
     def __getitem__(self, index: Any) -> Detections:
         """The boxes picked by a mask, a slice or a list of positions."""
-        return Detections(self.xyxy[index], self.scores[index], self.classes)
+        track_ids = None if self.track_ids is None else tuple(np.array(self.track_ids, object)[index])
+        return replace(self, xyxy=self.xyxy[index], scores=self.scores[index], track_ids=track_ids)
 
 
 class Reason(StrEnum):
@@ -157,6 +160,7 @@ class VerdictKind(StrEnum):
     NOTHING = "nothing"
     NORMAL = "normal"
     RULE = "rule"
+    SEEN = "seen"
 
 
 @dataclass(frozen=True)
@@ -226,6 +230,13 @@ class Item:
     """The last picture before the change."""
     after: Sample | None = None
     """The first picture after it."""
+    title: str | None = None
+    priority: float | None = None
+    """What the list is sorted by. Default: the novelty."""
+    is_weather: bool = False
+    """It is kept under Weather and light, with no alert and no place in the day's budget."""
+    track_ids: frozenset[str] = frozenset()
+    """The things that it is about. Findings that share one are one item."""
     id: str = field(default_factory=new_id)
 
 

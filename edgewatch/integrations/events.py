@@ -1,0 +1,72 @@
+"""The one value in which the daemon tells the outside that something has happened."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import cv2
+
+from edgewatch.core.geometry import to_pixels
+from edgewatch.core.pictures import encode_jpeg, fit_within
+from edgewatch.core.types import Change, Frame, new_id
+
+_SNAPSHOT_SIDE = 1280
+_OUTLINE_BGR = (0, 170, 255)
+
+
+class EventType(StrEnum):
+    ALERT = "alert"
+    CLEARED = "cleared"
+    """What an earlier alert reported is over."""
+    MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Event:
+    """An alert, the end of one, or a change of a camera's model."""
+
+    camera: str
+    """The camera's name, as topics and messages show it."""
+    type: EventType
+    kind: str
+    """`far`, `rule`, `fault`, `blind` or `drift`, or what happened to the model."""
+    time: datetime
+    message: str
+    item: str | None = None
+    """The id of the item that it is about."""
+    frame: Frame | None = None
+    """The picture to send, with its masks painted. Its regions mark the thing."""
+    title: str | None = None
+    change: Change | None = None
+    priority: float | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Further JSON fields, such as `rule`, `label`, `count`, `novelty`, `fault` or `version`."""
+    id: str = field(default_factory=new_id)
+
+    def payload(self) -> dict[str, Any]:
+        """The JSON that the broker and webhooks get. Its sender adds `late` and `url`."""
+        payload: dict[str, Any] = {
+            "id": self.id,
+            "kind": self.kind,
+            "camera": self.camera,
+            "time": self.time.isoformat(),
+            "message": self.message,
+        }
+        if self.frame:
+            size_wh = self.frame.sample.picture.size_wh
+            regions = to_pixels([region.xyxy for region in self.frame.regions], size_wh).round().astype(int).tolist()
+            payload |= {"size_wh": size_wh, "regions": regions}
+        priority = None if self.priority is None else round(float(self.priority), 3)
+        optional = {"item": self.item, "title": self.title, "change": self.change, "priority": priority}
+        return payload | {key: value for key, value in optional.items() if value is not None} | dict(self.details)
+
+
+def snapshot(frame: Frame) -> bytes:
+    """The frame as a JPEG of a size that suits a phone, with its regions outlined."""
+    size_wh = fit_within(frame.sample.picture.size_wh, _SNAPSHOT_SIDE)
+    image = frame.sample.picture.bgr(size_wh).copy()
+    for left, top, right, bottom in to_pixels([r.xyxy for r in frame.regions], size_wh).astype(int).tolist():
+        cv2.rectangle(image, (left, top), (right, bottom), _OUTLINE_BGR, 2)
+    return encode_jpeg(image, 80)

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from edgewatch.config.site import Settings
 
-_RELOADABLE = ("cameras", "learning", "retention")
+_RELOADABLE = ("cameras", "learning", "retention", "notifications")
 
 
 def reloaded(running: Settings, read: Settings) -> Settings:

@@ -17,8 +17,8 @@ _PREFIX = "EDGEWATCH_"
 _CONFIG_FILE = "EDGEWATCH_CONFIG"
 
 
-def read_environment(camera_names: list[str]) -> dict[str, Any]:
-    """A variable cannot spell `Front door`, so FRONT_DOOR stands for it where it is among `camera_names`."""
+def read_environment(from_file: dict[str, Any]) -> dict[str, Any]:
+    """A variable cannot spell `Front door`, so FRONT_DOOR stands for it where the file has that name."""
     patterns = [pattern for pattern, _ in all_keys()]
     credentials = read_credentials(_PREFIX)
     for name in (*os.environ, *credentials):
@@ -36,9 +36,10 @@ def read_environment(camera_names: list[str]) -> dict[str, Any]:
         raise EdgewatchError(
             f'The environment variable for a list or section must hold JSON, such as ["mon"]: {error}.'
         ) from None
-    if isinstance(cameras := values.get("cameras"), dict):
-        spelt = {_in_variable(name): name for name in camera_names}
-        values["cameras"] = {spelt.get(_in_variable(name), name): camera for name, camera in cameras.items()}
+    for section in ("cameras", "notifications"):
+        if isinstance(given := values.get(section), dict) and isinstance(named := from_file.get(section), dict):
+            spelt = {_in_variable(name): name for name in named}
+            values[section] = {spelt.get(_in_variable(name), name): value for name, value in given.items()}
     return values
 
 

@@ -16,6 +16,7 @@ from edgewatch.errors import EdgewatchError
 
 _PATHS = (
     ("data_dir",),
+    ("source_folders", "*"),
     ("inference", "models_dir"),
     ("mqtt", "ca_file"),
     ("mqtt", "cert_file"),
@@ -35,8 +36,7 @@ def load_settings(config_file: Path | None = None, *, alerting: bool = False, **
     """
     file = read_yaml(config_file) if config_file else YamlFile(Path())
     from_file = _tidied(file.data, (), file.path.absolute().parent)
-    cameras = from_file.get("cameras")
-    from_environment = read_environment(list(cameras) if isinstance(cameras, dict) else [])
+    from_environment = read_environment(from_file)
     if not (config_file or alerting):
         from_environment = _without_stray_logins(from_environment)
     from_flags = _given(flags)
@@ -57,7 +57,7 @@ def load_settings(config_file: Path | None = None, *, alerting: bool = False, **
 
 def _without_stray_logins(values: dict[str, Any]) -> dict[str, Any]:
     stray = [name for name, address in _ALERT_ADDRESSES.items() if not _holds(values, (name, address))]
-    return {name: section for name, section in values.items() if name not in stray}
+    return {name: section for name, section in values.items() if name not in (*stray, "notifications")}
 
 
 def _tidied(value: Any, keys: KeyPath, folder: Path) -> Any:

@@ -15,6 +15,7 @@ from edgewatch.config.frigate import FrigateSettings
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.config.learning import LearningSettings
 from edgewatch.config.mqtt import MqttSettings
+from edgewatch.config.notifications import NotificationSettings
 from edgewatch.config.retention import RetentionSettings
 from edgewatch.config.rules import Weekdays
 from edgewatch.config.web import WebSettings
@@ -47,6 +48,13 @@ class Settings(BaseSettings):
     """A PostgreSQL URL. Default: SQLite in `data_dir`."""
     bucket: BucketSettings | None = None
     """S3-compatible storage for frames and model versions. Default: they are files in `data_dir`."""
+    secret_key: SecretStr | None = Field(None, min_length=32)
+    """Encrypts the passwords that are entered in the pages. Machines that share a database need the same one.
+
+    Default: `secret.key`, made in `data_dir`.
+    """
+    source_folders: list[Path] = []
+    """Folders whose files an admin may choose as a source in the pages. Default: none, so only URLs."""
     runner_name: Name | None = None
     """What this machine's runner is called among several. Default: the first 8 characters of its id."""
     timezone: ZoneInfo = Field(default_factory=get_localzone)
@@ -63,6 +71,8 @@ class Settings(BaseSettings):
     """When old frames are deleted."""
     mqtt: MqttSettings | None = None
     """The broker for alerts. Default: none."""
+    notifications: dict[Name, NotificationSettings] = Field({}, max_length=50)
+    """Where alerts and the daily digest are sent, by name."""
     frigate: FrigateSettings = FrigateSettings()
     """The Frigate recorder: its topics and its timeline."""
     web: WebSettings = WebSettings()

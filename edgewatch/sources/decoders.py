@@ -1,10 +1,11 @@
 """FFmpeg's decoders for one stream: on the CPU, or on a GPU for as long as that works."""
 
 import logging
+from functools import partial
 from typing import cast
 
 import av
-from av import VideoCodecContext, VideoStream
+from av import Codec, VideoCodecContext, VideoStream
 from av.codec.hwaccel import HWAccel
 
 from edgewatch.errors import EdgewatchError
@@ -23,7 +24,10 @@ class Decoders:
             raise EdgewatchError(f"its pictures have more than the limit of {MAX_PIXELS // 10**6} million pixels")
         self.of_container = _configured(stream.codec_context)
         """The only one that is told of the container's rotation."""
-        self._parameters = self.of_container.extradata, stream.width, stream.height
+        self.create = partial(
+            _created, self.of_container.codec, self.of_container.extradata, stream.width, stream.height
+        )
+        """Makes a new decoder, from any thread, also after the container is closed."""
         self._hardware, self._name = hardware, name
         self._on_device: dict[str, VideoCodecContext] = {}
         self.pixels = 0
@@ -43,7 +47,7 @@ class Decoders:
 
     def on_cpu(self, *, deblocking: bool = True) -> VideoCodecContext:
         """Always a new one, which costs little, holds no memory between samples and no trace of an earlier picture."""
-        context = self._created(None)
+        context = self.create()
         context.options |= {} if deblocking else {"skip_loop_filter": "all"}
         return context
 
@@ -57,7 +61,7 @@ class Decoders:
             # Without the primary context, each CUDA decoder would take hundreds of MB of the GPU's memory.
             options: dict[str, object] = {"primary_ctx": "1"} if self._hardware == "cuda" else {}
             try:
-                self._on_device[use] = self._created(HWAccel(self._hardware, None, False, options))
+                self._on_device[use] = self.create(HWAccel(self._hardware, None, False, options))
             except av.FFmpegError as error:
                 self.give_up_hardware(f"cannot be opened: {error.strerror}")
             else:
@@ -67,10 +71,13 @@ class Decoders:
             context.flush_buffers()
         return context
 
-    def _created(self, device: HWAccel | None) -> VideoCodecContext:
-        context = cast(VideoCodecContext, av.CodecContext.create(self.of_container.codec, "r", device))
-        context.extradata, context.width, context.height = self._parameters
-        return _configured(context)
+
+def _created(
+    codec: Codec, extradata: bytes | None, width: int, height: int, device: HWAccel | None = None
+) -> VideoCodecContext:
+    context = cast(VideoCodecContext, av.CodecContext.create(codec, "r", device))
+    context.extradata, context.width, context.height = extradata, width, height
+    return _configured(context)
 
 
 def _configured(context: VideoCodecContext) -> VideoCodecContext:

@@ -6,6 +6,7 @@ from typing import Any
 import av
 from av import VideoCodecContext, VideoFrame
 
+from edgewatch.sources.bursts import GAPS_SECONDS, nearest_stamps
 from edgewatch.sources.damage import DamagedError, clean_frames
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.slices import FitTest, RunTest, Slices
@@ -17,7 +18,9 @@ _MAX_WAITING_BYTES = 32 * 2**20
 class LazyDecoder:
     """Gives only clean pictures: after any damage, nothing until the stream can be joined again."""
 
-    def __init__(self, decoders: Decoders) -> None:
+    def __init__(self, decoders: Decoders, tick: float = 1.0) -> None:
+        """`tick` is the unit of the packets' time stamps, in seconds."""
+        self._tick = tick
         self._decoders, context = decoders, decoders.of_container
         slices = Slices(context.name, context.extradata) if context.name in ("h264", "hevc") else None
         self._fit_test = FitTest(slices) if slices else None
@@ -32,6 +35,10 @@ class LazyDecoder:
         self._needs_runs = False
         self._rotation: int | None = None
         self._refused: av.Packet[Any] | None = None
+        self._passed: dict[int, VideoFrame] = {}
+        """Decoded frames that may be neighbours of the next picture, by time stamp."""
+        self._given: set[int] = set()
+        """Those of them that a sample holds, and which must therefore stay as they are."""
         self.keys_stand_alone = True
         """False for intra-refresh, whose "key frames" only begin a gradual repaint."""
 
@@ -54,6 +61,7 @@ class LazyDecoder:
     def drop_until_key_frame(self) -> None:
         self._waiting.clear()
         self._ready.clear()
+        self._passed.clear()
         self._waiting_bytes = 0
         self._joined = False
         self._running = None
@@ -90,21 +98,45 @@ class LazyDecoder:
             if self._rotation is None:
                 self.decode_key_frame(self._waiting[0])
             self._running = self._decoders.for_run()
+        stamps = [frame.pts or 0 for frame in self._ready] + [packet.pts or 0 for packet in self._waiting]
+        if until_pts is None:
+            expected: list[float] = [max(stamps, default=0)]
+        else:  # A B-frame that is still to come may lie between the two.
+            expected = [until_pts, min((stamp for stamp in stamps if stamp >= until_pts), default=until_pts)]
         newest, run_test = None, None if self._decoders.uses_hardware else self._run_test
         while frame := self._next_frame(until_pts, drain, run_test):
-            if newest and run_test:
-                run_test.recycle(newest.frame)
+            self._keep_neighbours(expected, run_test)
             newest = VideoPicture(frame, self._rotation or 0)
-            if until_pts is not None and (frame.pts or 0) >= until_pts:
-                return newest
-        return newest if until_pts is None and self._joined else None
+            self._passed[newest.stamp] = frame
+            if until_pts is not None and newest.stamp >= until_pts:
+                break
+        else:
+            if until_pts is not None or not self._joined:
+                return None
+        self._given = set(self._passed)
+        return newest
+
+    def earlier_frames(self, picture: VideoPicture) -> list[VideoFrame]:
+        """The neighbours of the latest picture that were decoded on the way to it, nearest first."""
+        stamps = (stamp for stamp in self._passed if stamp < picture.stamp)
+        return [self._passed[stamp] for stamp in nearest_stamps(stamps, picture.stamp, self._tick)]
+
+    def _keep_neighbours(self, expected: list[float], run_test: RunTest | None) -> None:
+        kept = {stamp for sample in expected for stamp in nearest_stamps(self._passed, sample, self._tick)}
+        for stamp in self._passed.keys() - kept:
+            frame = self._passed.pop(stamp)
+            if run_test and stamp not in self._given:
+                run_test.recycle(frame)
 
     def _next_frame(self, until_pts: float | None, drain: bool, run_test: RunTest | None) -> VideoFrame | None:
         try:
             while self._running and not self._ready and self._waiting:
                 packet = self._waiting.popleft()
                 self._waiting_bytes -= packet.size
-                unwanted = len(self._waiting) > 4 if until_pts is None else (packet.pts or 0) < until_pts
+                if until_pts is None:
+                    unwanted = len(self._waiting) > 4
+                else:
+                    unwanted = (until_pts - (packet.pts or 0)) * self._tick > GAPS_SECONDS[-1]
                 self._running.skip_frame = "NONREF" if unwanted else "DEFAULT"
                 self._ready += clean_frames(self._running, run_test.stoppered(packet) if run_test else packet)
             if self._running and not self._ready and drain:

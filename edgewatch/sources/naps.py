@@ -24,9 +24,9 @@ class Naps:
                 self._next_key, self._seconds_a_packet = time + gap, gap / self._packets
             self._last_key, self._packets = time, 0
 
-    def until(self, time: float, due: float) -> float | None:
-        """When to wake, or None to read on."""
-        wake = min(time + _LONGEST_SECONDS, min(self._next_key, due) - _WAKE_EARLY_SECONDS)
+    def until(self, time: float, due: float, latest: float | None = None) -> float | None:
+        """When to wake, or None to read on. `latest` is when someone else needs the packets."""
+        wake = min(time + _LONGEST_SECONDS, latest or math.inf, min(self._next_key, due) - _WAKE_EARLY_SECONDS)
         if self._last_key is None or wake < time + _SHORTEST_SECONDS:
             return None
         # By count and not by how long a read took, which on a busy machine says nothing.

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -103,7 +104,7 @@ def _play_recordings(source: str, timezone: ZoneInfo, link: Link) -> Iterator[Sa
         if not link.wait_until(due):
             return
         due = max(due, time.monotonic() - link.interval) + link.interval
-        yield Sample(sample.time, sample.picture, sample.source)
+        yield replace(sample, received=time.monotonic())
 
 
 def _log_skip(file: str, why: str) -> None:

@@ -126,8 +126,8 @@ def _merged(
                 cadence = last_video[1].carried_on((start - last_video[0]).total_seconds())
             last_video = start, cadence
             playing.add(path)
-            for seconds, picture in sample_video(path, cadence):
-                yield Sample(start + timedelta(seconds=seconds), picture, str(path))
+            for seconds, picture, burst in sample_video(path, cadence):
+                yield Sample(start + timedelta(seconds=seconds), picture, str(path), burst=burst)
         except EdgewatchError as error:
             skip(path, error)
         playing.discard(path)

@@ -11,6 +11,7 @@ from av.container import InputContainer
 
 from edgewatch.core.types import Sample
 from edgewatch.core.wall_clock import utc_now
+from edgewatch.sources.bursts import Bursts
 from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.certificates import UNVERIFIED
 from edgewatch.sources.decoders import Decoders
@@ -36,6 +37,8 @@ _TRANSPORT_ERRORS = {
     errno.ECONNRESET: "the camera closed the connection",
     errno.EPIPE: "the camera closed the connection",
 }
+_UNTIMED_FORMATS = frozenset({"mpjpeg", "mjpeg", "h264", "hevc"})
+"""FFmpeg makes up their time stamps, at 25 frames a second."""
 
 
 def read_stream(access: Access, link: Link) -> Iterator[Sample]:
@@ -71,7 +74,10 @@ def _open(access: Access, link: Link) -> InputContainer:
 
 def _samples(container: InputContainer, access: Access, link: Link, log: Log) -> Iterator[Sample]:
     stream, name = video_stream(container), str(access.url)
-    decoder, converter = LazyDecoder(Decoders(stream, access.hardware_decoder, name)), PacketConverter(stream)
+    is_untimed = container.format.name in _UNTIMED_FORMATS
+    tick = 1e-6 if is_untimed else float(stream.time_base or 1)
+    decoders, converter = Decoders(stream, access.hardware_decoder, name), PacketConverter(stream)
+    decoder, bursts = LazyDecoder(decoders, tick), Bursts(decoders.create, tick, recorded=False)
     link.heard = monotonic()
     cadence = Cadence(link.interval, due=link.heard)
     naps, suspect_packets, rested, has_lost_packets = Naps(), 0, 0.0, False
@@ -89,9 +95,13 @@ def _samples(container: InputContainer, access: Access, link: Link, log: Log) ->
         if suspect_packets:
             suspect_packets -= 1
             decoder.drop_until_key_frame()
+            bursts.interrupt()
             continue
+        if is_untimed:
+            packet.pts = packet.dts = round(now / tick)
         picture = decoder.decode_key_frame(packet) if packet.is_keyframe and cadence.wants_key_frame(now) else None
         decoder.push(packet)
+        bursts.push(packet)
         key_frame = picture is not None
         if not key_frame and now >= rested and cadence.wants_other_frame(now, key_frames_help=decoder.keys_stand_alone):
             picture = decoder.decode()
@@ -100,8 +110,9 @@ def _samples(container: InputContainer, access: Access, link: Link, log: Log) ->
             spent = monotonic() - now
             # A machine that cannot keep up must read what has piled up before it decodes more than a key frame.
             rested = now + 1.5 * spent
-            yield Sample(utc_now() - timedelta(seconds=spent), picture, name, now)
-        elif not (link.taps or has_lost_packets) and (wake := naps.until(now, cadence.due)):
+            burst = bursts.of(picture, decoder.earlier_frames(picture))
+            yield Sample(utc_now() - timedelta(seconds=spent), picture, name, now, burst)
+        elif not (link.taps or has_lost_packets) and (wake := naps.until(now, cadence.due, bursts.filled_by)):
             link.wait_until(wake)
     if not container.duration and not link.stopped.is_set():
         raise silence(link.timeout) if link.timed_out else SourceError("the stream ended")

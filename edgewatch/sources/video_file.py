@@ -1,6 +1,7 @@
 """Samples of one recorded video."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from av import VideoStream
 from av.container import InputContainer
 
 from edgewatch.errors import EdgewatchError
+from edgewatch.sources.bursts import Burst, Bursts
 from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.decoding import LazyDecoder
@@ -61,37 +63,54 @@ def probe_video(path: Path) -> tuple[datetime | None, float]:
         return created if created >= _EARLIEST_CREDIBLE else None, seconds
 
 
-def sample_video(path: Path, cadence: Cadence) -> Iterator[tuple[float, VideoPicture]]:
-    """A picture each interval, with its seconds from the start."""
+def sample_video(path: Path, cadence: Cadence) -> Iterator[tuple[float, VideoPicture, Burst]]:
+    """A picture each interval, with its seconds from the start and its neighbours."""
     with _opened(path) as (container, stream):
-        decoder, tick = LazyDecoder(Decoders(stream)), float(stream.time_base or 1)
-
-        def catch_up(*, drain: bool) -> Iterator[tuple[float, VideoPicture]]:
-            while picture := decoder.decode(cadence.due / tick - 0.5, drain=drain):
-                cadence.taken((picture.frame.pts or 0) * tick, key_frame=False)
-                yield (picture.frame.pts or 0) * tick, picture
-                if cadence.due > latest:
-                    return
-
-        latest = -math.inf
-        for packet in _steady_packets(container, stream):
-            seconds, picture = (packet.pts or 0) * tick, None
-            if packet.is_keyframe:
-                if decoder.keys_stand_alone and cadence.due <= min(latest, seconds - cadence.interval):
-                    yield from catch_up(drain=True)
-                if cadence.wants_key_frame(seconds) and not packet.is_discard:
-                    picture = decoder.decode_key_frame(packet)
-            decoder.push(packet)
-            latest = max(latest, seconds + tick / 2)
-            if picture:
-                cadence.taken(seconds, key_frame=True)
-                yield seconds, picture
-            elif cadence.wants_other_frame(latest, key_frames_help=decoder.keys_stand_alone):
-                yield from catch_up(drain=False)
-        if cadence.due <= latest:
-            yield from catch_up(drain=True)
+        tick = float(stream.time_base or 1)
+        waiting: deque[Burst] = deque()
+        for burst in _chosen(_steady_packets(container, stream), Decoders(stream), cadence, tick):
+            waiting += [burst] if burst else []
+            while waiting and waiting[0].complete.is_set():
+                burst = waiting.popleft()
+                yield burst.picture.stamp * tick, burst.picture, burst
         if cadence.due == 0:
             raise EdgewatchError("no picture in it can be decoded")
+
+
+def _chosen(
+    packets: Iterator["av.Packet[VideoStream]"], decoders: Decoders, cadence: Cadence, tick: float
+) -> Iterator[Burst | None]:
+    """Each sample's burst as it begins, and None whenever an earlier one may have become complete."""
+    decoder, bursts = LazyDecoder(decoders, tick), Bursts(decoders.create, tick, recorded=True)
+
+    def catch_up(*, drain: bool) -> Iterator[Burst]:
+        while picture := decoder.decode(cadence.due / tick - 0.5, drain=drain):
+            cadence.taken(picture.stamp * tick, key_frame=False)
+            yield bursts.of(picture, decoder.earlier_frames(picture))
+            if cadence.due > latest:
+                return
+
+    latest = -math.inf
+    for packet in packets:
+        seconds, picture = (packet.pts or 0) * tick, None
+        if packet.is_keyframe:
+            if decoder.keys_stand_alone and cadence.due <= min(latest, seconds - cadence.interval):
+                yield from catch_up(drain=True)
+            if cadence.wants_key_frame(seconds) and not packet.is_discard:
+                picture = decoder.decode_key_frame(packet)
+        decoder.push(packet)
+        bursts.push(packet)
+        latest = max(latest, seconds + tick / 2)
+        if picture:
+            cadence.taken(seconds, key_frame=True)
+            yield bursts.of(picture, [])
+        elif cadence.wants_other_frame(latest, key_frames_help=decoder.keys_stand_alone):
+            yield from catch_up(drain=False)
+        yield None
+    if cadence.due <= latest:
+        yield from catch_up(drain=True)
+    bursts.interrupt()
+    yield None
 
 
 def _frame_seconds(stream: VideoStream) -> float:

@@ -30,6 +30,11 @@ class VideoPicture:
     def size_wh(self) -> Size:
         return self._turned((self.frame.width, self.frame.height))
 
+    @property
+    def stamp(self) -> int:
+        """When it is shown, in its stream's unit of time."""
+        return self.frame.pts or 0
+
     def bgr(self, size_wh: Size | None = None) -> Pixels:
         return self._convert(size_wh or self.size_wh, "bgr24")
 

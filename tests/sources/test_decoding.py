@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from edgewatch.sources import decoding
-from edgewatch.sources.decoders import Decoders
+from edgewatch.sources.decoders import Decoders, _created
 from edgewatch.sources.decoding import LazyDecoder
 from edgewatch.sources.packets import packet_of
 from tests.support.streams import frame_number, numbered_frame, numbered_frames, write_clip
@@ -100,8 +100,7 @@ def test_a_device_that_opens_but_cannot_decode_gives_way_to_the_cpu(tmp_path, mo
         def flush_buffers(self):
             pass
 
-    created = Decoders._created
-    monkeypatch.setattr(Decoders, "_created", lambda self, device: Refusing() if device else created(self, None))
+    monkeypatch.setattr("edgewatch.sources.decoders._created", lambda *of: Refusing() if of[4:] else _created(*of))
     with av.open(write_clip(tmp_path / "clip.mp4", numbered_frames(4), gop=1)) as container:
         decoder = LazyDecoder(Decoders(container.streams.video[0], "cuda"))
         pictures = [decoder.decode_key_frame(packet) for packet in container.demux() if packet.size]

@@ -8,7 +8,7 @@ from tests.support.streams import frame_number, numbered_frames, write_clip
 
 
 def sampled(path, interval):
-    return [(seconds, frame_number(picture)) for seconds, picture in sample_video(path, Cadence(interval, 0))]
+    return [(seconds, frame_number(picture)) for seconds, picture, _ in sample_video(path, Cadence(interval, 0))]
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,12 @@
-"""How rarely a steady model trips the default threshold, and how soon a degraded one does.
+"""How rarely a steady model trips the drift test, and how soon a degraded one does.
 
 A model is trained and its doubt and audit items are checked against the truth. Years of review are then simulated at
 those shares, with the default budget.
 """
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cache
-from itertools import islice
+from itertools import islice, product
 from random import Random
 from zoneinfo import ZoneInfo
 
@@ -23,7 +21,7 @@ from edgewatch.inference.detector import STOCK_DETECTOR, Detector, load_detector
 from edgewatch.review.budget import daily_shares
 from edgewatch.review.corrections import fixed_classes
 from edgewatch.review.examples import Example
-from edgewatch.review.rate import LATEST_OF_A_REASON, Share, clearly_above, overall_share, wilson_share
+from edgewatch.review.rate import drift_evidence, share_of
 from edgewatch.sources import read_samples
 from edgewatch.sources.simulator import CarPark
 from edgewatch.training.candidate import build_candidate
@@ -33,8 +31,10 @@ SETTINGS = Settings(timezone=ZoneInfo("UTC"), inference={"detector_size": 320})
 BUDGET = daily_shares(CameraSettings(source="").items_per_day, detecting=True)
 A_DAY = {Reason.AUDIT: BUDGET[Reason.AUDIT], Reason.DOUBT: BUDGET[Reason.DOUBT], Reason.FAR: 1}
 """Far items seldom fill their share, and only some of them get their boxes checked."""
-TRAINING_FRAMES, YEARS, DEGRADED_RUNS = 30, 100, 200
-FAULT_SHARES = (0.5, 0.75, 1.0)
+TRAINING_FRAMES, YEARS, DEGRADED_RUNS = 30, 500, 200
+FAULT_SHARES = (0.5, 1.0)
+STEADY_DAYS = (14, 60)
+"""How long the version has been reviewed when the fault comes."""
 Chances = dict[Reason, float]
 
 
@@ -88,54 +88,38 @@ def review(detector: Detector, frames: Iterable[Example], a_day: int) -> dict[Re
     return corrected
 
 
-@cache
-def share_of(corrected: int, count: int) -> Share:
-    return wilson_share([True] * corrected + [False] * (count - corrected))
-
-
-def days_to_trip(days: Iterable[Chances], threshold: float, random: Random) -> int | None:
-    """The day, from 1, on which a new version first trips. The rate is looked at after every correction."""
-    learning = SETTINGS.learning
-    kept = {reason: min(LATEST_OF_A_REASON, round(count * learning.window / 86400)) for reason, count in A_DAY.items()}
-    window = {reason: deque(maxlen=count) for reason, count in kept.items()}
-    verdicts = [reason for reason, count in A_DAY.items() for _ in range(count)]
+def days_to_trip(days: Iterable[Chances], random: Random) -> int | None:
+    """The day, from 1, on which a new version first trips. The test is run after every correction."""
+    learning, verdicts = SETTINGS.learning, []
     for day, chances in enumerate(days, start=1):
-        for reason in verdicts:
-            window[reason].append(corrected := random.random() < chances[reason])
-            if corrected:
-                rate = overall_share(
-                    {reason: share_of(sum(seen), len(seen)) for reason, seen in window.items() if seen}
-                )
-                if clearly_above(rate, threshold, learning.min_verdicts):
-                    return day
+        for reason in (reason for reason, count in A_DAY.items() for _ in range(count)):
+            verdicts.append((reason, corrected := random.random() < chances[reason]))
+            enough = len(verdicts) >= learning.min_verdicts
+            if corrected and enough and drift_evidence(verdicts, learning.correction_threshold) >= 1:
+                return day
     return None
 
 
-def simulate(audit: float, doubt: float, threshold: float) -> list[str]:
+def simulate(audit: float, doubt: float) -> list[str]:
     random, steady = Random(0), {Reason.AUDIT: audit, Reason.DOUBT: doubt, Reason.FAR: (audit + doubt) / 2}
-    rate = overall_share({reason: share_of(round(1000 * chance), 1000) for reason, chance in steady.items()})
-    tripped = sum(days_to_trip([steady] * 365, threshold, random) is not None for _ in range(YEARS))
-    cells = [f"{rate.value:.0%}", f"{threshold:.0%}", f"{tripped} of {YEARS}"]
-    for fault in FAULT_SHARES:
+    tripped = sum(days_to_trip([steady] * 365, random) is not None for _ in range(YEARS))
+    cells = [f"{tripped} of {YEARS}"]
+    for fault, before in product(FAULT_SHARES, STEADY_DAYS):
         degraded = {reason: chance + (1 - chance) * fault for reason, chance in steady.items()}
-        # The fault comes when the window is full of sound verdicts, which is the slowest case.
-        runs = (days_to_trip([steady] * 14 + [degraded] * 90, threshold, random) or 999 for _ in range(DEGRADED_RUNS))
-        quantiles = np.quantile([day - 14 for day in runs if day > 14], [0.5, 0.9], method="higher")
-        cells.append("{} ({})".format(*(day if day <= 90 else "over 90" for day in quantiles)))
+        runs = (days_to_trip([steady] * before + [degraded] * 90, random) or 999 for _ in range(DEGRADED_RUNS))
+        days = np.array([day - before for day in runs if day > before])
+        cells.append(f"{np.median(days):.0f} ({np.mean(days <= 14):.0%})")
     return cells
 
 
 def main() -> None:
-    faults = " | ".join(f"Days, {share:.0%} spoilt" for share in FAULT_SHARES)
-    print(f"| Steady model | Audits corrected | Doubts corrected | Rate | Threshold | Years with a trip | {faults} |")
-    print("|---" * (6 + len(FAULT_SHARES)) + "|")
-    default = SETTINGS.learning.correction_threshold
-    for name, scene, other in (("Simulated car park", car_park, 0.3), ("campus.mp4", campus, 0.7)):
+    faults = [f"{share:.0%} spoilt after {days} days" for share, days in product(FAULT_SHARES, STEADY_DAYS)]
+    print(f"| Steady model | Audits corrected | Doubts corrected | Years with a trip | {' | '.join(faults)} |")
+    print("|---" * (4 + len(faults)) + "|")
+    for name, scene in (("Simulated car park", car_park), ("campus.mp4", campus)):
         examples, later, a_day = scene()
-        audits, doubts = map(wilson_share, review(trained_on(examples), later, a_day).values())
-        measured = [f"{share.value:.0%} of {share.count}" for share in (audits, doubts)]
-        for threshold in (default, other):
-            print("|", " | ".join([name, *measured, *simulate(audits.value, doubts.value, threshold)]), "|", flush=True)
+        audits, doubts = map(share_of, review(trained_on(examples), later, a_day).values())
+        print("|", " | ".join([name, str(audits), str(doubts), *simulate(audits.value, doubts.value)]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ from edgewatch.cli.tables import print_table
 from edgewatch.errors import EdgewatchError
 
 if TYPE_CHECKING:
-    from edgewatch.review.rate import Share
     from edgewatch.training.overview import Models, Version
 
 app = typer.Typer()
@@ -51,19 +50,15 @@ def list_command(
 def _print_camera(models: "Models") -> None:
     rate, training = models.rate, models.training
     print(f"{models.camera}: {model_name(models.live)} is live. Checked frames: {models.labels.frames}.")
-    print(f"Correction rate: {_share(rate.overall) if rate.overall else f'unknown. {rate.why_unknown}'}")
+    print(f"Correction rate: {rate.overall or f'unknown. {rate.why_unknown}'}")
     for reason, share in rate.by_reason.items():
-        print(f"  {reason}: {_share(share)}")
+        print(f"  {reason}: {share}")
     if rate.drifting:
-        print(f"Drifting: the rate has crossed its threshold of {rate.threshold:.0%}.")
+        print("Drifting: its boxes need fixing clearly more often than they should.")
     if training and not training.ended_at:
         print(f"Training: {training.stage} ({training.progress:.0%})")
     print_table([_row(version) for version in models.versions], "No versions yet.")
     print()
-
-
-def _share(share: "Share") -> str:
-    return f"{share.value:.0%} ({share.low:.0%} to {share.high:.0%}, from {share.count} verdicts)"
 
 
 def _row(version: "Version") -> dict[str, object]:

@@ -16,9 +16,9 @@ def _as_words(command: Any) -> Any:
 
 class LearningSettings(Section):
     correction_threshold: Fraction = 0.5
-    """A correction rate that is clearly above this raises a drift alert and starts retraining. 1 turns both off."""
+    """The share of corrections that the drift test expects of a model until it knows better. 1 turns the test off."""
     min_verdicts: int = Field(12, ge=1, le=100)
-    """How many new verdicts it takes before the correction rate may start a retraining or a rollback."""
+    """How many verdicts it takes before the correction rate is published, or starts a retraining or a rollback."""
     window: Seconds = Field(14 * _DAY, ge=60, le=366 * _DAY)
     """How far back verdicts count towards the correction rate."""
     cool_down: Seconds = Field(_DAY, le=366 * _DAY)

@@ -1,29 +1,28 @@
 """Which verdicts were corrections, and the correction rate that follows from them."""
 
 import threading
-from collections import Counter, defaultdict, deque
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from math import inf
+from typing import Any
 
 import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
-from edgewatch.config import Settings
 from edgewatch.core.geometry import to_pixels
 from edgewatch.core.types import FAULTS, Detections, Reason, Size, VerdictKind
 from edgewatch.review.labels import as_example
 from edgewatch.review.matching import match
-from edgewatch.review.rate import LATEST_OF_A_REASON, STRATA, Share, overall_share, shares_by_reason
+from edgewatch.review.rate import COUNTED_REASONS, Judged, Share, share_of
 from edgewatch.review.verdict_labels import confident_boxes
 from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.tables.learning import VersionRow
 from edgewatch.storage.database.tables.review import LabelRow, VerdictRow
 from edgewatch.storage.database.tables.watching import REASON_BITS, FrameRow, ItemRow
 from edgewatch.storage.media.files import Files
-from edgewatch.training.versions import camera_settings, guarded_classes, is_drifting, live_version, title
 
 _NUDGE_PIXELS = 4
 _MOST_VERDICTS = 2000
@@ -31,7 +30,7 @@ _MOST_POINTS = 200
 _MOST_REMEMBERED = 20_000
 _remembered: dict[str, frozenset[str]] = {}
 _remembering = threading.Lock()
-_REASONS_IN_ORDER = (*FAULTS, *STRATA, Reason.TEACH)
+_REASONS_IN_ORDER = (*FAULTS, *COUNTED_REASONS, Reason.TEACH)
 STOCK = 0
 """The stock detector's number among a camera's versions."""
 
@@ -49,6 +48,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class CorrectionRate:
+    """The share of a version's recent verdicts that were corrections."""
+
     overall: Share | None
     why_unknown: str | None
     audits: Share | None
@@ -56,11 +57,13 @@ class CorrectionRate:
     by_reason: dict[Reason, Share]
     threshold: float
     drifting: bool
-    """A drift alert has been raised, and neither a new version nor a lower rate has ended it."""
+    """A drift alert has been raised, and neither a new version nor later verdicts have ended it."""
 
 
 @dataclass(frozen=True)
 class RatePoint:
+    """A version's correction rate as it stood after one verdict."""
+
     time: datetime
     version: int
     overall: Share
@@ -81,25 +84,26 @@ def fixed_classes(answer: Detections, truth: Detections, size_wh: Size) -> froze
 
 
 def read_outcomes(
-    session: Session, files: Files, camera: str, since: datetime, version: int | None = None, latest: float = inf
+    session: Session, files: Files, camera: str, since: datetime, version: int | None = None, at_least: int = 0
 ) -> list[Outcome]:
-    """Oldest first, and only the `latest` of each reason. Only a verdict that checked a detector's boxes is one."""
+    """The verdicts that checked a detector's boxes, oldest first. Earlier ones than `since` fill up to `at_least`."""
     query = (
         select(LabelRow.id, VerdictRow.kind, VerdictRow.time, ItemRow.reason_bits, VersionRow.number)
         .join(VerdictRow, (LabelRow.verdict_id == VerdictRow.id) & (LabelRow.frame_id == VerdictRow.frame_id))
         .join(ItemRow, VerdictRow.item_id == ItemRow.id)
         .join(FrameRow, LabelRow.frame_id == FrameRow.id)
         .outerjoin(VersionRow, FrameRow.model == VersionRow.id)
-        .where(ItemRow.camera == camera, VerdictRow.time >= since, VerdictRow.undone_at.is_(None))
+        .where(ItemRow.camera == camera, VerdictRow.undone_at.is_(None))
         .where(FrameRow.detections.is_not(None))
         .order_by(VerdictRow.time.desc())
         .limit(_MOST_VERDICTS)
     )
-    counted, seen = [], Counter[Reason]()
+    counted: list[tuple[Any, Reason]] = []
     for row in session.execute(query).all():
+        if row.time < since and len(counted) >= at_least:
+            break
         reason = next((reason for reason in _REASONS_IN_ORDER if row.reason_bits & REASON_BITS[reason]), None)
-        if reason and reason not in FAULTS and version in (None, row.number or STOCK) and seen[reason] < latest:
-            seen[reason] += 1
+        if reason and reason not in FAULTS and version in (None, row.number or STOCK):
             counted.append((row, reason))
     fixed = _fixed_by(session, files, {row.id for row, _ in counted if row.kind != VerdictKind.RIGHT})
     return [
@@ -116,55 +120,32 @@ def _fixed_by(session: Session, files: Files, label_ids: set[str]) -> dict[str, 
         for some in batches(label_ids - _remembered.keys()):
             for label in session.scalars(query.where(LabelRow.id.in_(some))):
                 example, answer = as_example(files, label), Detections.from_rows(confident_boxes(label.frame))
-                _remembered[label.id] = fixed_classes(example.checked(answer), example.boxes, example.picture.size_wh)
+                _remembered[label.id] = fixed_classes(example.checked(answer), example.truth, example.picture.size_wh)
         return {label_id: _remembered[label_id] for label_id in label_ids & _remembered.keys()}
 
 
-def shares_of(outcomes: Iterable[Outcome], classes: Collection[str] | None = None) -> dict[Reason, Share]:
-    """With `classes`, corrections of other classes are overlooked."""
-    corrected = defaultdict(list)
-    for outcome in outcomes:
-        corrected[outcome.reason].append(any(classes is None or name in classes for name in outcome.fixed_classes))
-    return shares_by_reason(corrected)
+def judged(outcomes: Iterable[Outcome], classes: Collection[str] | None = None) -> Judged:
+    """The outcomes that count. With `classes`, corrections of other classes are overlooked."""
+    return [
+        (outcome.reason, any(classes is None or name in classes for name in outcome.fixed_classes))
+        for outcome in outcomes
+        if outcome.reason in COUNTED_REASONS
+    ]
 
 
-def window_outcomes(session: Session, files: Files, settings: Settings, camera: str, now: datetime) -> list[Outcome]:
-    """The recent verdicts on the live version: as many as the rate uses, and as it takes to act on it."""
-    live, since = live_version(session, camera), now - timedelta(seconds=settings.learning.window)
-    latest = max(LATEST_OF_A_REASON, settings.learning.min_verdicts)
-    return read_outcomes(session, files, camera, since, live.number if live else STOCK, latest)
+def corrected_share(outcomes: Sequence[Outcome], reasons: Collection[Reason] = COUNTED_REASONS) -> Share | None:
+    return share_of([bool(outcome.fixed_classes) for outcome in outcomes if outcome.reason in reasons])
 
 
-def correction_rate(session: Session, settings: Settings, camera: str, outcomes: Sequence[Outcome]) -> CorrectionRate:
-    """Of the `window_outcomes`."""
-    watching = camera_settings(session, settings, camera)
-    detecting = bool(watching.look_for or guarded_classes(session, camera, watching))
-    by_reason = shares_of(outcomes if detecting else [])
-    why_unknown = None
-    if (overall := overall_share(by_reason)) is None:
-        why_unknown = f"Nobody has recently checked the boxes of {title(live_version(session, camera))}."
-        if not detecting:
-            why_unknown = "No detector runs, because the camera has no classes to look for."
-        elif by_reason:
-            why_unknown = "Only frames that a person picked have been checked, and those do not count."
-    drifting = is_drifting(session, camera)
-    if (threshold := watching.correction_threshold) is None:
-        threshold = settings.learning.correction_threshold
-    return CorrectionRate(overall, why_unknown, by_reason.get(Reason.AUDIT), by_reason, threshold, drifting)
-
-
-def rate_history(session: Session, files: Files, settings: Settings, camera: str, since: datetime) -> list[RatePoint]:
+def rate_history(session: Session, files: Files, camera: str, since: datetime, window: timedelta) -> list[RatePoint]:
     """The rate of the version concerned, as it stood after each verdict. Many verdicts are thinned."""
-    window = timedelta(seconds=settings.learning.window)
-    outcomes = [o for o in read_outcomes(session, files, camera, since - window) if o.reason in STRATA]
+    outcomes = [o for o in read_outcomes(session, files, camera, since - window) if o.reason in COUNTED_REASONS]
     step, points = 1 + sum(outcome.time >= since for outcome in outcomes) // _MOST_POINTS, []
-    latest: dict[tuple[int, Reason], deque[Outcome]] = defaultdict(lambda: deque(maxlen=LATEST_OF_A_REASON))
+    by_version = defaultdict(list)
     for left, last in zip(reversed(range(len(outcomes))), outcomes, strict=True):
-        latest[last.version, last.reason].append(last)
+        (own := by_version[last.version]).append(last)
         if last.time >= since and left % step == 0:
-            shares = shares_of(
-                o for reason in STRATA for o in latest[last.version, reason] if o.time >= last.time - window
-            )
-            if overall := overall_share(shares):
-                points.append(RatePoint(last.time, last.version, overall, shares.get(Reason.AUDIT)))
+            recent = own[bisect_left(own, last.time - window, key=lambda outcome: outcome.time) :]
+            if overall := corrected_share(recent):
+                points.append(RatePoint(last.time, last.version, overall, corrected_share(recent, [Reason.AUDIT])))
     return points

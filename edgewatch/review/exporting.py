@@ -29,6 +29,8 @@ _VALIDATION_SHARE = 0.2
 
 @dataclass(frozen=True)
 class ExportedSet:
+    """The frames of an export that were checked for the same classes."""
+
     folder: str
     """Within the export: "." for the main set."""
     classes: list[str]
@@ -69,7 +71,7 @@ def write_sets(
 ) -> list[ExportedSet]:
     """Frames that were checked for the same classes make one set. The set with the most classes is the main one."""
     # A class with no box anywhere would only split the sets.
-    wanted = set(classes) or {name for example in examples for name in example.boxes.labels}
+    wanted = set(classes) or {name for example in examples for name in example.truth.labels}
     groups = defaultdict(list)
     for example in examples:
         if checked := example.classes & wanted if wanted else example.classes:
@@ -93,7 +95,7 @@ def _write_set(
         path = image_path(folder, f"{example.time:%Y%m%dT%H%M%SZ}_{example.id}.jpg", split)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(_checked_part(example))
-        boxes = example.boxes[np.isin(np.array(example.boxes.labels, str), classes)]
+        boxes = example.truth[np.isin(np.array(example.truth.labels, str), classes)]
         images.append(LabelledImage(path, boxes, tuple(classes), split, example.picture.size_wh, example.time))
     write(folder, images, classes)
 
@@ -104,7 +106,7 @@ def _checked_part(example: Example) -> bytes:
     if WHOLE_FRAME in example.areas and not example.left_out:
         return picture.files.get(picture.key) if isinstance(picture, StoredPicture) else encode_jpeg(picture.bgr(), 95)
     checked = np.zeros(picture.size_wh[::-1], bool)
-    for boxes, value in ((example.areas, True), (example.left_out, False), (example.boxes.xyxy, True)):
+    for boxes, value in ((example.areas, True), (example.left_out, False), (example.truth.xyxy, True)):
         for left, top, right, bottom in to_pixels(boxes, picture.size_wh).round().astype(int):
             checked[top:bottom, left:right] = value
     return encode_jpeg(np.where(checked[..., None], picture.bgr(), np.uint8(_GREY)), 95)

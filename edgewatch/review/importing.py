@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import compress, product
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,15 @@ from sqlalchemy.orm import Session
 from edgewatch.analysis.novelty.conditions import Calendar
 from edgewatch.config import Settings
 from edgewatch.config.base import camera_name
+from edgewatch.core.geometry import box_areas
 from edgewatch.core.pictures import encode_jpeg
 from edgewatch.core.types import WHOLE_FRAME, Box, Detections
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.datasets.formats import LabelledImage, read_labels, unpacked
 from edgewatch.errors import EdgewatchError
+from edgewatch.review.classes import MOST_CLASSES, speller
 from edgewatch.review.matching import match
-from edgewatch.review.verdict_labels import area_without
-from edgewatch.review.verdicts import MOST_CLASSES
+from edgewatch.review.verdict_labels import Check, area_without
 from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
 from edgewatch.sources.images import read_image
 from edgewatch.storage.database.batching import batches
@@ -43,6 +45,8 @@ _GLIMPSE_WH = (64, 36)
 
 @dataclass
 class Imported:
+    """The tally of an import."""
+
     classes: list[str]
     added: int = 0
     changed: int = 0
@@ -75,36 +79,48 @@ def import_labels(store: Store, settings: Settings, camera: str, path: Path, pro
         images = [image for image in labels.images if image.boxes is not None]
         if not images or not labels.classes:
             raise EdgewatchError(f"{path} lists no {'classes' if images else 'images'}.")
-        result = Imported(list(labels.classes), unlabelled=len(labels.images) - len(images))
-        frames = _store_pictures(store, settings, camera, result, progress(images))
+        result = Imported([], unlabelled=len(labels.images) - len(images))
+        frames = _store_pictures(store, settings, camera, result, labels.classes, progress(images))
     with store.writing() as session:
         add_classes(session, row := ensure_camera(session, camera), result.classes)
     # Short transactions leave the database to the daemon in between. Repeating the import finishes an interrupted one.
     for batch in batches(frames):
         with store.writing() as session:
-            for frame, image in batch:
+            for frame, check, exported in batch:
                 frame.view_id = row.view_id
-                _add_label(session, frame, image, result)
+                _add_label(session, frame, check, exported, result)
     return result
 
 
 def _store_pictures(
-    store: Store, settings: Settings, camera: str, result: Imported, images: Iterable[LabelledImage]
-) -> list[tuple[FrameRow, LabelledImage]]:
+    store: Store,
+    settings: Settings,
+    camera: str,
+    result: Imported,
+    classes: Iterable[str],
+    images: Iterable[LabelledImage],
+) -> list[tuple[FrameRow, Check, bool]]:
+    """Gives each picture once: its frame, all that was checked in it, and whether it came from an export."""
     with store.reading() as session:
-        watching = effective_settings(session.get(CameraRow, camera) or CameraRow(configured={}, edited={}))
+        row = session.get(CameraRow, camera) or CameraRow(configured={}, edited={}, status={})
+        watching, spell = effective_settings(row), speller(row)
+        result.classes = list(dict.fromkeys(map(spell, classes)))
         if len({*result.classes, *watching.look_for}) > MOST_CLASSES:
             raise EdgewatchError(f"A camera can look for {MOST_CLASSES} classes, and these labels would make it more.")
         known = set(session.scalars(select(FrameRow.id).where(FrameRow.camera == camera)))
-    frames: dict[str, tuple[FrameRow, LabelledImage]] = {}
+    frames: dict[str, tuple[FrameRow, Check, bool]] = {}
     try:
         for image in images:
             frame = FrameRow(id=_frame_id(camera, image.path, known), camera=camera)
-            if frame.id not in known:
+            check = _check_of(image).spelled(spell)
+            if frame.id in frames:
+                frame, earlier, _ = frames[frame.id]
+                check = _merged(earlier, check)
+            elif frame.id not in known:
                 stated = time_in_name(image.path) or time_in_exif(image.path) or image.time
                 result.undated += stated is None
                 _fill_frame(store, settings, frame, replace(image, time=stated), watching.indoor)
-            frames[frame.id] = frame, image
+            frames[frame.id] = frame, check, frame.id in image.path.name
     except BaseException:
         for frame_id in frames.keys() - known:
             store.files.delete(frame_key(frame_id))
@@ -140,28 +156,48 @@ def _fill_frame(store: Store, settings: Settings, frame: FrameRow, image: Labell
     frame.image = store.files.put(frame_key(frame.id), encode_jpeg(picture.bgr(), 95))
 
 
-def _add_label(session: Session, frame: FrameRow, image: LabelledImage, result: Imported) -> None:
+def _check_of(image: LabelledImage) -> Check:
     assert image.boxes is not None
     boxes = [{"label": row["label"], "xyxy": row["xyxy"]} for row in image.boxes.to_rows()]
-    classes, areas = list(image.classes), _checked_areas(image.crowds)
+    return Check(None, boxes, list(image.classes), _checked_areas(image.crowds))
+
+
+def _merged(first: Check, second: Check) -> Check:
+    """Two labellings of one picture as one: every thing that either boxed, in the areas that both checked."""
+    boxes, more = first.boxes or [], second.boxes or []
+    is_new = match(Detections.from_rows(more), Detections.from_rows(boxes)) < 0
+    pairs = product(first.areas or [], second.areas or [])
+    shared: list[Any] = [(*map(max, a[:2], b[:2]), *map(min, a[2:], b[2:])) for a, b in pairs]
+    areas = first.areas if _same_areas(first.areas, second.areas) else list(compress(shared, box_areas(shared)))
+    return Check(None, [*boxes, *compress(more, is_new)], [*(first.classes or []), *(second.classes or [])], areas)
+
+
+def _add_label(session: Session, frame: FrameRow, check: Check, exported: bool, result: Imported) -> None:
+    new_boxes, own_classes = len(check.boxes or []), set(check.classes or [])
     if session.get(FrameRow, frame.id) is None:
         session.add(frame)
     if earlier := standing_label(session, frame):
-        if frame.id in image.path.name:
+        if exported:
             # The export hid the rest of this frame.
-            areas = earlier.areas
-        if np.shape(areas) == np.shape(earlier.areas) and np.allclose(areas, earlier.areas):
-            boxes += [box for box in earlier.boxes if box["label"] not in classes]
-            classes += [name for name in earlier.classes if name not in classes]
-            if set(classes) == set(earlier.classes) and _same_boxes(boxes, earlier.boxes):
-                result.unchanged += 1
-                return
+            check = replace(check, areas=earlier.areas)
+        if not own_classes.issuperset(earlier.classes):
+            others = [box for box in earlier.boxes if box["label"] not in own_classes]
+            check = _merged(Check(None, others, earlier.classes, earlier.areas), check)
+        same_scope = own_classes.issubset(earlier.classes) and _same_areas(check.areas, earlier.areas)
+        if same_scope and _same_boxes(check.boxes or [], earlier.boxes):
+            result.unchanged += 1
+            return
         earlier.withdrawn_at = utc_now()
         result.changed += 1
     else:
         result.added += 1
-    result.boxes += len(image.boxes)
-    session.add(LabelRow(frame_id=frame.id, boxes=boxes, classes=classes, areas=areas))
+    result.boxes += new_boxes
+    classes = list(dict.fromkeys(check.classes or []))
+    session.add(LabelRow(frame_id=frame.id, boxes=check.boxes, classes=classes, areas=check.areas))
+
+
+def _same_areas(first: Any, second: Any) -> bool:
+    return np.shape(first) == np.shape(second) and np.allclose(first, second)
 
 
 def _checked_areas(crowds: Sequence[Box]) -> list[Any]:

@@ -1,93 +1,90 @@
-"""The correction rate's statistics: no store and no clock.
+"""The statistics of corrections: the plain share, the drift test, and the comparison of two versions.
 
-Reasons differ in how often even a sound model's answer needs fixing, so a pooled share would follow the mix of the
-queue. The rate is instead the share that a queue with a fixed mix would show.
+Doubtful items need fixing far more often than audits even under a sound model, so both tests compare each reason with
+itself. A change in the mix of the queue then moves the share, but trips neither.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import hypot, sqrt
-from typing import NamedTuple
+from math import sqrt
+
+import numpy as np
+from pydantic import computed_field
 
 from edgewatch.core.types import Reason
 
-Z = 1.96
-"""Intervals are 95%."""
-LATEST_OF_A_REASON = 40
-"""Older verdicts add little certainty, and would slow the rate down for someone who reviews a lot."""
-ENOUGH_OF_A_REASON = 5
+COUNTED_REASONS = (Reason.AUDIT, Reason.DOUBT, Reason.RULE, Reason.FAR)
+"""An item with several counts under the first. Picked frames are left out: people pick those that look wrong."""
+DRIFT_HISTORY = 500
+"""How many of a version's latest verdicts the drift test reads."""
 
+Judged = Sequence[tuple[Reason, bool]]
+"""Each verdict's reason and whether it was a correction, oldest first."""
 
-class _Stratum(NamedTuple):
-    weight: float
-    usual: float
-    """The share corrected under a sound model. It only stands in for a reason that has too few verdicts."""
-
-
-# An item with several reasons counts under the first. Frames that a person picked are missing on purpose: people pick
-# the ones that they can see are wrong.
-STRATA = {
-    Reason.AUDIT: _Stratum(0.45, 0.15),
-    Reason.DOUBT: _Stratum(0.3, 0.55),
-    Reason.RULE: _Stratum(0.1, 0.15),
-    Reason.FAR: _Stratum(0.15, 0.35),
-}
+_Z_95 = 1.96
+_Z_WORSE = 3.0
+"""Far stricter than 95%, because versions are compared again after every verdict."""
+_THRESHOLD_VERDICTS = 20
+"""The threshold stands in for a reason's usual share with the weight of this many verdicts."""
+_LOG_ODDS_FROM_START, _LOG_ODDS_LATER = 4.8, 11.0
+"""What trips the drift test. A version has one start, but chance may begin a run at any later verdict."""
 
 
 @dataclass(frozen=True)
 class Share:
+    """The share of some verdicts that were corrections, with its 95% Wilson interval."""
+
     value: float
     low: float
     high: float
     count: int
     """The verdicts behind it."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def corrected(self) -> int:
+        """How many of them were corrections."""
+        return round(self.value * self.count)
 
-def wilson_share(corrected: Sequence[bool]) -> Share:
-    count = len(corrected)
-    value, pull = sum(corrected) / count, Z**2 / count
+    def __str__(self) -> str:
+        return f"{self.corrected} of {self.count} ({self.value:.0%})"
+
+
+def share_of(corrected: Sequence[bool]) -> Share | None:
+    if not (count := len(corrected)):
+        return None
+    value, pull = sum(corrected) / count, _Z_95**2 / count
     centre = (value + pull / 2) / (1 + pull)
     half = sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
-    return Share(value, _clip(min(value, centre - half)), _clip(max(value, centre + half)), count)
+    return Share(value, max(0.0, min(value, centre - half)), min(1.0, max(value, centre + half)), count)
 
 
-def shares_by_reason(corrected: Mapping[Reason, Sequence[bool]]) -> dict[Reason, Share]:
-    """Each reason's outcomes come oldest first."""
-    return {reason: wilson_share(outcomes[-LATEST_OF_A_REASON:]) for reason, outcomes in corrected.items() if outcomes}
+def drift_evidence(verdicts: Judged, threshold: float) -> float:
+    """How strongly one version's verdicts show drift: 0 for not at all, and 1 or more for an alert.
 
-
-def overall_share(by_reason: Mapping[Reason, Share]) -> Share | None:
-    """The mean of the reasons' shares at fixed weights, with their Wilson intervals combined (Zou and Donner's MOVER).
-
-    What a reason lacks in verdicts is filled in as having lost as many of its usually right answers as the rest.
+    It is a CUSUM test. For each verdict, it takes the odds that from there on half of the answers that used to be right
+    have been wrong. What used to be is the share of each reason before that verdict, starting from `threshold`.
     """
-    if not (seen := [(STRATA[reason], share) for reason, share in by_reason.items() if reason in STRATA]):
-        return None
-    usual = sum(stratum.weight * stratum.usual for stratum in STRATA.values())
-    terms = [(of.weight * min(1, share.count / ENOUGH_OF_A_REASON), of.usual, share) for of, share in seen]
-    stretch = (1 - usual) / sum(weight * (1 - expected) for weight, expected, _ in terms)
-    terms = [(weight * stretch, expected, share) for weight, expected, share in terms]
-    value = usual + sum(weight * (share.value - expected) for weight, expected, share in terms)
-    below = hypot(*(weight * (share.value - share.low) for weight, _, share in terms))
-    above = hypot(*(weight * (share.high - share.value) for weight, _, share in terms))
-    count = sum(share.count for _, share in seen)
-    return Share(_clip(value), _clip(value - below), _clip(_clip(value) + above), count)
+    if not (verdicts := verdicts[-DRIFT_HISTORY:]) or threshold >= 1:
+        return 0.0
+    seen = np.eye(len(COUNTED_REASONS))[[COUNTED_REASONS.index(reason) for reason, _ in verdicts]]
+    fixed = seen * np.array([corrected for _, corrected in verdicts])[:, None]
+    seen_before, fixed_before = seen.cumsum(axis=0) - seen, fixed.cumsum(axis=0) - fixed
+    usual = (fixed_before + _THRESHOLD_VERDICTS * max(threshold, 0.01)) / (seen_before + _THRESHOLD_VERDICTS)
+    # Spoilt so, a correction is (1 + usual) / (2 usual) times as likely as before, and a right answer half as likely.
+    log_odds = ((fixed.sum(axis=0) - fixed_before) * np.log(1 + 1 / usual)).sum(axis=1)
+    log_odds -= np.log(2) * np.arange(len(verdicts), 0, -1)
+    return float(max(0, log_odds[0] / _LOG_ODDS_FROM_START, log_odds.max() / _LOG_ODDS_LATER))
 
 
-def clearly_above(share: Share | None, threshold: float, min_verdicts: int) -> bool:
-    """The whole interval must clear the threshold, since a rate that is looked at daily strays across by chance."""
-    return share is not None and share.count >= min_verdicts and share.low > threshold
-
-
-def clearly_worse(new: Mapping[Reason, Share], old: Mapping[Reason, Share], min_verdicts: int) -> bool:
-    """Compares two versions on the reasons that both have enough verdicts for."""
-    both = [r for r in STRATA if r in new and r in old and min(new[r].count, old[r].count) >= ENOUGH_OF_A_REASON]
-    after, before = (overall_share({reason: shares[reason] for reason in both}) for shares in (new, old))
-    if after is None or before is None or after.count < min_verdicts:
-        return False
-    # Intervals that do not overlap: a stricter test than 95%, as one that is repeated after every verdict must be.
-    return after.low > before.high
-
-
-def _clip(value: float) -> float:
-    return min(1.0, max(0.0, value))
+def clearly_worse(new: Judged, old: Judged) -> bool:
+    """Whether `new` has more corrections than `old` within the same reasons, by the Mantel-Haenszel test."""
+    excess = variance = 0.0
+    for reason in COUNTED_REASONS:
+        after, before = ([fixed for of, fixed in verdicts if of == reason] for verdicts in (new, old))
+        if after and before:
+            count = len(after) + len(before)
+            pooled = (sum(after) + sum(before)) / count
+            excess += sum(after) - pooled * len(after)
+            variance += pooled * (1 - pooled) * len(after) * len(before) / (count - 1)
+    return variance > 0 and excess > _Z_WORSE * sqrt(variance)

@@ -1,9 +1,11 @@
 """What each kind of verdict says about a frame: which boxes, for which classes, in which areas."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
-from edgewatch.core.geometry import Outline, box_areas, inside, intersections, iou
+from edgewatch.core.geometry import Outline, as_boxes, box_areas, centres, in_any_box, inside, intersections, iou
 from edgewatch.core.types import Box
 from edgewatch.storage.database.tables.watching import FrameRow
 
@@ -24,6 +26,10 @@ class Check:
     classes: list[str] | None = None
     areas: list[Box] | None = None
 
+    def spelled(self, spell: Callable[[str], str]) -> "Check":
+        boxes = self.boxes and [box | {"label": spell(box["label"])} for box in self.boxes]
+        return replace(self, boxes=boxes, classes=self.classes and list(map(spell, self.classes)))
+
 
 def confident_boxes(frame: FrameRow) -> list[LabelledBox]:
     rows = [row for row in frame.detections or [] if row["confidence"] >= (frame.cut or 0)]
@@ -31,10 +37,13 @@ def confident_boxes(frame: FrameRow) -> list[LabelledBox]:
 
 
 def completed(check: Check, default: Check) -> Check:
-    """A class that has a box was checked, whether or not the person said so."""
+    """A class that has a box was checked, whether or not the person said so. Boxes outside a marked part were not."""
     boxes = check.boxes if check.boxes is not None else default.boxes or []
     classes = check.classes if check.classes is not None else default.classes or []
     classes = list(dict.fromkeys(classes + [box["label"] for box in boxes]))
+    if check.areas:
+        within = in_any_box(centres(as_boxes([box["xyxy"] for box in boxes])), check.areas)
+        boxes = list(compress(boxes, within))
     return replace(check, boxes=boxes, classes=classes, areas=check.areas or default.areas)
 
 

@@ -10,6 +10,7 @@ from edgewatch.config import CameraSettings, RuleSettings
 from edgewatch.core.types import Box, VerdictKind
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.errors import EdgewatchError
+from edgewatch.review.classes import MOST_CLASSES, speller
 from edgewatch.review.verdict_labels import Check, completed, confident_boxes, nothing_there, things_of_rule
 from edgewatch.storage.database.cameras import add_classes, effective_settings, get_camera, tell_runner
 from edgewatch.storage.database.commands import Command, send
@@ -19,9 +20,7 @@ from edgewatch.storage.database.tables.review import LabelRow, VerdictRow
 from edgewatch.storage.database.tables.watching import CameraRow, FrameRow, ItemRow, ItemState, RuleRow
 from edgewatch.storage.errors import ConflictError, NotFoundError
 
-__all__ = ["MOST_CLASSES", "Check", "frame_of", "give_verdict", "undo_verdict"]
-
-MOST_CLASSES = 200
+__all__ = ["Check", "frame_of", "give_verdict", "undo_verdict"]
 
 
 def give_verdict(
@@ -46,7 +45,10 @@ def give_verdict(
     frames = [frame_of(item, check.frame_id) for check in checks] if item.frames else []
     camera = get_camera(session, item.camera)
     session.refresh(camera, with_for_update={"key_share": True})
-    settings = effective_settings(camera)
+    settings, spell = effective_settings(camera), speller(camera)
+    checks = [check.spelled(spell) for check in checks]
+    if rule and rule.label:
+        rule = rule.model_copy(update={"label": spell(rule.label)})
 
     verdict = VerdictRow(item=item, frame_id=frames[0].id if frames else None, kind=kind, user=user, time=utc_now())
     session.add(verdict)
@@ -115,7 +117,7 @@ def _checked(
     camera: CameraSettings,
     questioned: LabelRow | None,
 ) -> list[Check]:
-    if kind == VerdictKind.NORMAL or not frames:
+    if kind in (VerdictKind.NORMAL, VerdictKind.SEEN) or not frames:
         return []
     if kind == VerdictKind.NOTHING:
         if questioned:

@@ -1,4 +1,4 @@
-"""What follows from a camera's correction rate: a drift alert, a retraining, a rollback."""
+"""A camera's correction rate, and what follows from its corrections: a drift alert, a retraining, a rollback."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -7,22 +7,18 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from edgewatch.config import Settings
-from edgewatch.review.corrections import (
-    STOCK,
-    CorrectionRate,
-    Outcome,
-    correction_rate,
-    read_outcomes,
-    shares_of,
-    window_outcomes,
-)
-from edgewatch.review.rate import LATEST_OF_A_REASON, STRATA, clearly_above, clearly_worse
+from edgewatch.core.types import Reason
+from edgewatch.review.corrections import STOCK, CorrectionRate, Outcome, corrected_share, judged, read_outcomes
+from edgewatch.review.rate import COUNTED_REASONS, DRIFT_HISTORY, clearly_worse, drift_evidence
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.learning import EventKind, TrainingRow, Trigger, VersionRow
 from edgewatch.storage.media.files import Files
 from edgewatch.training.trainings import request_training
 from edgewatch.training.versions import (
+    camera_settings,
     fallback_of,
+    guarded_classes,
+    is_drifting,
     latest_event,
     live_version,
     locked_camera,
@@ -31,44 +27,66 @@ from edgewatch.training.versions import (
     title,
 )
 
+_RECOVERED_EVIDENCE = 0.5
+"""Well under the 1 that raises the alert, so that it does not come and go with every verdict."""
+
+
+def correction_rate(session: Session, files: Files, settings: Settings, camera: str, now: datetime) -> CorrectionRate:
+    """The live version's rate over `learning.window`."""
+    watching, live = camera_settings(session, settings, camera), live_version(session, camera)
+    detecting = bool(watching.look_for or guarded_classes(session, camera, watching))
+    since = now - timedelta(seconds=settings.learning.window)
+    outcomes = read_outcomes(session, files, camera, since, live.number if live else STOCK) if detecting else []
+    by_reason = {reason: share for reason in Reason if (share := corrected_share(outcomes, [reason]))}
+    why_unknown = None
+    if (overall := corrected_share(outcomes)) is None:
+        why_unknown = f"Nobody has recently checked the boxes of {title(live)}."
+        if not detecting:
+            why_unknown = "No detector runs, because the camera has no classes to look for."
+        elif by_reason:
+            why_unknown = "Only frames that a person picked have been checked, and those do not count."
+    if (threshold := watching.correction_threshold) is None:
+        threshold = settings.learning.correction_threshold
+    drifting = is_drifting(session, camera)
+    return CorrectionRate(overall, why_unknown, by_reason.get(Reason.AUDIT), by_reason, threshold, drifting)
+
 
 def follow_rate(store: Store, settings: Settings, camera: str, now: datetime) -> CorrectionRate:
-    """Safe to repeat: what has been done is read from the store."""
-    learning = settings.learning
+    """Runs the drift test and acts on it. It is safe to repeat: what has been done is read from the store."""
+    since = now - timedelta(seconds=settings.learning.window)
     with store.reading() as session:
-        live = live_version(session, camera)
-        outcomes = window_outcomes(session, store.files, settings, camera, now)
-        rate = correction_rate(session, settings, camera, outcomes)
+        live, rate = live_version(session, camera), correction_rate(session, store.files, settings, camera, now)
         # After a rollback, the verdicts that once replaced this version must not replace it again.
         change = latest_event(session, camera, EventKind.PROMOTED, EventKind.ROLLED_BACK)
-        fresh = [o for o in outcomes if o.reason in STRATA and (change is None or o.time > change.time)]
-        crossed = len(fresh) >= learning.min_verdicts and clearly_above(
-            rate.overall, rate.threshold, learning.min_verdicts
-        )
+        history = read_outcomes(session, store.files, camera, since, live.number if live else STOCK, DRIFT_HISTORY)
+        history = [o for o in history if o.reason in COUNTED_REASONS and (change is None or o.time > change.time)]
+        fresh = [outcome for outcome in history if outcome.time >= since]
+        evidence = drift_evidence(judged(history), rate.threshold) if rate.overall else 0.0
+        crossed = len(fresh) >= settings.learning.min_verdicts and evidence >= 1
         alert = crossed and not rate.drifting
         retrain = crossed and _training_is_due(session, settings, camera, fresh, now)
-        recovered = rate.drifting and (rate.overall is None or rate.overall.value < rate.threshold)
+        recovered = rate.drifting and evidence < _RECOVERED_EVIDENCE
         worse = live is not None and _is_worse(session, store.files, settings, live, fresh, now)
     if not (alert or retrain or recovered or worse):
         return rate
 
     with store.writing() as session:
         if locked_camera(session, camera).live_version == (live.id if live else None):
-            if alert and (share := rate.overall):
+            if alert:
                 message = (
-                    f"The correction rate of {title(live)} is {share.value:.0%} ({share.low:.0%} to {share.high:.0%}, "
-                    f"from {share.count} verdicts), above the threshold of {rate.threshold:.0%}."
+                    f"The boxes of {title(live)} need fixing clearly more often than they should. "
+                    f"Its correction rate is {rate.overall}."
                 )
                 record_event(session, camera, EventKind.DRIFT, live, message)
             if recovered:
-                message = f"The correction rate of {title(live)} is no longer above the threshold."
+                message = f"The latest verdicts on {title(live)} no longer show drift."
                 record_event(session, camera, EventKind.RECOVERED, live, message)
             if retrain:
                 request_training(session, camera, Trigger.CORRECTION_RATE)
             if worse:
                 roll_back(session, camera, why="Its answers needed fixing clearly more often.")
     with store.reading() as session:
-        return correction_rate(session, settings, camera, window_outcomes(session, store.files, settings, camera, now))
+        return correction_rate(session, store.files, settings, camera, now)
 
 
 def _training_is_due(
@@ -95,5 +113,5 @@ def _is_worse(
     earlier = fallback_of(session, live)
     classes = {*live.classes, *(earlier.classes if earlier else ())}
     number = earlier.number if earlier else STOCK
-    before = read_outcomes(session, files, live.camera, live.promoted_at - window, number, LATEST_OF_A_REASON)
-    return clearly_worse(shares_of(outcomes, classes), shares_of(before, classes), settings.learning.min_verdicts)
+    before = read_outcomes(session, files, live.camera, live.promoted_at - window, number)
+    return clearly_worse(judged(outcomes, classes), judged(before, classes))

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import Settings
 from edgewatch.core.wall_clock import utc_now
-from edgewatch.review.corrections import STOCK, CorrectionRate, correction_rate, window_outcomes
+from edgewatch.review.corrections import STOCK, CorrectionRate
 from edgewatch.storage.database.tables.learning import (
     EventKind,
     ModelEventRow,
@@ -22,6 +22,7 @@ from edgewatch.storage.database.tables.learning import (
 from edgewatch.storage.database.tables.review import LabelRow
 from edgewatch.storage.database.tables.watching import FrameRow
 from edgewatch.storage.media.files import Files
+from edgewatch.training.drift import correction_rate
 from edgewatch.training.gate import GateReport
 from edgewatch.training.trainings import is_abandoned, latest_training
 from edgewatch.training.versions import camera_settings, fallback_of, list_versions, live_version, title, version_by_id
@@ -126,7 +127,7 @@ def describe_models(session: Session, files: Files, settings: Settings, camera: 
         rolls_back_to=_number(fallback_of(session, live)) if live else None,
         look_for=watching.look_for,
         crop_changed=live is not None and tuple(live.crop) != watching.crop,
-        rate=correction_rate(session, settings, camera, window_outcomes(session, files, settings, camera, utc_now())),
+        rate=correction_rate(session, files, settings, camera, utc_now()),
         labels=_count_labels(session, camera, versions[0].created_at if versions else None),
         training=describe_training(training) if training else None,
         versions=[describe_version(session, version) for version in versions],

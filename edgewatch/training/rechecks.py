@@ -8,12 +8,11 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import Settings
 from edgewatch.core.geometry import from_crop
-from edgewatch.core.types import Box, Reason
-from edgewatch.core.wall_clock import utc_now
-from edgewatch.storage.database.cameras import CameraStatus, get_camera
+from edgewatch.core.types import Box
+from edgewatch.review.queueing import queue_frame
 from edgewatch.storage.database.tables.learning import RecheckRow
 from edgewatch.storage.database.tables.review import LabelRow
-from edgewatch.storage.database.tables.watching import REASON_BITS, FrameRow, ItemRow, ItemState
+from edgewatch.storage.database.tables.watching import FrameRow, ItemRow, ItemState
 from edgewatch.training.suspects import Suspect
 
 MOST_A_TRAINING = 10
@@ -31,8 +30,6 @@ def send_back(session: Session, settings: Settings, camera: str, crop: Box, susp
     by_label = defaultdict(list)
     for suspect in suspects:
         by_label[suspect.example_id].append(suspect)
-    # The camera's own clock puts them at the top of its list.
-    now = CameraStatus(**get_camera(session, camera).status).sample_time or utc_now()
     queued = 0
     for label_id, found in by_label.items():
         label = session.get_one(LabelRow, label_id)
@@ -41,11 +38,8 @@ def send_back(session: Session, settings: Settings, camera: str, crop: Box, susp
         regions = [{"xyxy": box, "novelty": 0.0} for box in from_crop([s.xyxy for s in found], crop).tolist()]
         frame = FrameRow(**{name: getattr(label.frame, name) for name in _COPIED}, regions=regions)
         frame.classes = label.classes
-        item = ItemRow(camera=camera, time=now, last_seen=now, day=now.astimezone(settings.timezone).date())
-        item.reason_bits, item.frames = REASON_BITS[Reason.TEACH], [frame]
-        item.details = {"label_id": label.id, "message": " ".join(dict.fromkeys(s.message for s in found))}
-        session.add(item)
-        session.flush()
+        message = " ".join(dict.fromkeys(suspect.message for suspect in found))
+        item = queue_frame(session, frame, settings.timezone, message, label_id=label.id)
         session.add(RecheckRow(image=frame.image, item_id=item.id))
         queued += 1
     return queued

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import func, select, update
@@ -23,6 +23,8 @@ _REFRESH_SECONDS = 900
 
 @dataclass(frozen=True)
 class ModelEvent:
+    """An entry of a camera's model history that is still to be published."""
+
     id: str
     camera: str
     time: datetime
@@ -33,7 +35,10 @@ class ModelEvent:
 
 @dataclass(frozen=True)
 class LearningReport:
+    """What the daemon publishes of its cameras' models."""
+
     rates: dict[str, CorrectionRate]
+    """A rate from fewer than `min_verdicts` is unknown here, since automations act on the bare number."""
     versions: dict[str, int]
     """The live version's number by camera, 0 for the stock detector."""
     events: list[ModelEvent]
@@ -41,6 +46,8 @@ class LearningReport:
 
 
 class LearningSupervisor:
+    """Follows the verdicts on a runner's cameras, and runs their trainings."""
+
     def __init__(self, store: Store, settings: Settings, camera_names: Collection[str]) -> None:
         self._store, self._settings, self._cameras = store, settings, list(camera_names)
         self._trainer = Trainer(store, settings, self._cameras)
@@ -59,7 +66,10 @@ class LearningSupervisor:
         with self._store.reading() as session:
             due = self._due(session)
         for camera, revision in due.items():
-            self._rates[camera] = follow_rate(self._store, self._settings, camera, utc_now())
+            rate = follow_rate(self._store, self._settings, camera, utc_now())
+            if not rate.overall or rate.overall.count < self._settings.learning.min_verdicts:
+                rate = replace(rate, overall=None, audits=None, by_reason={})
+            self._rates[camera] = rate
             self._judged[camera] = revision, time.monotonic()
         self._trainer.tick()
         with self._store.reading() as session:

@@ -4,11 +4,12 @@ import pytest
 
 from edgewatch.core.types import Reason, VerdictKind
 from edgewatch.core.wall_clock import utc_now
-from edgewatch.review.corrections import correction_rate, fixed_classes, rate_history, window_outcomes
-from edgewatch.review.verdicts import undo_verdict
+from edgewatch.review.corrections import fixed_classes, rate_history
+from edgewatch.review.verdicts import Check, give_verdict, undo_verdict
 from edgewatch.storage.database.cameras import ensure_camera
+from edgewatch.training.drift import correction_rate
 from tests.support.learning import CAR, PERSON, add_version, boxes_of, review
-from tests.support.review import detection
+from tests.support.review import add_item, detection
 
 TINY = (0.5, 0.5, 0.505, 0.51)
 
@@ -19,8 +20,7 @@ def moved(box, by):
 
 def rate_of(store, settings, days_later=0):
     with store.reading() as session:
-        outcomes = window_outcomes(session, store.files, settings, "yard", utc_now() + timedelta(days=days_later))
-        return correction_rate(session, settings, "yard", outcomes)
+        return correction_rate(session, store.files, settings, "yard", utc_now() + timedelta(days=days_later))
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,25 @@ def test_the_rate_by_reason_and_of_audits(store, settings):
     assert rate.audits == rate.by_reason["audit"]
 
 
+def test_the_rate_is_the_plain_share(store, settings):
+    review(store, reason=Reason.DOUBT)
+    assert str(rate_of(store, settings).overall) == "0 of 1 (0%)"
+    review(store, 25, reason=Reason.DOUBT)
+    review(store, 14, reason=Reason.DOUBT, truth={})
+    review(store, kind=VerdictKind.SEEN)
+    assert str(rate_of(store, settings).overall) == "14 of 40 (35%)"
+
+
+def test_marking_a_part_with_no_box_changed_is_no_correction(store, settings):
+    review(store)
+    found = [detection("car", CAR), detection("car", PERSON)]
+    item_id = add_item(store, reasons=[Reason.AUDIT], detections=found)
+    with store.writing() as session:
+        check = Check(boxes=[{"label": "car", "xyxy": box["xyxy"]} for box in found], areas=[(0, 0, 0.5, 1)])
+        give_verdict(session, item_id, VerdictKind.CORRECTED, "ada", checks=[check])
+    assert str(rate_of(store, settings).overall) == "0 of 2 (0%)"
+
+
 def test_each_version_has_its_own_rate_and_an_undone_verdict_counts_for_none(store, settings):
     review(store, 2, truth={})
     version = add_version(store)
@@ -78,6 +97,6 @@ def test_each_version_has_its_own_rate_and_an_undone_verdict_counts_for_none(sto
     undone = review(store, truth={}, model=version.id)
     with store.writing() as session:
         undo_verdict(session, undone.id, "ada")
-        points = rate_history(session, store.files, settings, "yard", utc_now() - timedelta(days=1))
+        points = rate_history(session, store.files, "yard", utc_now() - timedelta(days=1), timedelta(days=14))
     assert (rate_of(store, settings).audits.value, rate_of(store, settings).audits.count) == (0, 1)
     assert [(p.version, p.audits.value, p.audits.count) for p in points] == [(0, 1, 1), (0, 1, 2), (0, 1, 3), (1, 0, 1)]

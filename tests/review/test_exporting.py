@@ -6,6 +6,7 @@ from edgewatch.datasets.formats import read_labels
 from edgewatch.errors import EdgewatchError
 from edgewatch.review.exporting import export_labels
 from edgewatch.review.importing import import_labels
+from edgewatch.review.labels import standing_labels
 from edgewatch.storage.database.cameras import ensure_camera
 from tests.support.learning import CAR, PERSON, review
 
@@ -38,6 +39,15 @@ def test_an_unchecked_area_is_painted_over(store, tmp_path):
     [image] = read_labels(tmp_path / "out").images
     pixels = cv2.imread(str(image.path))
     assert (len(image.boxes), pixels[80, 80, 0], pixels[100, 260, 0]) == (0, 114, 128)
+
+
+def test_a_stored_box_outside_the_checked_part_is_not_exported(store, tmp_path):
+    review(store, truth={"car": CAR, "person": PERSON})
+    with store.writing() as session:
+        standing_labels(session, "yard")[0].areas = [(0, 0, 0.5, 1)]
+    export_labels(store, "yard", tmp_path / "out", "coco")
+    [image] = read_labels(tmp_path / "out").images
+    assert (image.boxes.labels, cv2.imread(str(image.path))[100, 260, 0]) == (["car"], 114)
 
 
 @pytest.mark.parametrize("form", ["coco", "yolo"])

@@ -50,6 +50,21 @@ def test_new_labels_for_a_known_image_replace_only_their_own_classes(store, sett
     assert ([box["label"] for box in label.boxes], label.classes) == (["bus"], ["car", "bus"])
 
 
+def test_a_picture_that_was_labelled_twice_keeps_the_boxes_of_both(store, settings, tmp_path):
+    labelled(tmp_path / "set" / "a", {"car": CAR})
+    labelled(tmp_path / "set" / "b", {"car": CAR, "bus": PERSON}, classes=["car", "bus"])
+    labelled(tmp_path / "set" / "c", {"car": PERSON})
+    assert import_labels(store, settings, "yard", tmp_path / "set").added == 1
+    [label] = labels_of(store)
+    assert ([box["label"] for box in label.boxes], label.classes) == (["car", "bus", "car"], ["car", "bus"])
+
+
+def test_a_class_keeps_the_spelling_that_the_camera_has(store, settings, tmp_path):
+    for name in ("snowplough", "Snowplough"):
+        result = import_labels(store, settings, "yard", labelled(tmp_path / name, {name: CAR}, classes=[name, "Car"]))
+    assert (result.classes, result.unchanged) == (["snowplough", "car"], 1)
+
+
 def test_a_time_in_a_name_is_local_and_a_crowd_is_unknown(store, settings, tmp_path):
     path = labelled(tmp_path / "set", {"car": CAR})
     next(path.parent.glob("*.jpg")).rename(path.parent / "2024-05-01_12_00_00.jpg")

@@ -1,72 +1,62 @@
-import numpy as np
+from random import Random
+
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from edgewatch.core.types import Reason
-from edgewatch.review.rate import STRATA, clearly_above, clearly_worse, overall_share, shares_by_reason, wilson_share
+from edgewatch.review.rate import clearly_worse, drift_evidence, share_of
+
+DAY = [Reason.AUDIT] * 2 + [Reason.DOUBT] * 3 + [Reason.FAR]
+CROWDED = {Reason.AUDIT: 0.39, Reason.DOUBT: 0.57, Reason.FAR: 0.48}
+QUIET = {Reason.AUDIT: 0.0, Reason.DOUBT: 0.56, Reason.FAR: 0.28}
 
 
-def shares(**counts):
+def verdicts(**counts):
     """Corrected and total verdicts by reason."""
-    return shares_by_reason({Reason(r): [True] * fixed + [False] * (n - fixed) for r, (fixed, n) in counts.items()})
+    return [(Reason(reason), n < fixed) for reason, (fixed, count) in counts.items() for n in range(count)]
 
 
-def test_no_verdicts_is_unknown_and_so_are_picked_frames_alone():
-    assert overall_share(shares()) is None
-    assert overall_share(shares(teach=(30, 30))) is None
+def reviewed(days, chances, random, spoilt=0.0):
+    return [(reason, random.random() < chances[reason] or random.random() < spoilt) for reason in DAY * days]
+
+
+def trips(history, days):
+    """Whether the test trips at the end of one of the last `days`."""
+    ends = range(len(history), len(history) - days * len(DAY), -len(DAY))
+    return any(drift_evidence(history[:end], 0.5) >= 1 for end in ends)
 
 
 @pytest.mark.parametrize(("fixed", "count"), [(0, 1), (3, 10), (40, 40)])
-def test_the_interval_is_wilsons(fixed, count):
-    share = wilson_share([True] * fixed + [False] * (count - fixed))
+def test_a_share_is_k_of_n_with_wilsons_interval(fixed, count):
+    share = share_of([True] * fixed + [False] * (count - fixed))
+    assert (share.corrected, share.count) == (fixed, count)
     assert (share.low, share.high) == pytest.approx(binomtest(fixed, count).proportion_ci(method="wilson"), abs=1e-4)
 
 
-def test_the_mix_of_reasons_does_not_move_the_rate():
-    few_doubts = overall_share(shares(audit=(4, 40), doubt=(6, 10), far=(8, 40)))
-    many_doubts = overall_share(shares(audit=(1, 10), doubt=(24, 40), far=(1, 5)))
-    assert few_doubts.value == pytest.approx(many_doubts.value)
+@pytest.mark.parametrize("chances", [CROWDED, QUIET])
+def test_a_steady_model_seldom_trips_and_a_half_spoilt_one_mostly_does_in_two_weeks(chances):
+    random = Random(0)
+    assert sum(trips(reviewed(365, chances, random), 365) for _ in range(10)) <= 1
+    spoilt = [reviewed(30, chances, random) + reviewed(14, chances, random, 0.5) for _ in range(40)]
+    assert sum(trips(history, 14) for history in spoilt) > 24
 
 
-@pytest.mark.parametrize("reason", STRATA)
-def test_one_reason_alone_tells_a_sound_model_from_a_broken_one(reason):
-    usual = {str(r): (round(stratum.usual * 40), 40) for r, stratum in STRATA.items()}
-    sound = overall_share(shares(**{reason: usual[reason]}))
-    assert sound.value == pytest.approx(overall_share(shares(**usual)).value)
-    assert not clearly_above(sound, 0.5, 12)
-    assert clearly_above(overall_share(shares(**{reason: (12, 12)})), 0.5, 12)
-    assert not clearly_above(overall_share(shares(**{reason: (11, 11)})), 0.5, 12)
+def test_a_queue_that_turns_to_doubts_alone_is_no_drift():
+    random = Random(0)
+    doubts = [(Reason.DOUBT, random.random() < QUIET[Reason.DOUBT]) for _ in range(120)]
+    assert not trips(reviewed(60, QUIET, random) + doubts, 20)
 
 
-def test_only_the_latest_verdicts_of_a_reason_count():
-    assert shares(audit=(100, 140))[Reason.AUDIT].value == 0
-
-
-@given(st.dictionaries(st.sampled_from(list(STRATA)), st.lists(st.booleans(), min_size=1), min_size=1))
-def test_the_interval_holds_the_rate(outcomes):
-    share = overall_share(shares_by_reason(outcomes))
-    assert 0 <= share.low <= share.value <= share.high <= 1
-
-
-def test_the_interval_covers_the_truth_95_times_in_100():
-    random, truth = np.random.default_rng(0), dict(zip(STRATA, (0.1, 0.6, 0.2, 0.3), strict=True))
-    rate = sum(STRATA[reason].weight * chance for reason, chance in truth.items())
-    draws = ({reason: (random.random(20) < chance).tolist() for reason, chance in truth.items()} for _ in range(1000))
-    found = [overall_share(shares_by_reason(draw)) for draw in draws]
-    assert 0.93 <= np.mean([share.low <= rate <= share.high for share in found]) <= 0.98
+@pytest.mark.parametrize(
+    ("count", "threshold", "alert"), [(0, 0.5, 0), (11, 0.5, 0), (12, 0.5, 1), (99, 1, 0), (3, 0, 1)]
+)
+def test_a_model_that_is_wrong_from_the_start(count, threshold, alert):
+    assert (drift_evidence(verdicts(audit=(count, count)), threshold) >= 1) == alert
 
 
 @pytest.mark.parametrize(
     ("new", "worse"),
-    [
-        ({}, False),
-        ({"audit": (6, 6)}, False),
-        ({"audit": (4, 20)}, False),
-        ({"doubt": (20, 20)}, False),
-        ({"audit": (12, 15)}, True),
-    ],
+    [({}, False), ({"audit": (4, 20)}, False), ({"doubt": (20, 20)}, False), ({"audit": (12, 15)}, True)],
 )
 def test_versions_are_compared_on_the_same_reasons(new, worse):
-    assert clearly_worse(shares(**new), shares(audit=(2, 20)), 12) == worse
+    assert clearly_worse(verdicts(**new), verdicts(audit=(2, 20))) == worse

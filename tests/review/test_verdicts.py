@@ -52,6 +52,7 @@ def look_for(store):
 CAR = {"label": "car", "xyxy": PARKED}
 CASES = {
     "normal": ("normal", {}, []),
+    "seen": ("seen", {}, []),
     "right keeps only confident boxes": ("right", {}, [([CAR], ["car"], [WHOLE])]),
     "right before the boxes came": ("right", {"checks": [Check(boxes=[], classes=[])]}, []),
     "nothing": ("nothing", {}, [([], ["car"], [FLAGGED])]),
@@ -60,6 +61,16 @@ CASES = {
         "corrected",
         {"checks": [Check(boxes=[PLOUGH], classes=[], areas=[FLAGGED])]},
         [([PLOUGH], ["plough"], [FLAGGED])],
+    ),
+    "boxes outside the part were not checked": (
+        "corrected",
+        {"checks": [Check(boxes=[PLOUGH, CAR], areas=[FLAGGED])]},
+        [([PLOUGH], ["car", "plough"], [FLAGGED])],
+    ),
+    "a class in another case": (
+        "corrected",
+        {"checks": [Check(boxes=[CAR | {"label": "CAR"}], classes=["Car"])]},
+        [([CAR], ["car"], [WHOLE])],
     ),
     "rule on a drawn box": (
         "rule",

@@ -34,8 +34,9 @@ def end_training(store):
 
 def test_often_corrected_doubts_are_no_drift(store, follow):
     review(store, 10)
-    review(store, 12, reason=Reason.DOUBT)
-    review(store, 20, reason=Reason.DOUBT, truth={})
+    for _ in range(4):
+        review(store, 3, reason=Reason.DOUBT)
+        review(store, 5, reason=Reason.DOUBT, truth={})
     assert follow() == ([], 0)
 
 
@@ -63,7 +64,7 @@ def test_a_rate_that_falls_and_rises_alerts_again(store, follow):
     follow()
     review(store, 36)
     assert follow()[0] == ["drift", "recovered"]
-    review(store, 26, truth={})
+    review(store, 16, truth={})
     assert follow()[0] == ["drift", "recovered", "drift"]
 
 

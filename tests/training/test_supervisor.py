@@ -6,11 +6,13 @@ from tests.support.learning import add_version, review
 def test_rates_follow_verdicts_undos_and_versions_of_its_own_cameras(store, settings):
     supervisor = LearningSupervisor(store, settings, ["yard"])
     assert supervisor.tick().rates == {}
+    review(store, 11)
+    assert supervisor.tick().rates["yard"].overall is None
     review(store)
     review(store, camera="another runner's")
     assert {name: rate.audits.value for name, rate in supervisor.tick().rates.items()} == {"yard": 0}
     wrong = review(store, truth={})
-    assert supervisor.tick().rates["yard"].audits.value == 0.5
+    assert supervisor.tick().rates["yard"].audits.value == 1 / 13
     with store.writing() as session:
         undo_verdict(session, wrong.id, "ada")
     assert supervisor.tick().rates["yard"].audits.value == 0

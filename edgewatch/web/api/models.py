@@ -6,18 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 
 from edgewatch.core.wall_clock import utc_now
-from edgewatch.review.corrections import (
-    STOCK,
-    CorrectionRate,
-    RatePoint,
-    correction_rate,
-    rate_history,
-    window_outcomes,
-)
+from edgewatch.review.corrections import STOCK, CorrectionRate, RatePoint, rate_history
 from edgewatch.storage.database.cameras import get_camera
 from edgewatch.storage.database.tables.learning import Trigger
 from edgewatch.storage.errors import ConflictError
 from edgewatch.training import versions
+from edgewatch.training.drift import correction_rate
 from edgewatch.training.overview import Models, Training, describe_models, describe_training
 from edgewatch.training.trainings import cancel_training, latest_training, request_training
 from edgewatch.web.api.cameras import is_watched
@@ -52,11 +46,12 @@ def get_models(name: str, site: Site) -> Models:
 
 @router.get("/cameras/{name:path}/correction-rate")
 def get_correction_rate(name: str, site: Site, days: Annotated[float, Query(gt=0, le=3650)] = 90) -> RateHistory:
-    """The live version's correction rate with its 95% interval, and how it got there."""
+    """The live version's correction rate, and how it got there."""
     files, settings, now = site.store.files, site.settings, utc_now()
+    window = timedelta(seconds=settings.learning.window)
     with site.store.reading() as session:
-        rate = correction_rate(session, settings, name, window_outcomes(session, files, settings, name, now))
-        points = rate_history(session, files, settings, name, now - timedelta(days=days))
+        rate = correction_rate(session, files, settings, name, now)
+        points = rate_history(session, files, name, now - timedelta(days=days), window)
         live = versions.live_version(session, name)
     return RateHistory(live=live.number if live else STOCK, now=rate, points=points, window=settings.learning.window)
 

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
 from edgewatch.config.base import Name
 from edgewatch.core.types import Size, VerdictKind
 from edgewatch.review import verdicts
+from edgewatch.review.classes import MOST_CLASSES
 from edgewatch.storage.database.review import get_item
+from edgewatch.storage.database.tables.review import VerdictRow
 from edgewatch.storage.database.tables.watching import ItemRow
 from edgewatch.storage.errors import ConflictError, NotFoundError
 from edgewatch.web.api.shapes import MOST_BOXES, LabelledBox, RuleTerms, Shape, Verdict, Xyxy, box_in_fractions
@@ -22,7 +24,7 @@ class FrameCheck(Shape):
     """Default: the item's most telling frame."""
     boxes: list[LabelledBox] | None = Field(None, max_length=MOST_BOXES)
     """For `corrected`, all the boxes that the frame should have. For `right`, by default its confident ones."""
-    classes: list[Name] | None = Field(None, max_length=verdicts.MOST_CLASSES)
+    classes: list[Name] | None = Field(None, max_length=MOST_CLASSES)
     """The classes checked, besides those of the boxes. Default: those that the detector looked for."""
     areas: list[Xyxy] | None = Field(None, min_length=1, max_length=100)
     """The parts of the frame checked. Default: all that the camera watches."""
@@ -39,8 +41,15 @@ class NewVerdict(FrameCheck):
 
 
 class BulkVerdict(Shape):
-    kind: Literal["right", "nothing", "normal"]
+    kind: Literal["right", "nothing", "normal", "seen"]
     item_ids: list[Annotated[str, Field(max_length=100)]] = Field(min_length=1, max_length=500)
+    shown: dict[str, FrameCheck] = Field({}, max_length=500)
+    """By item, the frame and the boxes that the person saw. `right` makes a label only of boxes that are named here."""
+
+
+class Undo(Shape):
+    given_by: Name | None = None
+    """Whose verdict it is. It is needed for anybody's but your own."""
 
 
 class BulkOutcome(Shape):
@@ -75,7 +84,11 @@ def give_bulk_verdict(bulk: BulkVerdict, site: Site, user: User) -> BulkOutcome:
         try:
             # A transaction each, so that the runners' writes get their turn in between.
             with site.store.writing() as session:
-                verdict = verdicts.give_verdict(session, item_id, VerdictKind(bulk.kind), user.name)
+                shown = bulk.shown.get(item_id, FrameCheck())
+                check = _in_fractions(shown, _size_of(get_item(session, item_id), shown.frame_id))
+                if check.boxes is None:
+                    check = verdicts.Check(check.frame_id, boxes=[], classes=[])
+                verdict = verdicts.give_verdict(session, item_id, VerdictKind(bulk.kind), user.name, checks=[check])
             outcome.verdicts.append(Verdict.model_validate(verdict))
         except (ConflictError, NotFoundError) as error:
             outcome.skipped[item_id] = str(error)
@@ -83,9 +96,12 @@ def give_bulk_verdict(bulk: BulkVerdict, site: Site, user: User) -> BulkOutcome:
 
 
 @router.post("/verdicts/{verdict_id}/undo")
-def undo_verdict(verdict_id: str, site: Site, user: User) -> Verdict:
-    """Reopens the item, withdraws the verdict's labels and deletes its rule."""
+def undo_verdict(verdict_id: str, site: Site, user: User, undo: Undo | None = None) -> Verdict:
+    """Reopens the item, withdraws the verdict's labels and deletes its rule. A colleague's needs `given_by`."""
     with site.store.writing() as session:
+        verdict = session.get(VerdictRow, verdict_id)
+        if verdict and verdict.user not in (None, user.name, undo and undo.given_by):
+            raise HTTPException(403, f"That verdict is {verdict.user}'s. To undo it, name them in `given_by`.")
         return Verdict.model_validate(verdicts.undo_verdict(session, verdict_id, user.name))
 
 

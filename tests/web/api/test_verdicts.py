@@ -2,7 +2,7 @@ import pytest
 
 from edgewatch.core.pictures import decode_image
 from edgewatch.web.api.shapes import MOST_BOXES
-from tests.support.review import add_item, detection
+from tests.support.review import add_item, client_of, detection
 
 
 def correct(client, item_id, *edges):
@@ -42,6 +42,22 @@ def test_bad_boxes_are_refused_and_the_item_stays_open(store, client, edges, mes
     answer = correct(client, add_item(store), *edges)
     assert answer.is_client_error and message in answer.json()["detail"]
     assert client.get("/api/items").json()["total"] == 1
+
+
+def test_a_colleagues_verdict_is_undone_only_by_naming_them(store, client):
+    undo = f"/api/verdicts/{correct(client_of(store, 'bo'), add_item(store)).json()['id']}/undo"
+    assert [client.post(undo, json=body).status_code for body in (None, {"given_by": "cy"})] == [403, 403]
+    assert client.post(undo, json={"given_by": "bo"}).json()["undone_by"] == "admin"
+
+
+def test_a_bulk_right_labels_only_the_frame_and_the_boxes_that_were_shown(store, client):
+    shown, unseen = (add_item(store, frames=2, detections=[detection("car", (0, 0, 1, 1))]) for _ in range(2))
+    boxes = [{"label": "car", "xyxy": [0, 0, 400, 200]}]
+    second = {"frame_id": client.get(f"/api/items/{shown}").json()["frames"][1]["id"], "boxes": boxes}
+    client.post("/api/verdicts", json={"kind": "right", "item_ids": [shown, unseen], "shown": {shown: second}})
+    frames = [frame for item in (shown, unseen) for frame in client.get(f"/api/items/{item}").json()["frames"]]
+    assert [frame["label"] and frame["label"]["boxes"] for frame in frames] == [None, boxes, None, None]
+    assert client.get("/api/items").json()["total"] == 0
 
 
 def test_a_bulk_verdict_leaves_alone_what_is_reviewed(store, client):

@@ -3,12 +3,12 @@ import { chart } from "../components/chart.js";
 import { badge, card, facts } from "../components/parts.js";
 import { api, path, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, percent } from "../lib/format.js";
+import { duration, percent } from "../lib/format.js";
 
-const REASONS = { doubt: "Doubtful", far: "Far", rule: "Rules", teach: "Picked, not counted" };
+const REASONS = { audit: "Spot checks", doubt: "Unsure", far: "Unusual", rule: "Rules", teach: "Picked, not counted" };
+const DRIFT_TEST = "Retraining starts by itself when the model needs fixing so much more often than it used to, or than a sound one would, that chance cannot explain it.";
 
-const interval = (share) => `${percent(share.low)} to ${percent(share.high)}`;
-const detailed = (share) => [percent(share.value), h(".hint", `${interval(share)}, ${count(share.count, "verdict")}`)];
+const plain = (share) => `${share.corrected.toLocaleString()} of ${share.count.toLocaleString()}`;
 
 /** One line for each version, since its rate says nothing of the next. */
 function broken(points, window, values) {
@@ -21,23 +21,21 @@ function broken(points, window, values) {
 
 function content(history) {
   const { now, points, window } = history;
-  const rate = ({ overall }) => [overall.value, overall.low, overall.high];
+  const rate = ({ overall }) => [overall.value];
   const [live, earlier] = [true, false].map((isLive) => points.filter(({ version }) => (version === history.live) === isLive));
   const series = [
     { name: "Earlier models", tone: "muted", points: broken(earlier, window, rate) },
-    { name: "The live model, with 95% interval", points: broken(live, window, rate) },
-    { name: "Its audits", tone: "info", points: broken(live, window, ({ audits }) => [audits?.value]) },
-    { name: "Threshold", tone: "warn", dashed: true, points: points.map(({ time }) => [time, now.threshold]) },
+    { name: "The live model", points: broken(live, window, rate) },
+    { name: "Its spot checks", tone: "info", points: broken(live, window, ({ audits }) => [audits?.value]) },
   ].filter((line) => line.points.length);
   const empty = "Check the boxes of a few items in Review, and the rate appears here.";
   const others = Object.entries(REASONS).filter(([reason]) => now.by_reason[reason]);
   return [
-    facts([
-      ["Now", now.overall ? detailed(now.overall) : ["Unknown", h(".hint", now.why_unknown)]],
-      now.overall && ["Audits alone, unbiased", now.audits ? detailed(now.audits) : "Unknown"],
-    ]),
+    facts([[`Needed fixing in the last ${duration(window)}`,
+      now.overall ? [plain(now.overall), h(".hint", `${percent(now.overall.value)} of the items whose boxes were checked`)] : ["Unknown", h(".hint", now.why_unknown)]]]),
     chart({ label: "Correction rate over time", series, format: percent, empty }),
-    others.length > 0 && facts(others.map(([reason, name]) => [name, detailed(now.by_reason[reason])])),
+    others.length > 0 && facts(others.map(([reason, name]) => [name, plain(now.by_reason[reason])])),
+    h("p.hint", now.threshold < 1 ? DRIFT_TEST : "The drift test is turned off, so retraining starts only when you ask."),
   ];
 }
 
@@ -52,6 +50,6 @@ export function correctionRateCard(camera, signal, actions) {
   }
   load();
   poll(10, signal, load);
-  const hint = "How often the model's boxes needed fixing. This alone starts retraining.";
+  const hint = "How often the model's boxes needed fixing.";
   return card({ title: "Correction rate", hint, actions: [state, actions] }, body);
 }

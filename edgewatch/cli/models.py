@@ -16,41 +16,41 @@ app.add_typer(versions.app)
 @app.command("built-in")
 def built_in() -> None:
     """List the models that edgewatch downloads by itself."""
-    from edgewatch.corpus.embedding import clip_files as text
     from edgewatch.inference.builtin import BUILT_INS
-
-    def row(name: str, job: str, repository: str, revision: str, megabytes: int, cached: bool) -> dict[str, str]:
-        weights, size = f"{repository}@{revision[:7]}", f"{megabytes} MB"
-        return {"name": name, "job": job, "weights": weights, "size": size, "cached": "yes" if cached else "no"}
+    from edgewatch.inference.towers import is_built
 
     rows = [
-        row(m.name, m.job, m.repository, m.revision, m.megabytes, m.cached_graph.exists()) for m in BUILT_INS.values()
+        {
+            "name": model.name,
+            "job": model.job,
+            "weights": f"{model.repository}@{model.revision[:7]}",
+            "size": f"{model.megabytes} MB",
+            "cached": "yes" if model.cached_graph.exists() or is_built(model) else "no",
+        }
+        for model in BUILT_INS.values()
     ]
-    siglip = text.SIGLIP_REPOSITORY, text.SIGLIP_REVISION, text.SIGLIP_MEGABYTES
-    print_table([*rows, row(text.SIGLIP, "text search", *siglip, text.has_siglip())], when_empty="")
+    print_table(rows, when_empty="")
 
 
 @app.command()
 def pull(
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all but siglip-base.")
-    ] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all of them.")] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a portable folder. Default: fill this machine's cache.")
     ] = None,
 ) -> None:
     """Download the built-in models, for a machine that will have no internet."""
-    from edgewatch.corpus.embedding.clip_files import SIGLIP, pull_siglip
+    from edgewatch.config import InferenceSettings
     from edgewatch.inference.builtin import BUILT_INS, built_in_graph, save_weights
+    from edgewatch.inference.towers import towers
 
-    known = [*BUILT_INS, SIGLIP]
-    if unknown := [name for name in names or () if name not in known]:
-        raise EdgewatchError(f"{unknown[0]} is not a built-in model. They are: {', '.join(known)}.")
+    if unknown := [name for name in names or () if name not in BUILT_INS]:
+        raise EdgewatchError(f"{unknown[0]} is not a built-in model. They are: {', '.join(BUILT_INS)}.")
     for name in names or BUILT_INS:
-        if name == SIGLIP:
-            print(pull_siglip(out), flush=True)
-        elif out:
+        if out:
             print(save_weights(BUILT_INS[name], out), flush=True)
+        elif BUILT_INS[name].other_files:
+            print(towers(name, InferenceSettings()).folder(), flush=True)
         else:
             built_in_graph(BUILT_INS[name], None)
             print(BUILT_INS[name].cached_graph, flush=True)

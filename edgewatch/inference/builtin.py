@@ -3,8 +3,11 @@
 import hashlib
 import logging
 import pkgutil
-from dataclasses import dataclass
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -12,6 +15,11 @@ from platformdirs import user_cache_path
 from edgewatch.errors import EdgewatchError
 
 log = logging.getLogger(__name__)
+
+_WEIGHTS = "model.safetensors"
+
+Progress = Callable[[float], None]
+"""Is told what share of a download is done."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,8 @@ class BuiltIn:
     """Imported only to build, which a cached start never does."""
     graph_version: int = 1
     """Raise it when the builder's outputs change: caches and references are then rebuilt."""
+    other_files: Mapping[str, str] = field(default_factory=dict)
+    """The checksum of each file that a model with a text tower needs beside its weights."""
 
     @property
     def checksum(self) -> str:
@@ -73,6 +83,19 @@ BUILT_INS = {
             "edgewatch.inference.graphs.detr:build_detr",
             graph_version=2,
         ),
+        BuiltIn(
+            "siglip-base",
+            "text-image model",
+            "google/siglip-base-patch16-224",
+            "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+            "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+            813,
+            "edgewatch.inference.graphs.siglip:build_siglip",
+            other_files={
+                "tokenizer.json": "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920",
+                "preprocessor_config.json": "d11ccb80f15d358a11bdb070e92e2d889005874b7db15823d5f10d9b2533b14a",
+            },
+        ),
     )
 }
 
@@ -96,31 +119,54 @@ def built_in_graph(model: BuiltIn, models_dir: Path | None) -> bytes:
     return graph or _build(model, models_dir)
 
 
+def published_files(model: BuiltIn, models_dir: Path | None, progress: Progress | None = None) -> list[Path]:
+    """The publisher's weights and then its other files, each checked against its pinned checksum."""
+    return [_published_file(model, name, models_dir, progress) for name in (_WEIGHTS, *model.other_files)]
+
+
 def read_weights(model: BuiltIn, models_dir: Path | None) -> bytes:
-    """The publisher's safetensors file, checked against its pinned checksum."""
-    if models_dir is None:
-        weights = _read_intact(_download(model), model.sha256) or _read_intact(_download(model, True), model.sha256)
-        problem = f"The weights that the hub sent for {model.repository} do not match their pinned checksum."
-    else:
-        path = models_dir.expanduser() / model.file_name
-        weights = _read_intact(path, model.sha256)
-        state = "is damaged or unreadable" if path.exists() else "is missing"
-        problem = f"{path} {state}. Write it with `edgewatch models pull --out {models_dir}`."
-    if weights is None:
-        raise EdgewatchError(problem)
-    return weights
+    return _published_file(model, _WEIGHTS, models_dir).read_bytes()
 
 
 def save_weights(model: BuiltIn, models_dir: Path) -> Path:
     """Weights, unlike graphs, stay right for later versions of edgewatch. An intact file is left as it is."""
-    path = models_dir / model.file_name
+    for name in (_WEIGHTS, *model.other_files):
+        path = _pulled_file(model, name, models_dir)
+        try:
+            if not _is_published(model, name, path):
+                models_dir.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(_published_file(model, name, None), path)
+        except OSError as error:
+            raise EdgewatchError(f"Cannot write {path}: {error.strerror}.") from None
+    return models_dir / model.file_name
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _published_file(model: BuiltIn, name: str, models_dir: Path | None, progress: Progress | None = None) -> Path:
+    if models_dir is None:
+        for afresh in (False, True):
+            if _is_published(model, name, path := _download(model, afresh, name, progress)):
+                return path
+        raise EdgewatchError(f"The {name} that the hub sent for {model.repository} does not match its pinned checksum.")
+    if _is_published(model, name, path := _pulled_file(model, name, models_dir)):
+        return path
+    state = "is damaged or unreadable" if path.exists() else "is missing"
+    raise EdgewatchError(f"{path} {state}. Write it with `edgewatch models pull {model.name} --out {models_dir}`.")
+
+
+def _pulled_file(model: BuiltIn, name: str, models_dir: Path) -> Path:
+    return models_dir.expanduser() / (model.file_name if name == _WEIGHTS else f"{model.name}.{name}")
+
+
+def _is_published(model: BuiltIn, name: str, path: Path) -> bool:
     try:
-        if not _read_intact(path, model.sha256):
-            models_dir.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(read_weights(model, None))
-    except OSError as error:
-        raise EdgewatchError(f"Cannot write {path}: {error.strerror}.") from None
-    return path
+        return file_checksum(path) == model.other_files.get(name, model.sha256)
+    except OSError:
+        return False
 
 
 def _build(model: BuiltIn, models_dir: Path | None) -> bytes:
@@ -129,14 +175,25 @@ def _build(model: BuiltIn, models_dir: Path | None) -> bytes:
     return pkgutil.resolve_name(model.builder)(load(read_weights(model, models_dir))).SerializeToString()
 
 
-def _download(model: BuiltIn, afresh: bool = False) -> Path:
+def _download(model: BuiltIn, afresh: bool = False, name: str = _WEIGHTS, progress: Progress | None = None) -> Path:
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        # The bar's own count stands still where there is no terminal.
+        received = 0.0
+
+        def update(self, n: float | None = 1) -> Any:
+            self.received = max(self.received, self.n) + (n or 0)
+            if progress and name == _WEIGHTS:
+                progress(min(1.0, self.received / (model.megabytes * 1e6)))
+            return super().update(n)
 
     # With the hub away it would print each of its retries twice, every minute.
     logging.getLogger("huggingface_hub.utils._http").setLevel(logging.ERROR)
     try:
         return Path(
-            hf_hub_download(model.repository, "model.safetensors", revision=model.revision, force_download=afresh)
+            hf_hub_download(model.repository, name, revision=model.revision, force_download=afresh, tqdm_class=Bar)
         )
     except Exception as error:  # The hub's client lets its HTTP library's own errors through.
         raise EdgewatchError(
@@ -150,11 +207,10 @@ def _digest(data: bytes) -> bytes:
     return hashlib.sha256(data).hexdigest().encode()
 
 
-def _read_intact(path: Path, sha256: str | None = None) -> bytes | None:
-    """The file's bytes if they match `sha256`, or by default the checksum that was written beside them."""
+def _read_intact(path: Path) -> bytes | None:
+    """The file's bytes if they match the checksum that was written beside them."""
     try:
-        expected = sha256.encode() if sha256 else path.with_suffix(".sha256").read_bytes()
-        data = path.read_bytes()
+        expected, data = path.with_suffix(".sha256").read_bytes(), path.read_bytes()
     except OSError:
         return None
     return data if _digest(data) == expected else None

@@ -2,12 +2,15 @@
 
 import contextlib
 import functools
+import hashlib
 import importlib.util
 import io
 import logging
 import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,7 @@ from platformdirs import user_cache_path
 
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.errors import EdgewatchError
+from edgewatch.inference.graphs.builder import IMAGE, Graph
 from edgewatch.inference.graphs.precision import in_half_floats, in_integers, read_ranges
 
 log = logging.getLogger(__name__)
@@ -60,25 +64,19 @@ def interruptible() -> Iterator[Callable[[], None]]:
 class Session:
     """One graph, loaded on the device that the settings name or the fastest that starts. Thread-safe.
 
-    Bytes run as they are. A model that records its ranges runs at the precision that is fastest on the device.
+    Bytes and files run as they are. A model that records its ranges runs at the precision that is fastest on the
+    device.
     """
 
-    def __init__(self, name: str, graph: bytes | onnx.ModelProto, settings: InferenceSettings) -> None:
+    def __init__(self, name: str, graph: bytes | Path | onnx.ModelProto, settings: InferenceSettings) -> None:
         self._name = name
-        # Failures reach us as exceptions. The log would only add a page of noise on each machine without a GPU.
-        onnxruntime.set_default_logger_severity(_FATAL_ONLY)
-        for device in PROVIDERS if settings.device == "auto" else [settings.device]:
+        for device in _proven_devices(settings.device):
             try:
                 self._session = _start(graph, device, settings)
             except Exception as error:  # ONNX Runtime's errors share no base class.
-                if device == "cpu":
-                    raise EdgewatchError(f"ONNX Runtime cannot load {name}: {error}") from error
-                if settings.device != "auto":
-                    raise EdgewatchError(
-                        f"inference.device is {device}, which cannot start. It needs {_NEEDS[device]}. "
-                        f"Set it to auto to use what this machine has. ({str(error).strip()})"
-                    ) from error
-                log.debug("%s does not start on %s: %s", name, device, error)
+                if device == "cpu" or settings.device != "auto":
+                    raise EdgewatchError(f"ONNX Runtime cannot load {name} on {device}: {error}") from error
+                log.warning("%s does not load on %s, so it runs on a slower device: %s", name, device, error)
             else:
                 self.device = device
                 break
@@ -131,7 +129,57 @@ def default_threads() -> int:
     return min(4, usable_cores())
 
 
-def _start(graph: bytes | onnx.ModelProto, device: str, settings: InferenceSettings) -> Any:
+def working_device(settings: InferenceSettings) -> str:
+    """The device that the settings name, or for `auto` the fastest that passes a trial run."""
+    return _proven_devices(settings.device)[0]
+
+
+def fallback_reason(settings: InferenceSettings) -> str | None:
+    """Why `auto` runs on the CPU of a machine that has an NVIDIA GPU."""
+    has_gpu = Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi")
+    if settings.device != "auto" or not has_gpu or not (failure := _trial_failure("cuda")):
+        return None
+    return f"Models do not run on this machine's NVIDIA GPU. They need {_NEEDS['cuda']}. ({failure})"
+
+
+@functools.cache
+def _proven_devices(wanted: str) -> list[str]:
+    # Failures reach us as exceptions. The log would only add a page of noise on each machine without a GPU.
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+    if wanted == "auto":
+        if reason := fallback_reason(InferenceSettings()):
+            log.warning("%s", reason)
+        return [device for device in PROVIDERS if not _trial_failure(device)]
+    if failure := _trial_failure(wanted):
+        raise EdgewatchError(
+            f"inference.device is {wanted}, which cannot start. It needs {_NEEDS[wanted]}. "
+            f"Set it to auto to use what this machine has. ({failure})"
+        )
+    return [wanted]
+
+
+@functools.cache
+def _trial_failure(device: str) -> str | None:
+    """A session starts on a GPU for which the installed build has no kernels, and fails only when it runs."""
+    if device == "cpu":
+        return None
+    # TensorRT leaves to CUDA what it cannot run itself.
+    if device == "tensorrt" and (failure := _trial_failure("cuda")):
+        return failure
+    graph = Graph()
+    summed = graph.op("Conv", graph.image_input((0, 0, 0), (1, 1, 1)), np.ones((1, 3, 3, 3)))
+    graph.output("sum", graph.op("MatMul", graph.op("Relu", summed), np.ones((2, 1))))
+    try:
+        session = _start(graph.model.SerializeToString(), device, InferenceSettings(threads=1))
+        [answer] = run_bound(session, {IMAGE: np.full((1, 4, 4, 3), 255, np.uint8)})
+    except Exception as error:  # ONNX Runtime's errors share no base class.
+        if "no kernel image" in str(error):
+            return "The installed ONNX Runtime has no kernels for a GPU of this age."
+        return " ".join(str(error).split())
+    return None if np.allclose(answer, 54, rtol=0.01) else "A trial run gave a wrong answer."
+
+
+def _start(graph: bytes | Path | onnx.ModelProto, device: str, settings: InferenceSettings) -> Any:
     provider = PROVIDERS[device]
     if provider not in onnxruntime.get_available_providers():
         raise RuntimeError(f"The installed ONNX Runtime has no {provider}.")
@@ -145,12 +193,18 @@ def _start(graph: bytes | onnx.ModelProto, device: str, settings: InferenceSetti
         # By default it times every algorithm afresh for each size of picture and of batch.
         providers = [(PROVIDERS["cuda"], {"cudnn_conv_algo_search": "HEURISTIC"})]
     if device == "tensorrt":
-        engines = user_cache_path("edgewatch", ensure_exists=True) / "tensorrt"
+        # It names an engine after the graph's tensors, which a retrained model shares with the one before.
+        checksum = hashlib.sha256(graph.read_bytes() if isinstance(graph, Path) else graph).hexdigest()
+        engines = user_cache_path("edgewatch") / "tensorrt" / checksum[:32]
+        engines.mkdir(parents=True, exist_ok=True)
         building = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(engines), "trt_fp16_enable": narrow}
         providers.insert(0, (provider, building))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = settings.threads or default_threads()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if isinstance(graph, Path):
+        # Without it, 8-bit weights that use their whole range overflow on x86 CPUs that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     options.log_severity_level = _FATAL_ONLY
     session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=0)
     # A provider whose libraries are missing is left out with no error.

@@ -11,7 +11,7 @@ def models(*arguments):
 
 
 def test_the_built_ins_are_listed():
-    assert [line.split()[0] for line in models("built-in").splitlines()] == ["NAME", *BUILT_INS, "siglip-base"]
+    assert [line.split()[0] for line in models("built-in").splitlines()] == ["NAME", *BUILT_INS]
 
 
 def test_pull_writes_a_folder_and_mends_it(tmp_path):

@@ -67,7 +67,7 @@ def test_a_bad_folder_is_named_with_the_fix(tmp_path, content, words):
 def test_weights_that_differ_from_the_pinned_ones_are_fetched_again_then_refused(tmp_path, monkeypatch):
     (tmp_path / "sent").write_bytes(b"other weights")
     asked = []
-    monkeypatch.setattr(builtin, "_download", lambda model, afresh=False: asked.append(afresh) or tmp_path / "sent")
+    monkeypatch.setattr(builtin, "_download", lambda model, afresh, *_: asked.append(afresh) or tmp_path / "sent")
     with pytest.raises(EdgewatchError, match="pinned checksum"):
         read_weights(RESNET, None)
     assert asked == [False, True]

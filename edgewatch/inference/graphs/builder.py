@@ -74,7 +74,7 @@ class Graph:
     def layer_norm(self, x: str, weights: Weights, layer: str, epsilon: float = 1e-5) -> str:
         return self.op("LayerNormalization", x, weights[f"{layer}.weight"], weights[f"{layer}.bias"], epsilon=epsilon)
 
-    def attention(self, query: str, key: str, value: str, heads: int, width: int) -> str:
+    def attention(self, query: str, key: str, value: str, heads: int, width: int, mask: ArrayLike | None = None) -> str:
         """Scaled dot-product attention over projected (batch, tokens, width) tensors."""
 
         def by_head(x: str, order: list[int]) -> str:
@@ -82,6 +82,8 @@ class Graph:
 
         scaled = self.op("Mul", query, (width // heads) ** -0.5)
         affinity = self.op("MatMul", by_head(scaled, [0, 2, 1, 3]), by_head(key, [0, 2, 3, 1]))
+        if mask is not None:
+            affinity = self.op("Add", affinity, mask)
         mixed = self.op("MatMul", self.op("Softmax", affinity, axis=-1), by_head(value, [0, 2, 1, 3]))
         return self.op("Reshape", self.op("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, width])
 

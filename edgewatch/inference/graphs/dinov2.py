@@ -6,8 +6,18 @@ import numpy as np
 import onnx
 
 from edgewatch.inference.graphs.builder import VECTOR, Graph, Weights
+from edgewatch.inference.graphs.transformer import Encoder, gelu
 
-PATCH, WIDTH, HEADS, BLOCKS, EPSILON = 14, 384, 6, 12, 1e-6
+PATCH, WIDTH = 14, 384
+_ENCODER = Encoder(
+    gelu,
+    epsilon=1e-6,
+    blocks="encoder.layer",
+    norms=("norm1", "norm2"),
+    query_key_value=("attention.attention.query", "attention.attention.key", "attention.attention.value"),
+    projection="attention.output.dense",
+    layer_scales=("layer_scale1.lambda1", "layer_scale2.lambda1"),
+)
 
 
 def build_dinov2(weights: Weights) -> onnx.ModelProto:
@@ -31,28 +41,9 @@ def build_dinov2(weights: Weights) -> onnx.ModelProto:
     one_token = graph.op("Concat", graph.op("Shape", patches, end=1), [1, WIDTH], axis=0)
     class_token = graph.op("Expand", weights["embeddings.cls_token"] + class_position, one_token)
     x = graph.op("Concat", class_token, graph.op("Reshape", cells, [0, -1, WIDTH]), axis=1)
-    for index in range(BLOCKS):
-        x = _block(graph, x, weights, f"encoder.layer.{index}")
-    x = graph.layer_norm(x, weights, "layernorm", EPSILON)
+    x = _ENCODER.encode(graph, x, weights, "layernorm")
 
     patch_tokens = graph.op("Slice", x, [1], [np.iinfo(np.int32).max], [1])
     graph.output("patches", graph.op("Reshape", patch_tokens, graph.op("Shape", cells)))
     graph.output(VECTOR, graph.op("Gather", x, 0, axis=1))
     return graph.model
-
-
-def _block(graph: Graph, x: str, weights: Weights, block: str) -> str:
-    normed = graph.layer_norm(x, weights, f"{block}.norm1", EPSILON)
-    query, key, value = (
-        graph.linear(normed, weights, f"{block}.attention.attention.{part}") for part in ("query", "key", "value")
-    )
-    attended = graph.linear(
-        graph.attention(query, key, value, HEADS, WIDTH), weights, f"{block}.attention.output.dense"
-    )
-    x = graph.op("Add", x, graph.op("Mul", attended, weights[f"{block}.layer_scale1.lambda1"]))
-
-    hidden = graph.linear(graph.layer_norm(x, weights, f"{block}.norm2", EPSILON), weights, f"{block}.mlp.fc1")
-    # GELU, spelt the way that ONNX Runtime fuses.
-    gate = graph.op("Add", graph.op("Erf", graph.op("Div", hidden, math.sqrt(2))), 1.0)
-    fed = graph.linear(graph.op("Mul", graph.op("Mul", hidden, gate), 0.5), weights, f"{block}.mlp.fc2")
-    return graph.op("Add", x, graph.op("Mul", fed, weights[f"{block}.layer_scale2.lambda1"]))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from edgewatch.cli.tables import print_table
 
 if TYPE_CHECKING:
-    from edgewatch.training.gate import Slice
+    from edgewatch.training.gate import GateSlice
     from edgewatch.training.overview import Version
 
 _STATES = {
@@ -58,11 +58,13 @@ def print_version(version: "Version", as_json: bool) -> None:
         print(f"- {advice}")
 
 
-def _row(part: "Slice") -> dict[str, object]:
+def _row(part: "GateSlice") -> dict[str, object]:
     def change(score: str) -> str:
         values = (getattr(scores, score) for scores in (part.live, part.candidate))
         return " -> ".join("-" if value is None else f"{value:.2f}" for value in values)
 
-    name = part.name if part.kind not in ("class", "light") else f"{part.kind} {part.name}"
+    name = {"overall": part.name, "earlier": f"{part.name}, in frames trained on"}.get(
+        part.kind, f"{part.kind} {part.name}"
+    )
     scores = {score: change(score) for score in ("ap", "precision", "recall", "count_error")}
     return {"slice": name, "frames": part.frames, "boxes": part.boxes, **scores, "": "worse" if part.worse else ""}

@@ -103,13 +103,14 @@ def export_command(
 ) -> None:
     """Write a camera's checked frames and labels. Areas that nobody checked are painted grey."""
     from edgewatch.review.exporting import export_labels
+    from edgewatch.review.wording import counted
 
     store, _ = open_store(config, data_dir)
     sets = export_labels(
         store, camera, out, form.value, classes or (), lambda rows: progress(rows, "Writing", len(rows))
     )
     for written in sets:
-        print(f"{out / written.folder}: {written.frames} frames checked for {', '.join(written.classes)}")
+        print(f"{out / written.folder}: {counted(written.frames, 'frame')} checked for {', '.join(written.classes)}")
     if len(sets) > 1:
         print(
             "Frames that were checked for other classes are separate sets. To get one set, name classes with --class."

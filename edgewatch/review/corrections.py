@@ -36,7 +36,7 @@ STOCK = 0
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckedAnswer:
     """One verdict on a detector's answer."""
 
     time: datetime
@@ -85,7 +85,7 @@ def fixed_classes(answer: Detections, truth: Detections, size_wh: Size) -> froze
 
 def read_outcomes(
     session: Session, files: Files, camera: str, since: datetime, version: int | None = None, at_least: int = 0
-) -> list[Outcome]:
+) -> list[CheckedAnswer]:
     """The verdicts that checked a detector's boxes, oldest first. Earlier ones than `since` fill up to `at_least`."""
     query = (
         select(LabelRow.id, VerdictRow.kind, VerdictRow.time, ItemRow.reason_bits, VersionRow.number)
@@ -107,7 +107,8 @@ def read_outcomes(
             counted.append((row, reason))
     fixed = _fixed_by(session, files, {row.id for row, _ in counted if row.kind != VerdictKind.RIGHT})
     return [
-        Outcome(row.time, row.number or STOCK, reason, fixed.get(row.id, frozenset())) for row, reason in counted[::-1]
+        CheckedAnswer(row.time, row.number or STOCK, reason, fixed.get(row.id, frozenset()))
+        for row, reason in counted[::-1]
     ]
 
 
@@ -124,7 +125,7 @@ def _fixed_by(session: Session, files: Files, label_ids: set[str]) -> dict[str, 
         return {label_id: _remembered[label_id] for label_id in label_ids & _remembered.keys()}
 
 
-def judged(outcomes: Iterable[Outcome], classes: Collection[str] | None = None) -> Judged:
+def judged(outcomes: Iterable[CheckedAnswer], classes: Collection[str] | None = None) -> Judged:
     """The outcomes that count. With `classes`, corrections of other classes are overlooked."""
     return [
         (outcome.reason, any(classes is None or name in classes for name in outcome.fixed_classes))
@@ -133,7 +134,7 @@ def judged(outcomes: Iterable[Outcome], classes: Collection[str] | None = None) 
     ]
 
 
-def corrected_share(outcomes: Sequence[Outcome], reasons: Collection[Reason] = COUNTED_REASONS) -> Share | None:
+def corrected_share(outcomes: Sequence[CheckedAnswer], reasons: Collection[Reason] = COUNTED_REASONS) -> Share | None:
     return share_of([bool(outcome.fixed_classes) for outcome in outcomes if outcome.reason in reasons])
 
 
@@ -141,7 +142,7 @@ def rate_history(session: Session, files: Files, camera: str, since: datetime, w
     """The rate of the version concerned, as it stood after each verdict. Many verdicts are thinned."""
     outcomes = [o for o in read_outcomes(session, files, camera, since - window) if o.reason in COUNTED_REASONS]
     step, points = 1 + sum(outcome.time >= since for outcome in outcomes) // _MOST_POINTS, []
-    by_version = defaultdict(list)
+    by_version = defaultdict[int, list[CheckedAnswer]](list)
     for left, last in zip(reversed(range(len(outcomes))), outcomes, strict=True):
         (own := by_version[last.version]).append(last)
         if last.time >= since and left % step == 0:

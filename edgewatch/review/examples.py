@@ -13,7 +13,7 @@ from edgewatch.core.types import WHOLE_FRAME, Box, Detections, Floats, Picture
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """Geometry is in fractions of `picture`. Whatever was not checked is unknown, not background."""
+    """A checked frame, with geometry in fractions of `picture`. What was not checked is unknown, not background."""
 
     id: str
     picture: Picture

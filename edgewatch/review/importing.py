@@ -26,6 +26,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.review.classes import MOST_CLASSES, speller
 from edgewatch.review.matching import match
 from edgewatch.review.verdict_labels import Check, area_without
+from edgewatch.review.wording import counted
 from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
 from edgewatch.sources.images import read_image
 from edgewatch.storage.database.batching import batches
@@ -59,14 +60,14 @@ class Imported:
 
     @property
     def message(self) -> str:
-        parts = [f"Added {self.added} checked frames."]
+        parts = [f"Added {counted(self.added, 'checked frame')}."]
         parts += [f"Changed the labels of {self.changed}."] * bool(self.changed)
-        parts += [f"{self.unchanged} were already here."] * bool(self.unchanged)
+        parts += [f"{self.unchanged} {'was' if self.unchanged == 1 else 'were'} already here."] * bool(self.unchanged)
         parts += [f"New boxes: {self.boxes}. Classes: {', '.join(self.classes)}."]
         if self.unlabelled:
-            parts += [f"Left out {self.unlabelled} images with no label file; an empty file marks a checked negative."]
+            parts += [f"Left out {counted(self.unlabelled, 'image')} with no label file, not even an empty one."]
         if self.undated:
-            parts += [f"{self.undated} have no capture time that can be read, and are dated by their files."]
+            parts += [f"The file's date stands for the capture time of {counted(self.undated, 'image')}."]
         return " ".join(parts)
 
 

@@ -24,7 +24,7 @@ _SLIVER = 0.3
 
 @dataclass(frozen=True, eq=False)
 class StoredPicture:
-    """Decoded anew each time, so that thousands of examples take no memory."""
+    """A stored frame's picture. It is decoded anew each time, so that thousands of examples take no memory."""
 
     files: Files
     key: str

@@ -16,13 +16,15 @@ from edgewatch.training.head_trainer import HeadTrainer
 from edgewatch.training.plan import make_plan
 from edgewatch.training.roles import assign_roles, hand_back
 from edgewatch.training.splits import split_examples
-from edgewatch.training.suspects import Opinions, Suspect, find_suspects, without
+from edgewatch.training.suspects import Predictions, Suspect, find_suspects, without
 
 _MOST_STOCK_FRAMES, _MOST_EARLIER_FRAMES = 40, 15
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """A model that may become a camera's next version, with the gate's report on it."""
+
     onnx: bytes
     card: DetectorCard
     report: GateReport
@@ -63,24 +65,24 @@ def build_candidate(
 
     contest = Contest(live, stock, {name for example in examples for name in example.classes}, guarded)
     judged = choose_frames(list(held_out), _MOST_STOCK_FRAMES if contest.runs_stock(roles) else len(held_out))
-    contest.hear(judged, stage("Running the live version", 0.45, 0.65))
+    contest.run_live(judged, stage("Running the live version", 0.45, 0.65))
     roles, handed_back = hand_back(roles, contest.live_roles, compare(contest.trials(held_out, roles)), stock.classes)
-    suspects = find_suspects([Opinions(one, found, contest.live_boxes(one)) for one, found in held_out.items()])
+    suspects = find_suspects([Predictions(one, found, contest.live_boxes(one)) for one, found in held_out.items()])
 
     tainted = {suspect.example_id for suspect in suspects}
-    lessons = [lesson for lesson in validation.lessons if not lesson.drawn_from & tainted]
+    embedded = [view for view in validation.embedded if not view.drawn_from & tainted]
     clean = [without(example, suspects) for example in examples]
     # Only these can paste one part's things into another's frames.
-    fresh = max(plan.views - len(lessons), plan.views // 3)
-    lessons += trainer.lessons(clean, fresh, stage("Preparing all frames", 0.65, 0.8))
-    head = trainer.fit(lessons, plan.steps, stage("Training on all frames", 0.8, 0.95))
+    fresh = max(plan.views - len(embedded), plan.views // 3)
+    embedded += trainer.embed_views(clean, fresh, stage("Preparing all frames", 0.65, 0.8))
+    head = trainer.fit(embedded, plan.steps, stage("Training on all frames", 0.8, 0.95))
     graph, card = trainer.export(head, validation.calibration, roles.own, roles.also_stock)
 
     # The live version knows its own frames by heart, so only a candidate that also learnt them can be compared there.
     learnt = [example for example in clean if example.seen_by_live or not held_out]
     earlier = choose_frames(learnt, _MOST_EARLIER_FRAMES)
     final = open_detector("the candidate", graph, card, settings.inference)
-    contest.hear(earlier, stage("Checking that nothing is forgotten", 0.95, 1))
+    contest.run_live(earlier, stage("Checking that nothing is forgotten", 0.95, 1))
     trials = contest.trials(held_out, roles)
     trials += contest.trials({example: final.detect(example.picture) for example in earlier}, roles, held_out=False)
 

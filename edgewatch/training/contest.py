@@ -7,13 +7,13 @@ from edgewatch.inference.cards import TAUGHT_CUT
 from edgewatch.inference.detector import CardDetector, Detector
 from edgewatch.inference.joined import JoinedDetector, join, narrowed
 from edgewatch.review.examples import Example
-from edgewatch.training.gate import Trial
+from edgewatch.training.gate import PairedAnswers
 from edgewatch.training.roles import Roles
 from edgewatch.training.scores import mark
 
 
 class Contest:
-    """Runs each detector at most once a frame, since the stock one costs more than all the rest of training."""
+    """Compares a candidate with the live version. Each detector runs at most once a frame, as the stock one is slow."""
 
     def __init__(self, live: Detector, stock: Detector, checked: Collection[str], guarded: Collection[str]) -> None:
         self._stock, self._checked, self._guarded = stock, checked, guarded
@@ -35,8 +35,8 @@ class Contest:
         kept = {*roles.own, *self._stock.classes}
         return [] if self._own_is_taught else sorted(set(self.live_roles.own).intersection(self._wanted) - kept)
 
-    def hear(self, examples: Sequence[Example], on_step: Callable[[float], None]) -> None:
-        """Takes the live version's answers. Only frames that were heard are judged."""
+    def run_live(self, examples: Sequence[Example], on_step: Callable[[float], None]) -> None:
+        """Takes the live version's answers. Only these frames are judged."""
         for done, example in enumerate(examples):
             on_step(done / len(examples))
             own = self._own.detect(example.picture) if self._own else Detections.empty()
@@ -46,14 +46,14 @@ class Contest:
         found = self._live_answers.get(example)
         return None if found is None else found[found.confidence >= self._live_cut]
 
-    def trials(self, answers: Mapping[Example, Detections], roles: Roles, held_out: bool = True) -> list[Trial]:
+    def trials(self, answers: Mapping[Example, Detections], roles: Roles, held_out: bool = True) -> list[PairedAnswers]:
         """`answers` are the candidate's own."""
         trials = []
         for example, found in answers.items():
             if example in self._live_answers:
                 joined = self._joined(example, narrowed(found, roles.own, TAUGHT_CUT), TAUGHT_CUT, roles)
                 live = mark(example, self._live_answers[example], self._live_cut)
-                trials.append(Trial(example, live, mark(example, joined, TAUGHT_CUT), held_out))
+                trials.append(PairedAnswers(example, live, mark(example, joined, TAUGHT_CUT), held_out))
         return trials
 
     def _joined(self, example: Example, own: Detections, cut: float, roles: Roles) -> Detections:

@@ -12,7 +12,7 @@ from edgewatch.training.calibration import Calibration, fit_calibration
 from edgewatch.training.gate import choose_frames
 from edgewatch.training.head_trainer import HeadTrainer
 from edgewatch.training.splits import Split
-from edgewatch.training.targets import Lesson
+from edgewatch.training.targets import EmbeddedView
 
 Answers = dict[Example, Detections]
 
@@ -23,11 +23,13 @@ _MOST_HELD_OUT_FRAMES = 300
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
+    """The held-out answers on the checked frames, and what the final head can reuse."""
+
     answers: Answers
     """Each part's are calibrated on the other parts, so that no frame tunes the answers that it judges."""
     calibration: Calibration
     """From all the parts, for the final head."""
-    lessons: list[Lesson]
+    embedded: list[EmbeddedView]
 
 
 def cross_validate(
@@ -47,22 +49,22 @@ def cross_validate(
     # A small group gets more than its share, because it may hold all there is of a class or a light.
     shares = [math.sqrt(len(group)) for group in groups]
     views = trainer.plan.views * _SHARE_OF_VIEWS / sum(shares)
-    lessons = [trainer.lessons(group, math.ceil(views * shares[n]), job(n)) for n, group in enumerate(groups)]
+    embedded = [trainer.embed_views(group, math.ceil(views * shares[n]), job(n)) for n, group in enumerate(groups)]
 
     by_part = []
     for index, part in enumerate(split.parts):
-        others = [lesson for number, made in enumerate(lessons) if number != index for lesson in made]
+        others = [view for number, made in enumerate(embedded) if number != index for view in made]
         head = trainer.fit(others, round(trainer.plan.steps * _SHARE_OF_STEPS), job(len(groups) + index))
         detector = open_detector("a trial head", *trainer.export(head, Calibration(), trainer.classes), settings)
         new = choose_frames([one for one in part if not one.seen_by_live], _MOST_HELD_OUT_FRAMES // len(split.parts))
         by_part.append([(_blind_to(unverified, example), detector.detect(example.picture)) for example in new])
 
     answers: Answers = {}
-    for heard in by_part:
-        calibration = fit_calibration([answer for other in by_part if other is not heard for answer in other])
-        answers |= {example: calibration(found) for example, found in heard}
-    overall = fit_calibration([answer for heard in by_part for answer in heard])
-    return CrossValidation(answers, overall, [lesson for made in lessons for lesson in made])
+    for of_part in by_part:
+        calibration = fit_calibration([answer for other in by_part if other is not of_part for answer in other])
+        answers |= {example: calibration(found) for example, found in of_part}
+    overall = fit_calibration([answer for of_part in by_part for answer in of_part])
+    return CrossValidation(answers, overall, [view for made in embedded for view in made])
 
 
 def _blind_to(unverified: Collection[str], example: Example) -> Example:

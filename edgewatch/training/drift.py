@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import Settings
 from edgewatch.core.types import Reason
-from edgewatch.review.corrections import STOCK, CorrectionRate, Outcome, corrected_share, judged, read_outcomes
+from edgewatch.review.corrections import STOCK, CheckedAnswer, CorrectionRate, corrected_share, judged, read_outcomes
 from edgewatch.review.rate import COUNTED_REASONS, DRIFT_HISTORY, clearly_worse, drift_evidence
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.learning import EventKind, TrainingRow, Trigger, VersionRow
@@ -90,7 +90,7 @@ def follow_rate(store: Store, settings: Settings, camera: str, now: datetime) ->
 
 
 def _training_is_due(
-    session: Session, settings: Settings, camera: str, outcomes: Sequence[Outcome], now: datetime
+    session: Session, settings: Settings, camera: str, outcomes: Sequence[CheckedAnswer], now: datetime
 ) -> bool:
     """The cool-down is over, and there is enough to learn that the last training did not have."""
     newest = select(func.max(TrainingRow.created_at)).where(TrainingRow.camera == camera)
@@ -101,7 +101,12 @@ def _training_is_due(
 
 
 def _is_worse(
-    session: Session, files: Files, settings: Settings, live: VersionRow, outcomes: Sequence[Outcome], now: datetime
+    session: Session,
+    files: Files,
+    settings: Settings,
+    live: VersionRow,
+    outcomes: Sequence[CheckedAnswer],
+    now: datetime,
 ) -> bool:
     """Only in a version's first window, and only in the classes that the change of version touched.
 

@@ -13,7 +13,8 @@ from pydantic import BaseModel
 from edgewatch.inference.detector import Detector
 from edgewatch.inference.joined import narrowed
 from edgewatch.review.examples import Example
-from edgewatch.training.scores import Marked, Scores, mark, score
+from edgewatch.review.wording import counted
+from edgewatch.training.scores import MatchedBoxes, Scores, mark, score
 
 OnProgress = Callable[[float, str], None]
 """Takes the share done and what is being done."""
@@ -24,7 +25,9 @@ _LEAST_AP = 0.3
 _ONE_SIDED_95 = 1.64
 
 
-class Slice(BaseModel):
+class GateSlice(BaseModel):
+    """Both models' scores on one group of frames or boxes."""
+
     kind: Literal["overall", "class", "light", "earlier"]
     """`earlier` is one class on frames that both models were trained on: it can show only forgetting."""
     name: str
@@ -36,23 +39,25 @@ class Slice(BaseModel):
 
 
 class GateReport(BaseModel):
+    """The gate's decision with its grounds, as it is stored with a version."""
+
     version: Literal[1] = 1
     promote: bool
     reason: str
     split: str
     frames: int
-    slices: list[Slice]
+    slices: list[GateSlice]
     unverified: list[str] = []
     advice: list[str] = []
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class PairedAnswers:
     """Both models' answers on one frame."""
 
     example: Example
-    live: Marked
-    candidate: Marked
+    live: MatchedBoxes
+    candidate: MatchedBoxes
     held_out: bool = True
 
 
@@ -65,14 +70,14 @@ def gate(
     )
     checked = sorted({name for example in examples for name in example.classes})
 
-    def marked(example: Example, detector: Detector) -> Marked:
+    def marked(example: Example, detector: Detector) -> MatchedBoxes:
         # As on the camera, a car still counts where a class that is not looked for scores higher.
         return mark(example, narrowed(detector.detect(example.picture), checked, detector.cut), detector.cut)
 
-    trials: list[Trial] = []
+    trials: list[PairedAnswers] = []
     for example in chosen:
         on_progress(len(trials) / len(chosen), "Comparing with the live version")
-        trials.append(Trial(example, marked(example, live), marked(example, candidate)))
+        trials.append(PairedAnswers(example, marked(example, live), marked(example, candidate)))
     return judge(trials, "on checked frames")
 
 
@@ -84,7 +89,7 @@ def choose_frames(examples: Sequence[Example], count: int) -> list[Example]:
     return [example for example in chain(*zip_longest(*kinds.values())) if example][:count]
 
 
-def compare(trials: Sequence[Trial]) -> list[Slice]:
+def compare(trials: Sequence[PairedAnswers]) -> list[GateSlice]:
     """Overall first, then by class and by light."""
     held_out = [trial for trial in trials if trial.held_out]
     slices = [_slice("overall", "all", held_out), *_by_class("class", held_out)]
@@ -93,7 +98,9 @@ def compare(trials: Sequence[Trial]) -> list[Slice]:
     return slices + _by_class("earlier", [trial for trial in trials if not trial.held_out])
 
 
-def judge(trials: Sequence[Trial], split: str, unverified: Sequence[str] = (), new: Collection[str] = ()) -> GateReport:
+def judge(
+    trials: Sequence[PairedAnswers], split: str, unverified: Sequence[str] = (), new: Collection[str] = ()
+) -> GateReport:
     """`new` are the classes that only the candidate has."""
     slices = compare(trials)
     promote, reason = _decide(slices, [name for name in unverified if name in new])
@@ -114,14 +121,13 @@ def judge(trials: Sequence[Trial], split: str, unverified: Sequence[str] = (), n
     )
 
 
-def _decide(slices: list[Slice], new_unverified: list[str]) -> tuple[bool, str]:
+def _decide(slices: list[GateSlice], new_unverified: list[str]) -> tuple[bool, str]:
     overall = slices[0]
     live, candidate = overall.live.mistakes, overall.candidate.mistakes
     if worse := next((part for part in reversed(slices) if part.worse), None):
         where = {"overall": "overall", "earlier": f"on {worse.name} in frames that it was trained on"}
-        counts = f"{worse.candidate.mistakes} mistakes against the live version's {worse.live.mistakes}"
-        return False, f"It is clearly worse {where.get(worse.kind, f'on {worse.name}')}: {counts}."
-    tally = f"{candidate} mistakes against the live version's {live} on {overall.frames} held-out frames"
+        return False, f"It is clearly worse {where.get(worse.kind, f'on {worse.name}')}: {_tally(worse)}."
+    tally = f"{_tally(overall)} on {counted(overall.frames, 'held-out frame')}"
     if overall.candidate.ap is not None and overall.candidate.ap < _LEAST_AP:
         return False, f"It agrees too little with held-out labels (AP {overall.candidate.ap:.2f}) to be trusted."
     if candidate < 0.95 * live and (overall.candidate.ap or 0) >= (overall.live.ap or 0) - 0.05:
@@ -133,30 +139,38 @@ def _decide(slices: list[Slice], new_unverified: list[str]) -> tuple[bool, str]:
     return False, f"It is not clearly better: {tally}."
 
 
-def _by_class(kind: Literal["class", "earlier"], trials: Sequence[Trial]) -> list[Slice]:
+def _tally(part: GateSlice) -> str:
+    return f"{counted(part.candidate.mistakes, 'mistake')} against the live version's {part.live.mistakes}"
+
+
+def _by_class(kind: Literal["class", "earlier"], trials: Sequence[PairedAnswers]) -> list[GateSlice]:
     slices = []
     for name in sorted({name for trial in trials for name in trial.example.classes}):
         checked = [trial for trial in trials if name in trial.example.classes]
-        part = _slice(kind, name, [Trial(t.example, t.live.only(name), t.candidate.only(name)) for t in checked])
+        part = _slice(
+            kind, name, [PairedAnswers(t.example, t.live.only(name), t.candidate.only(name)) for t in checked]
+        )
         if part.boxes or part.live.mistakes or part.candidate.mistakes:
             slices.append(part)
     return slices
 
 
-def _slice(kind: Literal["overall", "class", "light", "earlier"], name: str, trials: Sequence[Trial]) -> Slice:
+def _slice(
+    kind: Literal["overall", "class", "light", "earlier"], name: str, trials: Sequence[PairedAnswers]
+) -> GateSlice:
     live, candidate = score([trial.live for trial in trials]), score([trial.candidate for trial in trials])
     boxes = sum(len(trial.live.truth) for trial in trials)
     # Mistakes come by chance too, so the extra ones must be more than chance gives, and enough to matter.
     extra = candidate.mistakes - live.mistakes
     worse = extra > max(0.05 * boxes, _ONE_SIDED_95 * math.sqrt(candidate.mistakes + live.mistakes))
-    return Slice(kind=kind, name=name, frames=len(trials), boxes=boxes, live=live, candidate=candidate, worse=worse)
+    return GateSlice(kind=kind, name=name, frames=len(trials), boxes=boxes, live=live, candidate=candidate, worse=worse)
 
 
-def _weak(part: Slice) -> bool:
+def _weak(part: GateSlice) -> bool:
     return part.kind != "earlier" and part.candidate.mistakes > max(2, 0.3 * part.boxes)
 
 
-def _advise(part: Slice) -> str:
+def _advise(part: GateSlice) -> str:
     if part.kind == "earlier":
         return f"Check the newest labels of {part.name}: they may contradict the earlier ones."
     if part.kind == "light":

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from edgewatch.core.types import Floats
 from edgewatch.datasets.weights import thin_group_weights
-from edgewatch.training.targets import CENTRAL, NEAR, Indices, LessonStack
+from edgewatch.training.targets import CENTRAL, NEAR, CellStack, Indices
 
 _HIDDEN_WIDTHS = (128, 64)
 _DROPPED_CHANNELS, _RATE, _WEIGHT_DECAY = 0.15, 3e-3, 0.2
@@ -20,7 +20,7 @@ _WARM_UP_STEPS = 30
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """A cell's outputs are its box (offset to the centre, then log size, in its `unit`) and a logit for each class."""
+    """A head's weights. A cell's outputs are its box (offset, then log size, in its `unit`) and a logit a class."""
 
     weights: list[Floats]
     biases: list[Floats]
@@ -34,7 +34,7 @@ class Head:
         return layers
 
 
-def fit_head(stack: LessonStack, dilation: int, steps: int, on_step: Callable[[float], None]) -> Head:
+def fit_head(stack: CellStack, dilation: int, steps: int, on_step: Callable[[float], None]) -> Head:
     rng = np.random.default_rng(0)
     widths = list(itertools.pairwise([9 * stack.channels, *_HIDDEN_WIDTHS, 4 + len(stack.classes)]))
     weights = [rng.standard_normal(shape, np.float32) / shape[0] ** 0.5 for shape in widths]
@@ -65,7 +65,7 @@ def fit_head(stack: LessonStack, dilation: int, steps: int, on_step: Callable[[f
     return head
 
 
-def _draw_batches(stack: LessonStack, steps: int, rng: np.random.Generator) -> Indices:
+def _draw_batches(stack: CellStack, steps: int, rng: np.random.Generator) -> Indices:
     """(steps, cells). A small object counts as much as a large one, and thin classes and lights count for more."""
     by_light = thin_group_weights(stack.lights)
 
@@ -73,7 +73,7 @@ def _draw_batches(stack: LessonStack, steps: int, rng: np.random.Generator) -> I
         cells = np.flatnonzero(mask)
         if not len(cells):
             return np.empty((steps, 0), np.intp)
-        weights = (weigh(cells) * by_light[stack.lesson_of(cells)]).astype(np.float64)
+        weights = (weigh(cells) * by_light[stack.view_of(cells)]).astype(np.float64)
         return rng.choice(cells, (steps, count), p=weights / weights.sum())
 
     def by_object(cells: Indices) -> Floats:
@@ -84,21 +84,21 @@ def _draw_batches(stack: LessonStack, steps: int, rng: np.random.Generator) -> I
         by_class[sample] = thin_group_weights(sample)
         return each_object_alike * by_class[stack.class_id[cells]]
 
-    def by_lesson(cells: Indices) -> Floats:
+    def by_view(cells: Indices) -> Floats:
         """A small checked area, such as a box marked as nothing, is not lost among whole frames."""
-        return thin_group_weights(stack.lesson_of(cells), limit=20)
+        return thin_group_weights(stack.view_of(cells), limit=20)
 
     central, near = stack.closeness > CENTRAL, stack.closeness > NEAR
     return np.hstack(
         [
             draw(central, _CENTRAL_CELLS, by_object),
             draw(near & ~central, _NEAR_CELLS, by_object),
-            draw(stack.checked & ~near, _OTHER_CELLS, by_lesson),
+            draw(stack.checked & ~near, _OTHER_CELLS, by_view),
         ]
     )
 
 
-def _hardest(head: Head, stack: LessonStack, cells: Indices) -> Indices:
+def _hardest(head: Head, stack: CellStack, cells: Indices) -> Indices:
     """The background cells that the head most takes for objects."""
     worst = []
     for chunk in np.array_split(cells, len(cells) // 1024 + 1):
@@ -107,7 +107,7 @@ def _hardest(head: Head, stack: LessonStack, cells: Indices) -> Indices:
     return cells[np.argsort(-np.concatenate(worst))[: len(cells) // 30 + 1]]
 
 
-def _loss_gradient(outputs: Floats, stack: LessonStack, cells: Indices) -> Floats:
+def _loss_gradient(outputs: Floats, stack: CellStack, cells: Indices) -> Floats:
     """Of cross-entropy on the known scores, plus a Huber loss on the box, relative to its size, near centres."""
     scores, known = stack.scores(cells)
     box, closeness = stack.box[cells].astype(np.float32) / stack.unit[cells, None], stack.closeness[cells, None]

@@ -9,18 +9,18 @@ from edgewatch.inference.graphs.builder import BOXES, SCORES, Graph, cut
 from edgewatch.inference.layouts import CENTRE_TO_CORNERS
 from edgewatch.training.calibration import Calibration
 from edgewatch.training.head import Head
-from edgewatch.training.plan import Plan
-from edgewatch.training.projection import Projection
+from edgewatch.training.plan import TrainingPlan
+from edgewatch.training.projection import ChannelProjection
 from edgewatch.training.targets import cell_centres
 
 
 def append_head(
     backbone: onnx.ModelProto,
-    projection: Projection,
+    projection: ChannelProjection,
     head: Head,
     calibration: Calibration,
     class_ids: Sequence[int],
-    plan: Plan,
+    plan: TrainingPlan,
     grid_hw: tuple[int, int],
 ) -> onnx.ModelProto:
     """The graph gives each cell's box, as fractions of the picture, and its scores for `class_ids`."""

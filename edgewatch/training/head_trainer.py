@@ -15,41 +15,45 @@ from edgewatch.review.examples import Example
 from edgewatch.training.calibration import Calibration
 from edgewatch.training.head import Head, fit_head
 from edgewatch.training.head_graph import append_head
-from edgewatch.training.plan import Plan
-from edgewatch.training.projection import Projection, fit_projection, stacked
-from edgewatch.training.targets import CENTRAL, NEAR, Lesson, LessonStack, targets_of
-from edgewatch.training.views import Cutout, View, cut_out, make_view, scene_of
+from edgewatch.training.plan import TrainingPlan
+from edgewatch.training.projection import ChannelProjection, fit_projection, stacked
+from edgewatch.training.targets import CENTRAL, NEAR, CellStack, EmbeddedView, targets_of
+from edgewatch.training.views import AugmentedView, Cutout, boxed_image_of, cut_out, make_view
 
 _PROJECTION_VIEWS, _PROJECTION_CELLS = 8, 400
 _CUTOUT_FRAMES = 40
 
 
 class HeadTrainer:
-    """Features cost far more than heads, so the lessons made once serve several heads."""
+    """Trains heads on the frozen backbone. Features cost far more than heads, so embedded views serve several."""
 
-    def __init__(self, examples: Sequence[Example], classes: Sequence[str], plan: Plan, embedder: Embedder) -> None:
+    def __init__(
+        self, examples: Sequence[Example], classes: Sequence[str], plan: TrainingPlan, embedder: Embedder
+    ) -> None:
         self.classes, self.plan, self._embedder = classes, plan, embedder
         self._rng = np.random.default_rng(0)
         self._grid, self._input_grid = self._grid_at(plan.window), self._grid_at(plan.input_size)
         self._projection = self._fit_projection(examples)
 
-    def lessons(self, examples: Sequence[Example], count: int, on_step: Callable[[float], None]) -> list[Lesson]:
-        """About `count` of them, which show nothing but these examples."""
-        lessons = []
+    def embed_views(
+        self, examples: Sequence[Example], count: int, on_step: Callable[[float], None]
+    ) -> list[EmbeddedView]:
+        """About `count` augmented views with their features, which show nothing but these examples."""
+        embedded = []
         with _one_blas_thread():
             for view in self._views(examples, count):
                 features = self._projection(self._embedder.embed([view.scene.image])[0])
                 targets = targets_of(view, self._grid, self.classes, self.plan)
-                lessons.append(Lesson(view.example, view.drawn_from, features, targets))
-                on_step(len(lessons) / count)
-        return lessons
+                embedded.append(EmbeddedView(view.example, view.drawn_from, features, targets))
+                on_step(len(embedded) / count)
+        return embedded
 
-    def fit(self, lessons: Sequence[Lesson], steps: int, on_step: Callable[[float], None]) -> Head:
+    def fit(self, embedded: Sequence[EmbeddedView], steps: int, on_step: Callable[[float], None]) -> Head:
         cell = self.plan.window[0] / self._grid[1]
         # The convolution's outer taps then lie near a typical object's edges.
         dilation = int(np.clip(round(0.4 * self.plan.unit / cell), 1, 4))
         with _one_blas_thread():
-            return fit_head(LessonStack(lessons, self._grid, self.classes), dilation, steps, on_step)
+            return fit_head(CellStack(embedded, self._grid, self.classes), dilation, steps, on_step)
 
     def export(
         self, head: Head, calibration: Calibration, classes: Sequence[str], also_stock: Sequence[str] = ()
@@ -69,10 +73,10 @@ class HeadTrainer:
         )
         return model.SerializeToString(), card
 
-    def _views(self, examples: Sequence[Example], count: int) -> Iterator[View]:
+    def _views(self, examples: Sequence[Example], count: int) -> Iterator[AugmentedView]:
         cutouts = self._cutouts(examples)
         for example, times in _share_out(examples, count, self._rng):
-            scene = scene_of(example, self.plan.input_size)
+            scene = boxed_image_of(example, self.plan.input_size)
             for _ in range(times):
                 yield make_view(example, scene, cutouts, self.plan.window, self.plan.perspective, self._rng)
 
@@ -87,7 +91,7 @@ class HeadTrainer:
             for _ in range(round(weight / weights.min()))
         ]
 
-    def _fit_projection(self, examples: Sequence[Example]) -> Projection:
+    def _fit_projection(self, examples: Sequence[Example]) -> ChannelProjection:
         """On cells of objects, their surroundings and the background alike, or the background would decide it."""
         labelled = [example for example in examples if len(example.truth)]
         samples = []

@@ -25,7 +25,15 @@ from edgewatch.storage.media.files import Files
 from edgewatch.training.drift import correction_rate
 from edgewatch.training.gate import GateReport
 from edgewatch.training.trainings import is_abandoned, latest_training
-from edgewatch.training.versions import camera_settings, fallback_of, list_versions, live_version, title, version_by_id
+from edgewatch.training.versions import (
+    camera_settings,
+    fallback_of,
+    latest_event,
+    list_versions,
+    live_version,
+    title,
+    version_by_id,
+)
 
 _MOST_EVENTS = 30
 
@@ -35,6 +43,8 @@ class _Summary(BaseModel):
 
 
 class Version(_Summary):
+    """One model version."""
+
     id: str
     """What samples are stamped with."""
     number: int
@@ -55,6 +65,8 @@ class Version(_Summary):
 
 
 class Training(_Summary):
+    """One training and its progress."""
+
     id: str
     trigger: Trigger
     user: str | None
@@ -68,7 +80,9 @@ class Training(_Summary):
     """Frames with suspect labels that it sent back to review."""
 
 
-class Event(_Summary):
+class HistoryEntry(_Summary):
+    """One line of a camera's model history."""
+
     time: datetime
     kind: EventKind
     message: str
@@ -76,17 +90,23 @@ class Event(_Summary):
 
 
 class Labels(_Summary):
+    """How much has been labelled on a camera."""
+
     frames: int
     new_frames: int
-    """Checked since the latest version was made."""
+    """Checked too late for the latest version."""
     boxes: dict[str, int]
     """By class."""
 
 
 class Models(_Summary):
+    """All that the Models page shows of a camera."""
+
     camera: str
     live: int
     """The live version's number, 0 for the stock detector."""
+    live_since: datetime | None
+    """When it last went live, by a promotion or a rollback."""
     stock_title: str
     """What stands for version 0 on this camera, as people know it."""
     rolls_back_to: int | None
@@ -98,7 +118,7 @@ class Models(_Summary):
     training: Training | None
     """The latest."""
     versions: list[Version]
-    events: list[Event]
+    events: list[HistoryEntry]
 
 
 def describe_version(session: Session, version: VersionRow) -> Version:
@@ -120,18 +140,20 @@ def describe_models(session: Session, files: Files, settings: Settings, camera: 
     versions, live = list_versions(session, camera), live_version(session, camera)
     watching, training = camera_settings(session, settings, camera), latest_training(session, camera)
     events = select(ModelEventRow).where(ModelEventRow.camera == camera).order_by(ModelEventRow.time.desc())
+    change = latest_event(session, camera, EventKind.PROMOTED, EventKind.ROLLED_BACK)
     return Models(
         camera=camera,
         live=_number(live),
+        live_since=change.time if change else None,
         stock_title="Frigate" if watching.frigate_events else title(None),
         rolls_back_to=_number(fallback_of(session, live)) if live else None,
         look_for=watching.look_for,
         crop_changed=live is not None and tuple(live.crop) != watching.crop,
         rate=correction_rate(session, files, settings, camera, utc_now()),
-        labels=_count_labels(session, camera, versions[0].created_at if versions else None),
+        labels=_count_labels(session, camera, versions[0] if versions else None),
         training=describe_training(training) if training else None,
         versions=[describe_version(session, version) for version in versions],
-        events=[Event.model_validate(event) for event in session.scalars(events.limit(_MOST_EVENTS))],
+        events=[HistoryEntry.model_validate(event) for event in session.scalars(events.limit(_MOST_EVENTS))],
     )
 
 
@@ -139,9 +161,14 @@ def _number(version: VersionRow | None) -> int:
     return version.number if version else STOCK
 
 
-def _count_labels(session: Session, camera: str, since: datetime | None) -> Labels:
-    query = select(LabelRow.time, LabelRow.boxes).join(FrameRow)
+def _count_labels(session: Session, camera: str, latest: VersionRow | None) -> Labels:
+    query = select(LabelRow.id, LabelRow.time, LabelRow.boxes).join(FrameRow)
     labels = session.execute(query.where(FrameRow.camera == camera, LabelRow.withdrawn_at.is_(None))).all()
     boxes = Counter(box["label"] for label in labels for box in label.boxes)
-    new_frames = sum(since is None or label.time > since for label in labels)
+    new_frames = len(labels)
+    if latest:
+        # A version is made when its training ends, from the labels that there were when that began.
+        asked = session.scalar(select(TrainingRow.created_at).where(TrainingRow.version_id == latest.id))
+        learnt = set(latest.label_ids)
+        new_frames = sum(label.time > (asked or latest.created_at) and label.id not in learnt for label in labels)
     return Labels(frames=len(labels), new_frames=new_frames, boxes=dict(boxes.most_common()))

@@ -15,6 +15,8 @@ _PULL_TO_FLAT = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Perspective:
+    """How the size of things changes across a frame, as a plane."""
+
     middle: Floats
     slope: Floats
 

@@ -23,7 +23,9 @@ _LEAST_VIEW_PIXELS, _MOST_VIEW_PIXELS = 11e6, 130e6
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
+    """The sizes and the length of one training."""
+
     input_size: Size
     window: Size
     """Of one view."""
@@ -38,7 +40,7 @@ class Plan:
         return self.unit * self.perspective(points_xy)
 
 
-def make_plan(examples: Sequence[Example], classes: Collection[str], embedder: Embedder) -> Plan:
+def make_plan(examples: Sequence[Example], classes: Collection[str], embedder: Embedder) -> TrainingPlan:
     """`classes` are the ones whose objects the model must be able to see."""
     names = np.array([name for example in examples for name in example.truth.labels])
     sides = np.sqrt(np.concatenate([box_areas(example.truth.xyxy) for example in examples]))
@@ -54,7 +56,7 @@ def make_plan(examples: Sequence[Example], classes: Collection[str], embedder: E
     # Tiny pictures would otherwise get thousands of views each.
     views = min(round(budget / math.prod(window)), _VIEWS_A_FRAME * 4 * (frames + 1))
     unit = float(np.median(np.concatenate(by_class))) * math.sqrt(pixels)
-    return Plan(
+    return TrainingPlan(
         input_size,
         window,
         views,

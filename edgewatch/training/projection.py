@@ -15,8 +15,8 @@ STEP = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Projection:
-    """Each map times its matrix, stretched to the grid of the first, summed, plus `bias`."""
+class ChannelProjection:
+    """Reduces the backbone's maps to one grid: each times its matrix, stretched to the first, summed, plus `bias`."""
 
     matrices: dict[str, Floats]
     bias: Floats
@@ -34,7 +34,7 @@ def stacked(maps: Sequence[Floats]) -> Floats:
     return cells.reshape(-1, cells.shape[2])
 
 
-def fit_projection(cells: Floats, widths: dict[str, int]) -> Projection:
+def fit_projection(cells: Floats, widths: dict[str, int]) -> ChannelProjection:
     """The principal components of stacked cells, half whitened, which makes the head converge in few steps."""
     mean, spread = cells.mean(axis=0), cells.std(axis=0)
     spread += 0.2 * spread.mean() + 1e-6
@@ -42,7 +42,7 @@ def fit_projection(cells: Floats, widths: dict[str, int]) -> Projection:
     matrix = (directions / spread[:, None] / variances.clip(1e-4) ** 0.25)[:, ::-1][:, :CHANNELS]
     matrix = (matrix / max(((cells - mean) @ matrix).std(), 1e-3)).astype(np.float32)
     by_map = np.split(matrix, np.cumsum(list(widths.values()))[:-1])
-    return Projection(dict(zip(widths, by_map, strict=True)), -mean @ matrix)
+    return ChannelProjection(dict(zip(widths, by_map, strict=True)), -mean @ matrix)
 
 
 def _stretch(cells: Floats, grid: tuple[int, ...]) -> Floats:

@@ -19,7 +19,7 @@ _GREY = (114, 114, 114)
 
 
 class RecroppedDetector(TaughtDetector):
-    """It knows things at one scale, so it looks through windows the size of its old crop."""
+    """A taught model that looks through windows the size of its old crop, since it knows things at one scale."""
 
     def __init__(self, name: str, graph: bytes, card: DetectorCard, settings: InferenceSettings, old: Box, new: Box):
         assert card.teaching

@@ -49,7 +49,7 @@ _PROGRESS_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class _Ground:
+class _TrainingInputs:
     """What a candidate learns from and is judged against."""
 
     name: str
@@ -68,15 +68,15 @@ def run_training(store: Store, settings: Settings, claim: str) -> None:
     on_progress = _progress_writer(store, claim)
     try:
         on_progress(0, "Loading the labels and the live model")
-        ground = _read_ground(store, settings, training.camera)
+        inputs = _read_inputs(store, settings, training.camera)
         if settings.learning.command:
             origin, folder = "command", scratch_folder(store, training.id)
-            candidate, learnt = _by_command(settings, ground, folder, on_progress)
+            candidate, learnt = _by_command(settings, inputs, folder, on_progress)
         else:
-            origin, stock = "trained", load_detector(ground.camera.detector, settings.inference)
-            learnt = ground.examples
-            candidate = build_candidate(learnt, ground.live, settings, on_progress, stock=stock, guarded=ground.guarded)
-        version = _stored(store, settings, ground, candidate, origin, learnt, claim)
+            origin, stock = "trained", load_detector(inputs.camera.detector, settings.inference)
+            learnt = inputs.examples
+            candidate = build_candidate(learnt, inputs.live, settings, on_progress, stock=stock, guarded=inputs.guarded)
+        version = _stored(store, settings, inputs, candidate, origin, learnt, claim)
     except Exception as error:
         if refusal := disk_refusal(error):
             error = EdgewatchError(f"Nothing can be saved: {refusal}.")
@@ -87,10 +87,10 @@ def run_training(store: Store, settings: Settings, claim: str) -> None:
                 fail(session, training, str(error) if isinstance(error, EdgewatchError) else repr(error))
         return
     with store.writing() as session:
-        locked_camera(session, ground.name)
+        locked_camera(session, inputs.name)
         if training := claimed(session, claim):
             unneeded = _add_version(session, settings, version, training.user)
-            training.rechecks = send_back(session, settings, ground.name, ground.camera.crop, candidate.suspects)
+            training.rechecks = send_back(session, settings, inputs.name, inputs.camera.crop, candidate.suspects)
             training.ended_at, training.version_id, training.progress = utc_now(), version.id, 1.0
         else:
             unneeded = [version.model]
@@ -99,16 +99,16 @@ def run_training(store: Store, settings: Settings, claim: str) -> None:
 
 def register(store: Store, settings: Settings, camera: str, card: DetectorCard, on_progress: OnProgress) -> VersionRow:
     """Puts a user's ONNX file through the gate, on all of the camera's checked frames."""
-    ground = _read_ground(store, settings, camera)
-    candidate = _gated(settings, ground, card, ground.examples, on_progress)
-    version = _stored(store, settings, ground, candidate, "registered", [], new_id())
+    inputs = _read_inputs(store, settings, camera)
+    candidate = _gated(settings, inputs, card, inputs.examples, on_progress)
+    version = _stored(store, settings, inputs, candidate, "registered", [], new_id())
     with store.writing() as session:
         unneeded = _add_version(session, settings, version, None)
     _delete(store, unneeded)
     return version
 
 
-def _read_ground(store: Store, settings: Settings, name: str) -> _Ground:
+def _read_inputs(store: Store, settings: Settings, name: str) -> _TrainingInputs:
     with store.reading() as session:
         camera = camera_settings(session, settings, name)
         labels, rechecked = standing_labels(session, name), rechecked_images(session, name)
@@ -123,35 +123,39 @@ def _read_ground(store: Store, settings: Settings, name: str) -> _Ground:
         guarded, version = guarded_classes(session, name, camera), version_by_id(session, live.name)
         seen = set(version.label_ids if version else ())
     examples = [replace(example, seen_by_live=example.id in seen) for example in examples]
-    return _Ground(name, camera, guarded, examples, live, version.id if version else None)
+    return _TrainingInputs(name, camera, guarded, examples, live, version.id if version else None)
 
 
 def _by_command(
-    settings: Settings, ground: _Ground, folder: Path, on_progress: OnProgress
+    settings: Settings, inputs: _TrainingInputs, folder: Path, on_progress: OnProgress
 ) -> tuple[Candidate, Sequence[Example]]:
     """The command never sees the frames that the gate judges on."""
-    learnt, held_out = hold_out(ground.examples, settings.timezone)
+    learnt, held_out = hold_out(inputs.examples, settings.timezone)
     if not held_out:
         raise EdgewatchError("There are no new checked frames to judge a model on. Review a few more items.")
     shutil.rmtree(folder, ignore_errors=True)
     try:
         on_progress(0.05, "Running the training command")
         card = run_command(settings.learning, learnt, folder)
-        return _gated(settings, ground, card, held_out, lambda done, stage: on_progress(0.8 + done / 5, stage)), learnt
+        return _gated(settings, inputs, card, held_out, lambda done, stage: on_progress(0.8 + done / 5, stage)), learnt
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
 def _gated(
-    settings: Settings, ground: _Ground, card: DetectorCard, examples: Sequence[Example], on_progress: OnProgress
+    settings: Settings,
+    inputs: _TrainingInputs,
+    card: DetectorCard,
+    examples: Sequence[Example],
+    on_progress: OnProgress,
 ) -> Candidate:
     own = open_detector(card.model.name, graph := read_graph(card), card, settings.inference)
-    load_stock = partial(load_detector, ground.camera.detector, settings.inference)
-    joined = with_stock(own, load_stock, ground.camera, ground.guarded)
+    load_stock = partial(load_detector, inputs.camera.detector, settings.inference)
+    joined = with_stock(own, load_stock, inputs.camera, inputs.guarded)
     card = card.model_copy(update={"classes": own.classes, "model": Path("model.onnx")})
-    report = gate(examples, joined, ground.live, on_progress=on_progress)
+    report = gate(examples, joined, inputs.live, on_progress=on_progress)
     # The frames that it was judged on may not show every class.
-    if lost := sorted({*ground.camera.look_for, *ground.guarded} & set(ground.live.classes) - set(joined.classes)):
+    if lost := sorted({*inputs.camera.look_for, *inputs.guarded} & set(inputs.live.classes) - set(joined.classes)):
         report.promote, report.reason = False, f"It would no longer find {', '.join(lost)}."
     return Candidate(graph, card, report, [])
 
@@ -159,7 +163,7 @@ def _gated(
 def _stored(
     store: Store,
     settings: Settings,
-    ground: _Ground,
+    inputs: _TrainingInputs,
     candidate: Candidate,
     origin: str,
     learnt: Sequence[Example],
@@ -168,19 +172,19 @@ def _stored(
     """Writes the file, and returns the row that is still to be added."""
     return VersionRow(
         id=version_id,
-        camera=ground.name,
+        camera=inputs.name,
         origin=origin,
         model=store.files.put(model_key(version_id), candidate.onnx),
         sha256=hashlib.sha256(candidate.onnx).hexdigest(),
         card=candidate.card.model_dump(mode="json"),
         classes=list(candidate.card.classes),
-        crop=list(ground.camera.crop),
+        crop=list(inputs.camera.crop),
         label_ids=[example.id for example in learnt],
         frames=len(learnt),
         # A command line may hold a token.
         settings=settings.model_dump(mode="json", include={"inference", "learning"}, exclude={"learning": {"command"}})
-        | {"camera": ground.camera.model_dump(mode="json", include={"look_for", "detector"})},
-        compared_with=ground.live_version,
+        | {"camera": inputs.camera.model_dump(mode="json", include={"look_for", "detector"})},
+        compared_with=inputs.live_version,
         report=candidate.report.model_dump(mode="json"),
         state=VersionState.WAITING if candidate.report.promote else VersionState.REFUSED,
     )

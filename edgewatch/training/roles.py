@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from edgewatch.review.examples import Example
-from edgewatch.training.gate import Slice
+from edgewatch.training.gate import GateSlice
 from edgewatch.training.splits import group_moments
 
 _BOXES_TO_HELP, _BOXES_TO_REPLACE, _MOMENTS_TO_REPLACE = 10, 30, 3
@@ -14,6 +14,8 @@ _AP_TO_REPLACE = 0.5
 
 @dataclass(frozen=True)
 class Roles:
+    """The classes that a camera's own model answers for."""
+
     own: tuple[str, ...]
     also_stock: tuple[str, ...] = ()
     """Those of `own` that the stock detector finds as well."""
@@ -45,7 +47,7 @@ def assign_roles(examples: Sequence[Example], stock_classes: Collection[str]) ->
 
 
 def hand_back(
-    roles: Roles, live: Roles, slices: Sequence[Slice], stock_classes: Collection[str]
+    roles: Roles, live: Roles, slices: Sequence[GateSlice], stock_classes: Collection[str]
 ) -> tuple[Roles, list[str]]:
     """A class is taken from the stock detector only if held-out frames show no loss. Others need not wait for it."""
     losing = [

@@ -14,7 +14,7 @@ from edgewatch.review.matching import match
 
 
 class Scores(BaseModel):
-    """A box is right if it has a checked box's class and overlaps it by IoU 0.5. None means nothing to measure on."""
+    """A detector's scores, where a box is right at IoU 0.5 within its class. None means nothing to measure on."""
 
     ap: float | None
     """Average precision, as the mean over the classes."""
@@ -27,7 +27,7 @@ class Scores(BaseModel):
 
 
 @dataclass(frozen=True, eq=False)
-class Marked:
+class MatchedBoxes:
     """One frame's answer, reduced to what was checked and marked box by box."""
 
     truth: list[str]
@@ -36,21 +36,23 @@ class Marked:
     confident: NDArray[np.bool_]
     right: NDArray[np.bool_]
 
-    def only(self, name: str) -> "Marked":
+    def only(self, name: str) -> "MatchedBoxes":
         own = self.labels == name
         truth = [name] * self.truth.count(name)
-        return Marked(truth, self.labels[own], self.confidence[own], self.confident[own], self.right[own])
+        return MatchedBoxes(truth, self.labels[own], self.confidence[own], self.confident[own], self.right[own])
 
 
-def mark(example: Example, found: Detections, cut: float) -> Marked:
+def mark(example: Example, found: Detections, cut: float) -> MatchedBoxes:
     """A box that matches a checked one counts even if its centre lies just outside the checked area."""
     right = match(found, example.truth) >= 0
     counts = right | example.can_judge(found)
     found, right = found[counts], right[counts]
-    return Marked(example.truth.labels, np.array(found.labels, str), found.confidence, found.confidence >= cut, right)
+    return MatchedBoxes(
+        example.truth.labels, np.array(found.labels, str), found.confidence, found.confidence >= cut, right
+    )
 
 
-def score(frames: Sequence[Marked]) -> Scores:
+def score(frames: Sequence[MatchedBoxes]) -> Scores:
     truth = Counter(name for frame in frames for name in frame.truth)
     boxes = truth.total()
     found = sum(int(frame.confident.sum()) for frame in frames)
@@ -65,14 +67,14 @@ def score(frames: Sequence[Marked]) -> Scores:
     )
 
 
-def _average_precision(frames: Sequence[Marked], boxes: int) -> float:
+def _average_precision(frames: Sequence[MatchedBoxes], boxes: int) -> float:
     order = np.argsort(-np.concatenate([frame.confidence for frame in frames]), kind="stable")
     right = np.concatenate([frame.right for frame in frames])[order]
     precision = np.cumsum(right) / np.arange(1, len(right) + 1)
     return float(np.maximum.accumulate(precision[::-1])[::-1] @ right / boxes)
 
 
-def _count_error(frame: Marked) -> int:
+def _count_error(frame: MatchedBoxes) -> int:
     difference = Counter(frame.truth)
     difference.subtract(frame.labels[frame.confident].tolist())
     return sum(map(abs, difference.values()))

@@ -16,6 +16,8 @@ Group = list[Example]
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """The checked frames, dealt into parts for cross-validation."""
+
     by: str
     parts: list[Group]
     """Each is held out in turn. Together they hold every frame that is new to the live version."""

@@ -19,6 +19,8 @@ _MOST_SUSPECTS = 0.1
 
 @dataclass(frozen=True)
 class Suspect:
+    """A place in a checked frame where the label is probably a slip."""
+
     example_id: str
     xyxy: Box
     label: str
@@ -26,7 +28,9 @@ class Suspect:
 
 
 @dataclass(frozen=True, eq=False)
-class Opinions:
+class Predictions:
+    """What the models found in one checked frame."""
+
     example: Example
     held_out: Detections
     """From a head that was not trained on this frame."""
@@ -34,7 +38,7 @@ class Opinions:
     """The live version's confident boxes, if it was run."""
 
 
-def find_suspects(frames: Sequence[Opinions]) -> list[Suspect]:
+def find_suspects(frames: Sequence[Predictions]) -> list[Suspect]:
     found = [frame.example.checked(frame.held_out) for frame in frames]
     mistakes = find_box_mistakes([frame.example.truth for frame in frames], found)
     by_class = defaultdict(list)
@@ -55,7 +59,7 @@ def without(example: Example, suspects: Sequence[Suspect]) -> Example:
     return replace(example, left_out=example.left_out + places) if places else example
 
 
-def _in_frame(frame: Opinions, found: Detections, mistakes: BoxMistakes) -> Iterator[Suspect]:
+def _in_frame(frame: Predictions, found: Detections, mistakes: BoxMistakes) -> Iterator[Suspect]:
     """The live version has a say: a label that it agrees with is no slip."""
     example, truth = frame.example, frame.example.truth
     live = frame.live or Detections.empty()

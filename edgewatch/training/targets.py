@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from edgewatch.core.geometry import as_boxes, box_areas, centres
 from edgewatch.core.types import Floats, Size
 from edgewatch.review.examples import Example
-from edgewatch.training.plan import Plan
+from edgewatch.training.plan import TrainingPlan
 from edgewatch.training.projection import STEP
-from edgewatch.training.views import View
+from edgewatch.training.views import AugmentedView
 
 Indices = NDArray[np.intp]
 
@@ -21,7 +21,7 @@ CENTRAL, NEAR = 0.3, 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """By cell, in reading order, unless said otherwise."""
+    """What a head should answer in one view, cell by cell in reading order."""
 
     closeness: Floats
     """To the nearest object's centre, measured in that object's size: 1 on it, towards 0 at its edge."""
@@ -34,7 +34,9 @@ class Targets:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class EmbeddedView:
+    """An augmented view as the head trains on it: its features and its targets."""
+
     example: Example
     drawn_from: frozenset[str]
     features: NDArray[np.int8]
@@ -48,7 +50,7 @@ def cell_centres(grid_hw: tuple[int, int], size_wh: Size) -> Floats:
     return ((places + 0.5) * size_wh / (columns, rows)).astype(np.float32)
 
 
-def targets_of(view: View, grid_hw: tuple[int, int], classes: Sequence[str], plan: Plan) -> Targets:
+def targets_of(view: AugmentedView, grid_hw: tuple[int, int], classes: Sequence[str], plan: TrainingPlan) -> Targets:
     height, width = view.scene.image.shape[:2]
     points = cell_centres(grid_hw, (width, height))
     in_frame = (points - view.offset) / view.scale
@@ -74,23 +76,23 @@ def targets_of(view: View, grid_hw: tuple[int, int], classes: Sequence[str], pla
     return Targets(closeness, class_id, box, plan.unit_at(in_frame).astype(np.float16), checked)
 
 
-class LessonStack:
-    """The cells of many lessons of one grid, numbered through."""
+class CellStack:
+    """The cells of many embedded views of one grid, numbered through."""
 
-    def __init__(self, lessons: Sequence[Lesson], grid_hw: tuple[int, int], classes: Sequence[str]) -> None:
+    def __init__(self, embedded: Sequence[EmbeddedView], grid_hw: tuple[int, int], classes: Sequence[str]) -> None:
         self.grid_hw, self.classes = grid_hw, classes
-        self.lights = np.array([lesson.example.light or "" for lesson in lessons])
+        self.lights = np.array([view.example.light or "" for view in embedded])
         # The last row stands for whatever lies past a view's edge.
-        self._features = np.concatenate([*(lesson.features for lesson in lessons), 0 * lessons[0].features[:1]])
+        self._features = np.concatenate([*(view.features for view in embedded), 0 * embedded[0].features[:1]])
         self.channels = self._features.shape[1]
-        self.closeness = np.concatenate([lesson.targets.closeness for lesson in lessons])
-        self.class_id = np.concatenate([lesson.targets.class_id for lesson in lessons])
-        self.box = np.concatenate([lesson.targets.box for lesson in lessons])
-        self.unit = np.concatenate([lesson.targets.unit for lesson in lessons])
-        self.checked = np.concatenate([lesson.targets.checked for lesson in lessons])
-        self._checked_classes = np.array([[name in one.example.classes for name in classes] for one in lessons])
+        self.closeness = np.concatenate([view.targets.closeness for view in embedded])
+        self.class_id = np.concatenate([view.targets.class_id for view in embedded])
+        self.box = np.concatenate([view.targets.box for view in embedded])
+        self.unit = np.concatenate([view.targets.unit for view in embedded])
+        self.checked = np.concatenate([view.targets.checked for view in embedded])
+        self._checked_classes = np.array([[name in one.example.classes for name in classes] for one in embedded])
 
-    def lesson_of(self, cells: Indices) -> Indices:
+    def view_of(self, cells: Indices) -> Indices:
         return cells // (self.grid_hw[0] * self.grid_hw[1])
 
     def neighbourhoods(self, cells: Indices, dilation: int) -> Floats:
@@ -106,7 +108,7 @@ class LessonStack:
         """(cells, classes): the right scores, and which of them are known."""
         closeness = self.closeness[cells, None]
         own_class = self.class_id[cells, None] == np.arange(len(self.classes))
-        known = self.checked[cells, None] & self._checked_classes[self.lesson_of(cells)]
+        known = self.checked[cells, None] & self._checked_classes[self.view_of(cells)]
         # The centre of a checked object is the centre of nothing else, whichever classes were checked.
         known |= (closeness > CENTRAL) | (own_class & (closeness > 0.01))
         return own_class * ((closeness - 0.1) / 0.6).clip(0, 1), known

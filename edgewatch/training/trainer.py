@@ -43,7 +43,7 @@ class _Child:
 
 
 class Trainer:
-    """The heartbeat is kept here and not in the child, which a busy machine may starve."""
+    """Starts and tends the training process. It keeps the heartbeat, since a busy machine may starve the child."""
 
     def __init__(self, store: Store, settings: Settings, cameras: Collection[str]) -> None:
         self._store, self._settings, self._cameras = store, settings, cameras

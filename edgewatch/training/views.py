@@ -23,7 +23,7 @@ _MOST_PASTED = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class BoxedImage:
     """A picture and its boxes, in its own pixels."""
 
     image: Pixels
@@ -33,6 +33,8 @@ class Scene:
 
 @dataclass(frozen=True, eq=False)
 class Cutout:
+    """A labelled thing, cut out for pasting into other frames."""
+
     example_id: str
     name: str
     xyxy: Floats
@@ -40,9 +42,11 @@ class Cutout:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class AugmentedView:
+    """A shifted, zoomed and relit window on a checked frame."""
+
     example: Example
-    scene: Scene
+    scene: BoxedImage
     scale: Floats
     offset: Floats
     """What lies at the fractions f of the example's frame is at the pixel f * scale + offset."""
@@ -50,14 +54,14 @@ class View:
     """The ids of the examples that it shows any part of."""
 
 
-def scene_of(example: Example, size_wh: Size) -> Scene:
+def boxed_image_of(example: Example, size_wh: Size) -> BoxedImage:
     boxes = example.truth
-    return Scene(example.picture.bgr(size_wh), to_pixels(boxes.xyxy, size_wh), boxes.labels)
+    return BoxedImage(example.picture.bgr(size_wh), to_pixels(boxes.xyxy, size_wh), boxes.labels)
 
 
 def cut_out(example: Example, size_wh: Size) -> list[Cutout]:
     """The labelled things that are whole in the frame and hold no other."""
-    scene = scene_of(example, size_wh)
+    scene = boxed_image_of(example, size_wh)
     middles = centres(scene.xyxy)
     cutouts = []
     for name, box in zip(scene.names, scene.xyxy.round(), strict=True):
@@ -70,12 +74,12 @@ def cut_out(example: Example, size_wh: Size) -> list[Cutout]:
 
 def make_view(
     example: Example,
-    scene: Scene,
+    scene: BoxedImage,
     cutouts: Sequence[Cutout],
     window_wh: Size,
     perspective: Perspective,
     rng: np.random.Generator,
-) -> View:
+) -> AugmentedView:
     """A window on the frame, crowded with some of `cutouts`, zoomed, shifted, perhaps mirrored, and relit."""
     size, window = np.array(scene.image.shape[1::-1]), np.array(window_wh)
     focus = _choose_focus(example, scene, rng)
@@ -96,10 +100,10 @@ def make_view(
     image = np.asarray(cv2.warpAffine(scene.image, move, window_wh, borderMode=cv2.BORDER_REPLICATE), np.uint8)
     xyxy = as_boxes(np.sort(scene.xyxy.reshape(-1, 2, 2) * zoom + offset, axis=1))
     drawn_from = frozenset({example.id, *(cutout.example_id for cutout in pasted)})
-    return View(example, Scene(_weather(image, rng), xyxy, scene.names), size * zoom, offset, drawn_from)
+    return AugmentedView(example, BoxedImage(_weather(image, rng), xyxy, scene.names), size * zoom, offset, drawn_from)
 
 
-def _choose_focus(example: Example, scene: Scene, rng: np.random.Generator) -> Floats:
+def _choose_focus(example: Example, scene: BoxedImage, rng: np.random.Generator) -> Floats:
     """Mostly a labelled thing, each class as often as any other, and otherwise any checked spot."""
     if scene.names and rng.random() < 0.7:
         of_one_class = np.array(scene.names) == rng.choice(np.unique(scene.names))
@@ -108,7 +112,9 @@ def _choose_focus(example: Example, scene: Scene, rng: np.random.Generator) -> F
     return area[:2] + rng.random(2) * (area[2:] - area[:2])
 
 
-def _crowd(scene: Scene, cutouts: Sequence[Cutout], perspective: Perspective, rng: np.random.Generator) -> Scene:
+def _crowd(
+    scene: BoxedImage, cutouts: Sequence[Cutout], perspective: Perspective, rng: np.random.Generator
+) -> BoxedImage:
     """Frames are often labelled while a place is quiet, and then the model must count it full."""
     image, xyxy, names = scene.image.copy(), scene.xyxy, list(scene.names)
     frame = np.array(image.shape[1::-1])
@@ -120,7 +126,7 @@ def _crowd(scene: Scene, cutouts: Sequence[Cutout], perspective: Perspective, rn
                 xyxy = np.vstack([xyxy, as_boxes(box)])
                 names.append(cutout.name)
                 break
-    return Scene(image, xyxy, names)
+    return BoxedImage(image, xyxy, names)
 
 
 def _places(cutout: Cutout, frame: Floats, perspective: Perspective, rng: np.random.Generator) -> Iterator[Floats]:

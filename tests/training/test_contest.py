@@ -13,7 +13,7 @@ def test_the_candidate_is_judged_with_the_stock_detector_which_runs_once_a_frame
     trucks = boxes(("truck", 0), ("truck", 1))
     stock = SimpleNamespace(name="stock", classes=("truck",), cut=0.7, detect=lambda _: calls.append(1) or trucks)
     contest = Contest(stock, stock, CHECKED, guarded=())
-    contest.hear([frame], lambda _: None)
+    contest.run_live([frame], lambda _: None)
     [trial] = contest.trials({frame: boxes(("plough", 1, 0.9))}, Roles(("plough",)))
     assert (score([trial.live]).mistakes, score([trial.candidate]).mistakes, len(calls)) == (2, 0, 1)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edgewatch.core.types import Detections
-from edgewatch.training.gate import GateReport, Trial, choose_frames, gate, judge
+from edgewatch.training.gate import GateReport, PairedAnswers, choose_frames, gate, judge
 from edgewatch.training.scores import mark
 from tests.support.examples import boxes, cars, example, scripted
 
@@ -11,7 +11,7 @@ PEOPLE = [("person", number) for number in range(16, 20)]
 
 def trial(truth, live, candidate, held_out=True, light="day"):
     frame = example(*truth, classes=("car", "person"), light=light)
-    return Trial(frame, mark(frame, boxes(*live), 0.5), mark(frame, boxes(*candidate), 0.5), held_out)
+    return PairedAnswers(frame, mark(frame, boxes(*live), 0.5), mark(frame, boxes(*candidate), 0.5), held_out)
 
 
 BETTER = [trial(cars(15), cars(5), cars(15))] * 2

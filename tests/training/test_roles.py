@@ -1,6 +1,6 @@
 import pytest
 
-from edgewatch.training.gate import Trial, compare
+from edgewatch.training.gate import PairedAnswers, compare
 from edgewatch.training.roles import Roles, assign_roles, hand_back
 from edgewatch.training.scores import mark
 from tests.support.examples import boxes, cars, example
@@ -35,5 +35,5 @@ def test_a_class_with_too_few_examples_stays_with_the_stock_detector(items, role
 )
 def test_a_class_that_loses_to_the_stock_detector_is_handed_back(own, live, found, kept):
     frame = example(*cars(10))
-    slices = compare([Trial(frame, mark(frame, boxes(*cars(8)), 0.5), mark(frame, boxes(*cars(found)), 0.5))])
+    slices = compare([PairedAnswers(frame, mark(frame, boxes(*cars(8)), 0.5), mark(frame, boxes(*cars(found)), 0.5))])
     assert hand_back(Roles(own), live, slices, STOCK)[0] == kept

@@ -1,13 +1,13 @@
 import pytest
 
-from edgewatch.training.suspects import Opinions, find_suspects, without
+from edgewatch.training.suspects import Predictions, find_suspects, without
 from tests.support.examples import bay, boxes, cars, example
 
 SURE = cars(10, 0.95)
 
 
 def opinions(truth, held_out=SURE, live=SURE, **more):
-    return Opinions(example(*truth, classes=("car", "van"), **more), boxes(*held_out), boxes(*live))
+    return Predictions(example(*truth, classes=("car", "van"), **more), boxes(*held_out), boxes(*live))
 
 
 def suspects_among(*frames):

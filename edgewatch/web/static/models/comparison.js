@@ -17,7 +17,7 @@ function change(slice, [score, , format]) {
 }
 
 function row(slice, unverified) {
-  const name = { class: slice.name, light: `Light: ${slice.name}` }[slice.kind] ?? h("strong", capital(slice.name));
+  const name = { class: slice.name, earlier: slice.name, light: `Light: ${slice.name}` }[slice.kind] ?? h("strong", capital(slice.name));
   const marks = [
     slice.worse && badge("Clearly worse", "bad"),
     slice.kind === "class" && unverified.includes(slice.name) && badge("Unverified", "warn"),
@@ -27,10 +27,15 @@ function row(slice, unverified) {
 
 export function comparison({ number, compared_with, report }) {
   const headings = ["", "Frames", "Boxes", ...SCORES.map(([, name]) => name)];
+  const [earlier, heldOut] = [true, false].map((wanted) => report.slices.filter(({ kind }) => (kind === "earlier") === wanted));
+  const scores = (slices) => table(headings, slices.map((slice) => row(slice, report.unverified)));
   return h(".stack",
     notice(report.promote ? "good" : "warn", report.reason),
-    report.slices.length > 0 && table(headings, report.slices.map((slice) => row(slice, report.unverified))),
-    h("p.hint", `${capital(modelName(compared_with))} → version ${number}, ${report.split}.`),
+    heldOut.some(({ frames }) => frames) && scores(heldOut),
+    h("p.hint", `${capital(modelName(compared_with))} → version ${number}, ${report.split}. Precision is the share of boxes that are right, `,
+      "recall the share of things that are found, and AP sums both up."),
+    earlier.length > 0 && h("details", { open: earlier.some(({ worse }) => worse) }, h("summary", "On frames that it was trained on"),
+      h("p.hint", "These scores flatter it. They count only if they show that it has forgotten something."), scores(earlier)),
     report.unverified.length > 0 &&
       h("p", badge("Unverified", "warn"), ` ${report.unverified.join(", ")}: learnt, but with no second item to test on.`),
     report.advice.length > 0 && h(".stack.tight", h("h3", "What to label next"), h("ul.advice", report.advice.map((line) => h("li", line)))));

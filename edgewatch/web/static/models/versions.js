@@ -17,6 +17,8 @@ const STATES = {
   failed: ["Failed", "bad"],
 };
 const ORIGINS = { trained: "Trained here", command: "Training command", registered: "Registered file" };
+const DOUBLE_PRESS_MS = 1000;
+let rolledBackAt = -Infinity;
 
 export const stateBadge = (version) => badge(...STATES[version.state]);
 const address = (models, version) => path`cameras/${models.camera}/versions/${version.number}`;
@@ -25,20 +27,24 @@ const address = (models, version) => path`cameras/${models.camera}/versions/${ve
 export function versionButtons(models, version, show, size = "") {
   if (!isAdmin() || !version.has_file) return [];
   async function act(action, body) {
+    // The second of two quick presses meets the button that the first has just drawn, which names another version.
+    if (action === "rollback" && performance.now() - rolledBackAt < DOUBLE_PRESS_MS) return;
     const after = await api.post(`${address(models, version)}/${action}`, body);
+    if (action === "rollback") rolledBackAt = performance.now();
     show(after);
     if (after.live !== models.live) toast(`${capital(modelName(after.live, after.stock_title))} is live.`);
   }
   const force = () => ask(`Make version ${version.number} live?`,
     h("p", `It was refused, and may find less than ${modelName(models.live, models.stock_title)}. You can roll back afterwards.`),
     "Make live", () => act("promote", { force: true }), "danger");
+  const once = (action) => (event) => event.detail < 2 && act(action);
   switch (version.state) {
     case "live":
-      return [button("Roll back", () => act("rollback"), { icon: "undo", kind: size, title: `Return to ${modelName(models.rolls_back_to, models.stock_title)}` })];
+      return [button("Roll back", once("rollback"), { icon: "undo", kind: size, title: `Return to ${modelName(models.rolls_back_to, models.stock_title)}` })];
     case "waiting":
-      return [button("Approve", () => act("promote"), { kind: `primary ${size}` }), button("Reject", () => act("reject"), { kind: size })];
+      return [button("Approve", once("promote"), { kind: `primary ${size}` }), button("Reject", once("reject"), { kind: size })];
     default:
-      return [button("Make live", version.state === "refused" ? force : () => act("promote"), { kind: size })];
+      return [button("Make live", version.state === "refused" ? force : once("promote"), { kind: size })];
   }
 }
 

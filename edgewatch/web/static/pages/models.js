@@ -6,7 +6,7 @@ import { fill, h, redraw } from "../lib/dom.js";
 import { capital, count, dateTime, percent } from "../lib/format.js";
 import { comparison } from "../models/comparison.js";
 import { labelsCard } from "../models/labels.js";
-import { modelName, modelsPage } from "../models/retrain.js";
+import { modelName, modelsPage, starvedNotice } from "../models/retrain.js";
 import { stateBadge, versionButtons, versionsCard } from "../models/versions.js";
 
 const EVENT_TONES = { drift: "bad", training_failed: "bad", refused: "warn", rolled_back: "warn", promoted: "good", recovered: "good" };
@@ -15,10 +15,11 @@ const isTraining = ({ training }) => Boolean(training && !training.ended_at);
 
 function trainingCard({ camera, training }, reload) {
   const stop = () => api.delete(path`cameras/${camera}/training`).then(reload);
-  const why = training.trigger === "correction_rate" ? "Started by the correction rate" : `Started by ${training.user ?? "the command line"}`;
+  const why = training.trigger === "correction_rate" ? "Started by the drift test" : `Started by ${training.user ?? "the command line"}`;
   return card({ title: "Training", hint: `${why}. The camera is watched as usual meanwhile.`, actions: isAdmin() && button("Stop", stop, { kind: "small" }) },
     h("progress.training", { max: 1, value: training.progress, "aria-label": "Training" }),
-    h(".row.spread", h("span", training.running ? training.stage : "Waiting for its turn"), h("span.muted.number", percent(training.progress))));
+    h(".row.spread", h("span", training.running ? training.stage : "Waiting for its turn"), h("span.muted.number", percent(training.progress))),
+    starvedNotice(training));
 }
 
 function liveCard(models, show) {
@@ -28,7 +29,7 @@ function liveCard(models, show) {
     live?.report.unverified.includes(name) ? badge(`${name}, unverified`, "warn") : badge(name, tone)));
   const taught = models.look_for.filter((name) => live?.classes.includes(name));
   const teach = h("a", { href: path`#/cameras/${models.camera}` }, "the camera's page");
-  return card({ title: `Live: ${modelName(models.live, models.stock_title)}`, hint: live && `Since ${dateTime(live.promoted_at)}`, actions: live && versionButtons(models, live, show, "small") },
+  return card({ title: `Live: ${modelName(models.live, models.stock_title)}`, hint: models.live_since && `Since ${dateTime(models.live_since)}`, actions: live && versionButtons(models, live, show, "small") },
     facts([taught.length > 0 && ["Taught", names(taught, "accent")], stock.length > 0 && ["Not taught", names(stock)]]),
     !live && h("p.muted", "To give this camera a model of its own, check some frames and retrain. Teach, on ", teach, ", queues a varied set."),
     models.crop_changed && notice("warn", "The camera's crop has changed since this version was trained. Retrain it."));

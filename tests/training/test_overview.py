@@ -1,0 +1,29 @@
+from edgewatch.storage.database.tables.learning import Trigger
+from edgewatch.training.overview import describe_models
+from edgewatch.training.trainings import request_training
+from edgewatch.training.versions import roll_back
+from tests.support.learning import add_version, review
+
+
+def models_of(store, settings):
+    with store.reading() as session:
+        return describe_models(session, store.files, settings, "yard")
+
+
+def test_a_frame_checked_during_a_training_is_new_to_its_version(store, settings):
+    review(store)
+    with store.writing() as session:
+        training = request_training(session, "yard", Trigger.PERSON)
+    review(store)
+    version = add_version(store)
+    with store.writing() as session:
+        session.merge(training).version_id = version.id
+    assert models_of(store, settings).labels.new_frames == 1
+
+
+def test_a_version_is_live_since_the_rollback_to_it(store, settings):
+    add_version(store)
+    second = add_version(store)
+    with store.writing() as session:
+        roll_back(session, "yard")
+    assert models_of(store, settings).live_since > second.promoted_at

@@ -26,6 +26,8 @@ _Z_WORSE = 3.0
 """Far stricter than 95%, because versions are compared again after every verdict."""
 _THRESHOLD_VERDICTS = 20
 """The threshold stands in for a reason's usual share with the weight of this many verdicts."""
+_LATEST_RISE = 200
+"""A rise is looked for in this many of the latest verdicts. Earlier ones have too little before them to compare with."""
 _LOG_ODDS_FROM_START, _LOG_ODDS_LATER = 4.8, 11.0
 """What trips the drift test. A version has one start, but chance may begin a run at any later verdict."""
 
@@ -74,7 +76,7 @@ def drift_evidence(verdicts: Judged, threshold: float) -> float:
     # Spoilt so, a correction is (1 + usual) / (2 usual) times as likely as before, and a right answer half as likely.
     log_odds = ((fixed.sum(axis=0) - fixed_before) * np.log(1 + 1 / usual)).sum(axis=1)
     log_odds -= np.log(2) * np.arange(len(verdicts), 0, -1)
-    return float(max(0, log_odds[0] / _LOG_ODDS_FROM_START, log_odds.max() / _LOG_ODDS_LATER))
+    return float(max(0, log_odds[0] / _LOG_ODDS_FROM_START, log_odds[-_LATEST_RISE:].max() / _LOG_ODDS_LATER))
 
 
 def clearly_worse(new: Judged, old: Judged) -> bool:

@@ -1,7 +1,5 @@
 """Finding more things like one that a person has boxed, by matching a template of the embedder's features."""
 
-import math
-
 import numpy as np
 import scipy  # Its parts load when first used, which keeps them out of the start.
 
@@ -13,7 +11,7 @@ from edgewatch.training.projection import stacked
 _EXAMPLE_SIDE = 48
 """Pixels across the example when it is embedded: a few cells."""
 _FEWEST_PIXELS, _MOST_PIXELS = 320 * 180, 1280 * 720
-_MOST_BOXES = 100
+_MOST_BOXES = 50
 _SAME_THING_IOU = 0.25
 _LEAST_LIKENESS = 0.3
 _CLEAR_DROP = 0.08

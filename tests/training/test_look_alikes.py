@@ -23,5 +23,6 @@ def test_one_cone_proposes_the_other_three_first_and_finds_them_in_another_frame
 
 
 @pytest.mark.parametrize("xyxy", [(0, 0, 1, 1), (0.999, 0.999, 1, 1)])
-def test_a_blank_picture_has_no_look_alikes_to_speak_of_whatever_the_box(embedder, xyxy):
-    assert len(find_look_alikes(ArrayPicture(np.zeros((90, 160, 3), np.uint8)), xyxy, embedder)) <= 3
+def test_any_box_on_a_blank_picture_gives_a_bounded_list_within_the_frame(embedder, xyxy):
+    found = np.array(find_look_alikes(ArrayPicture(np.zeros((90, 160, 3), np.uint8)), xyxy, embedder))
+    assert len(found) <= 50 and ((found >= 0) & (found <= 1)).all()

@@ -1,6 +1,8 @@
 """Adding labels, predictions and coordinates from files to the rows of a corpus."""
 
+import os
 import re
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -52,11 +54,13 @@ def add_labels(entries: Entries, path: Path) -> None:
 
 
 def add_label_set(entries: Entries, labels: LabelSet) -> None:
-    by_path = {image.path.resolve(): image for image in labels.images}
+    by_path = {image.path: image for image in labels.images}
     images = [by_path.get(path) for path in _paths(entries)]
     if not any(images):
         raise EdgewatchError(f"The labels name none of the images in {entries.name}.")
-    entries.label_set, entries.boxes = labels, [image.boxes if image else None for image in images]
+    entries.passed_over += labels.passed_over
+    entries.label_set, entries.labelled = labels, images
+    entries.boxes = [image.boxes if image else None for image in images]
     entries.crowds = {row: image.crowds for row, image in enumerate(images) if image and image.crowds}
     entries.columns.pop("label", None)
     if any(splits := text_column((image and image.split) or "" for image in images)):
@@ -183,11 +187,15 @@ def _read_formatted(path: Path, entries: Entries) -> Boxes:
     labels = entries.label_set or LabelSet(
         [LabelledImage(p, None, ()) for p in paths], {str(n): str(n) for n in range(5000)}
     )
-    found = {image.resolve(): boxes for image, boxes in read_predictions(path, labels).items()}
+    predicted = read_predictions(path, labels)
+    entries.passed_over += predicted.passed_over
+    found = {image.path: image.boxes for image in predicted.images}
     return [found.get(image) for image in paths]
 
 
 def _paths(entries: Entries) -> list[Path]:
     if not entries.pictures:
         raise EdgewatchError(f"{entries.name} holds no images for boxes to lie on. Use a .csv or .npy file of classes.")
-    return [Path(place).resolve() for place in entries.pictures]
+    resolved = cache(lambda folder: Path(folder).resolve())
+    paths = (resolved(folder) / name for folder, name in map(os.path.split, entries.pictures))
+    return [path.resolve() if path.is_symlink() else path for path in paths]

@@ -12,7 +12,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.storage.media.files import Files
 
 if TYPE_CHECKING:
-    from edgewatch.datasets.formats import LabelSet
+    from edgewatch.datasets.formats import LabelledImage, LabelSet
 
 Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 """Given things, what is being done to them and how many there are, it passes them through."""
@@ -47,6 +47,8 @@ class Entries:
     sizes_wh: list[Size] = field(default_factory=list)
     files: Files | None = None
     label_set: "LabelSet | None" = None
+    labelled: "list[LabelledImage | None]" = field(default_factory=list)
+    """By row, the image of `label_set`."""
     boxes: Boxes | None = None
     crowds: dict[int, Sequence[Box]] = field(default_factory=dict)
     """By row, the areas whose objects were not boxed one by one."""
@@ -54,6 +56,8 @@ class Entries:
     class_scores: ClassScores | None = None
     skipped: dict[str, str] = field(default_factory=dict)
     """Why, by file."""
+    passed_over: list[str] = field(default_factory=list)
+    """Sentences that say how many files were not used, and why."""
 
     def __len__(self) -> int:
         return len(self.columns[self.key_fields[0]])

@@ -43,7 +43,7 @@ def score(corpus: Corpus, fields: Sequence[str], *, distance: float | None = Non
     if "uniqueness" in wanted:
         found["uniqueness"] = uniqueness(corpus.graph)
     if "representativeness" in wanted:
-        found["representativeness"] = representativeness(corpus.vectors)
+        found["representativeness"] = representativeness(corpus.vectors, corpus.graph)
     if wanted.intersection(DUPLICATE_FIELDS):
         found |= _duplicate_fields(corpus, duplicate_distance(corpus, distance))
     if "leak" in wanted:

@@ -8,12 +8,12 @@ from edgewatch.core.geometry import as_boxes, box_areas, to_fractions
 from edgewatch.core.types import Box, Floats, Picture
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.embedding.clip import Clip
-from edgewatch.corpus.embedding.clip_files import SIGLIP
 from edgewatch.corpus.embedding.encoder import embed_in_blocks
 from edgewatch.corpus.embedding.networks import WINDOWS
 from edgewatch.corpus.table import Table
 from edgewatch.datasets.arrays import top_rows, unit_rows
 from edgewatch.errors import EdgewatchError
+from edgewatch.inference.text_image import SIGLIP
 from edgewatch.sources.images import read_image
 
 

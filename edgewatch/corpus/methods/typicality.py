@@ -4,11 +4,12 @@ import numpy as np
 
 from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.cells import chord
-from edgewatch.corpus.methods.graph import Graph
+from edgewatch.corpus.methods.graph import Graph, build_graph
 from edgewatch.corpus.methods.neighbours import search
 
 _LANDMARKS = 1024
 _NEAR_LANDMARKS = 12
+_WIDE_WEIGHT = 0.25
 
 
 def uniqueness(graph: Graph) -> Floats:
@@ -19,16 +20,26 @@ def uniqueness(graph: Graph) -> Floats:
     return (apart / apart.max(initial=1e-9))[graph.node_of_row]
 
 
-def representativeness(unit: Floats) -> Floats:
-    """How close a row is to the nearest hundredth of the set, measured on a sample of it.
+def representativeness(unit: Floats, graph: Graph | None = None) -> Floats:
+    """How close a row is to its few nearest rows and, with less weight, to the nearest hundredth of the set.
 
-    A handful of copies is less than that, so they do not vouch for each other.
+    The first puts outliers below the members of any cluster, however small. The second puts large clusters' centres
+    on top.
     """
     if len(unit) < 3:
         return np.ones(len(unit), np.float32)
     landmarks = np.random.default_rng(0).permutation(len(unit))[:_LANDMARKS]
-    found = search(unit, unit[landmarks], _NEAR_LANDMARKS + 1)
     # The nearest may be the row itself, so it is left out for all alike.
-    apart = chord(found.distances[:, 1:]).mean(axis=1)
+    wide = chord(search(unit, unit[landmarks], _NEAR_LANDMARKS + 1).distances[:, 1:]).mean(axis=1)
+    near = _isolation(graph or build_graph(unit))
+    # Lying closer together than usual earns nothing, or a handful of copies would be the most typical rows of all.
+    apart = near.clip(max(float(np.median(near)), 1e-3)) ** (1 - _WIDE_WEIGHT) * wide**_WIDE_WEIGHT
     spread = np.ptp(apart)
     return (apart.max() - apart) / spread if spread > 1e-6 else np.ones(len(unit), np.float32)
+
+
+def _isolation(graph: Graph) -> Floats:
+    """Each row's distance to its second nearest row, so that the two of a lonely pair do not vouch for each other."""
+    distances = np.pad(chord(graph.neighbours.distances[:, :2]), [(0, 0), (1, 0)])
+    copies = np.bincount(graph.node_of_row)
+    return distances[np.arange(len(copies)), (3 - copies).clip(0, distances.shape[1] - 1)][graph.node_of_row]

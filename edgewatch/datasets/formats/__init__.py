@@ -1,9 +1,8 @@
-"""COCO and YOLO, in the forms that CVAT, Label Studio and FiftyOne read and write."""
+"""COCO, YOLO and Pascal VOC, in the forms that labelling tools read and write."""
 
-from edgewatch.datasets.formats.coco import coco_image_path, write_coco
 from edgewatch.datasets.formats.labelled import LabelledImage, LabelSet
 from edgewatch.datasets.formats.reading import find_labels, read_labels, read_predictions, unpacked
-from edgewatch.datasets.formats.yolo import write_yolo, yolo_image_path
+from edgewatch.datasets.formats.writing import coco_image_path, write_coco, write_yolo, yolo_image_path
 
 __all__ = [
     "LabelSet",

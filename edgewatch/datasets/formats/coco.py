@@ -1,6 +1,7 @@
-"""COCO's JSON for boxes: data sets, and the flat list of results that detectors write."""
+"""Reading COCO's JSON: data sets, and the flat list of results that detectors write."""
 
 import json
+import marshal
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,16 +11,23 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, NotRequired, TypeVar
 
-from pydantic import ConfigDict, FailFast, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, ConfigDict, FailFast, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from edgewatch.core.geometry import to_pixels
-from edgewatch.core.types import Box, Size
+from edgewatch.core.types import Box
+from edgewatch.datasets.formats.geometry import (
+    PixelGrid,
+    around_points,
+    around_rotated,
+    around_segmentation,
+    stated_grid,
+)
 from edgewatch.datasets.formats.labelled import (
+    CocoEntry,
     ImageFolder,
     LabelledImage,
     LabelSet,
-    boxes_of,
+    Record,
     check_box_count,
     class_names,
     read_limited,
@@ -31,30 +39,33 @@ T = TypeVar("T")
 _SPLITS = r"(?:train|val|valid|validation|test)\d*"
 _MOST_CONTAINERS = 20_000_000
 _MOST_CROWDS = 100
-_Pixel = Annotated[float, Field(ge=-1e6, le=1e6)]
+_FARTHEST_PIXEL = 1e6
+_Pixel = Annotated[float, Field(ge=-_FARTHEST_PIXEL, le=_FARTHEST_PIXEL)]
 _Side = Annotated[int, Field(ge=0, le=10**6)]
+# Files made from a table of numbers write the id 7 as 7.0.
+_Id = Annotated[str, AfterValidator(lambda text: text.removesuffix(".0"))]
 
 
 class _Image(TypedDict):
-    id: str
+    id: _Id
     file_name: str
     width: NotRequired[_Side | None]
     height: NotRequired[_Side | None]
-    date_captured: NotRequired[Any]
 
 
 class _Annotation(TypedDict):
-    image_id: str
-    category_id: str
-    bbox: tuple[_Pixel, _Pixel, _Pixel, _Pixel]
+    image_id: _Id
+    category_id: _Id
+    bbox: NotRequired[Annotated[list[_Pixel], Field(max_length=4)] | None]
     score: NotRequired[Annotated[float, Field(ge=0, le=1)] | None]
     iscrowd: NotRequired[bool | None]
-    attributes: NotRequired[Any]
 
 
 class _Category(TypedDict):
-    id: str
+    id: _Id
     name: str
+    supercategory: NotRequired[Any]
+    keypoints: NotRequired[Any]
 
 
 class _DataSet(TypedDict):
@@ -73,7 +84,7 @@ def load_json(path: Path) -> Any:
     if data.count(b"[") + data.count(b"{") > _MOST_CONTAINERS:
         raise EdgewatchError(f"{path} has more than the limit of {_MOST_CONTAINERS:,} lists and objects.")
     try:
-        return json.loads(data, object_hook=_without_outlines)
+        return json.loads(data, object_hook=_with_packed_outline)
     except UnicodeDecodeError:
         raise EdgewatchError(f"{path} is not Unicode text. Save it as UTF-8.") from None
     except RecursionError:
@@ -82,9 +93,10 @@ def load_json(path: Path) -> Any:
         raise EdgewatchError(f"{path} is not valid JSON: {error}.") from None
 
 
-def _without_outlines(entry: dict[str, Any]) -> dict[str, Any]:
-    """They are most of a large file, and are never used."""
-    entry.pop("segmentation", None)
+def _with_packed_outline(entry: dict[str, Any]) -> dict[str, Any]:
+    """Outlines are most of a large file and are seldom used. As `marshal` bytes they take a quarter of the memory."""
+    if entry.get("segmentation"):
+        entry["segmentation"] = marshal.dumps(entry["segmentation"])
     return entry
 
 
@@ -97,27 +109,43 @@ def read_coco(path: Path, content: Any) -> LabelSet:
     if not is_coco(content):
         raise EdgewatchError(f"{path} is not a COCO data set, which has `images`, `annotations` and `categories`.")
     [data] = _validated(_DATA_SETS, [content], path, skip=1)
+    header = {key: value for key, value in content.items() if key not in ("images", "annotations")}
     names = class_names((category["name"] for category in data["categories"]), path)
     categories = _by_id(zip((category["id"] for category in data["categories"]), names, strict=True), "category", path)
-    classes, split, parent = tuple(dict.fromkeys(names)), _split_of(path), path.absolute().parent
-    folder = ImageFolder(parent.parent if parent.name == "annotations" else parent)
-    images = [
-        LabelledImage(
-            folder.find(image["file_name"], path, split),
-            None,
-            classes,
-            split if split != "default" else None,
-            (width, height) if (width := image.get("width")) and (height := image.get("height")) else None,
-            _time_of(image.get("date_captured")),
-            id=image["id"],
+    ignored = _not_classes(data, header)
+    of_objects = {key: name for key, name in categories.items() if key not in ignored}
+    classes, split, parent = tuple(dict.fromkeys(of_objects.values())), _split_of(path), path.absolute().parent
+    folder = ImageFolder(parent.parent if parent.name.lower() == "annotations" else parent)
+    images = []
+    for image, fields in zip(data["images"], content["images"], strict=True):
+        file, width, height = folder.find(image["file_name"], path, split), image.get("width"), image.get("height")
+        grid = stated_grid(file, (width, height)) if width and height else None
+        images.append(
+            LabelledImage(
+                file,
+                None,
+                classes,
+                split if split != "default" else None,
+                grid.upright_wh if grid else None,
+                _capture_time(fields, header),
+                id=image["id"],
+                entry=CocoEntry(fields, header, grid or PixelGrid((0, 0))),
+            )
         )
-        for image in data["images"]
-    ]
-    return _with_boxes(LabelSet(images, categories), data["annotations"], path)
+    annotations = list(zip(data["annotations"], content["annotations"], strict=True))
+    return LabelSet(_with_boxes(images, annotations, categories, ignored, path), of_objects)
 
 
 def read_coco_results(path: Path, content: Any, labels: LabelSet) -> LabelSet:
-    return _with_boxes(labels, _validated(_RESULTS, content, path), path)
+    """A detector sees the images upright, and its results call them by the ids in `labels`."""
+    annotations = list(zip(_validated(_RESULTS, content, path), content, strict=True))
+    images = [replace(image, entry=None) for image in labels.images]
+    return LabelSet(_with_boxes(images, annotations, labels.categories, set(), path), labels.categories)
+
+
+def is_from(header: Mapping[str, Any], tool: str) -> bool:
+    """Whether the file's `info` names that tool, which is given in lower case."""
+    return tool in str(header.get("info")).lower()
 
 
 def _validated(adapter: TypeAdapter[T], content: Any, path: Path, skip: int = 0) -> T:
@@ -137,81 +165,118 @@ def _by_id(pairs: Iterable[tuple[Any, T]], kind: str, path: Path) -> dict[str, T
     return found
 
 
-def _with_boxes(labels: LabelSet, annotations: Sequence[_Annotation], path: Path) -> LabelSet:
-    images = _by_id(((image.id, image) for image in labels.images), "image", path)
-    if annotations and all(max(annotation["bbox"]) <= 1 for annotation in annotations):
-        raise EdgewatchError(f"{path}: every box is smaller than a pixel. COCO's `bbox` is in pixels, not fractions.")
-    by_image = defaultdict(list)
-    for number, annotation in enumerate(annotations):
-        if annotation["image_id"] not in images:
-            raise EdgewatchError(f"{path}: annotations[{number}] is of image {annotation['image_id']}, not listed.")
-        if annotation["category_id"] not in labels.categories:
-            raise EdgewatchError(f"{path}: annotations[{number}] has category {annotation['category_id']}, not listed.")
-        by_image[annotation["image_id"]].append(annotation)
-    boxed = [_boxed(image, by_image[key], labels.categories, path) for key, image in images.items()]
-    return LabelSet(boxed, labels.categories)
+def _not_classes(data: _DataSet, header: Mapping[str, Any]) -> set[str]:
+    """The ids of categories that name no kind of object.
+
+    Roboflow lists the project's name as the parent of its classes, and Label Studio files key points under `default`.
+    """
+    used = {annotation["category_id"] for annotation in data["annotations"]}
+    children = [c for c in data["categories"] if str(c.get("supercategory") or "none").lower() != "none"]
+    parents, child_ids = {str(c["supercategory"]) for c in children}, {c["id"] for c in children}
+    ids = {c["id"] for c in data["categories"] if c["name"] in parents} - used - child_ids
+    if is_from(header, "label studio") and len(data["categories"]) > 1:
+        ids |= {c["id"] for c in data["categories"] if c["name"] == "default" and c.get("keypoints")}
+    return ids
 
 
-def _boxed(image: LabelledImage, own: list[_Annotation], categories: Mapping[str, str], path: Path) -> LabelledImage:
-    check_box_count(len(own), where := f"{path}: {image.path.name}")
-    size_wh = image.size_wh or (read_image(image.path).size_wh if own else (1, 1))
-    rows, crowds = [], []
-    for annotation in own:
-        box, score = _as_fractions(annotation["bbox"], size_wh), annotation.get("score")
+def _with_boxes(
+    images: Sequence[LabelledImage],
+    annotations: Sequence[tuple[_Annotation, dict[str, Any]]],
+    categories: Mapping[str, str],
+    ignored: set[str],
+    path: Path,
+) -> list[LabelledImage]:
+    by_id = _by_id(((image.id, image) for image in images), "image", path)
+    objects, crowds, others = (defaultdict[str, list[Record]](list) for _ in range(3))
+    farthest = 0.0
+    for number, (annotation, fields) in enumerate(annotations):
+        if (image_id := annotation["image_id"]) not in by_id:
+            raise EdgewatchError(f"{path}: annotations[{number}] is of image {image_id}, not listed.")
+        if (category_id := annotation["category_id"]) not in categories:
+            raise EdgewatchError(f"{path}: annotations[{number}] has category {category_id}, not listed.")
+        try:
+            box, score = _box_in_pixels(annotation.get("bbox"), fields), annotation.get("score")
+        except (ValueError, TypeError, LookupError, OverflowError):
+            raise EdgewatchError(
+                f"{path}: annotations[{number}].bbox is not four numbers, and no outline or key points stand in for it."
+            ) from None
         # CVAT marks every object drawn as a mask as a crowd, and only its annotations have `attributes`.
-        if annotation.get("iscrowd") and "attributes" not in annotation:
-            crowds.append(box)
-        else:
-            rows.append((box, categories[annotation["category_id"]], 1.0 if score is None else score))
+        is_crowd = annotation.get("iscrowd") and "attributes" not in fields
+        kind = others if category_id in ignored else crowds if is_crowd else objects
+        kind[image_id].append(Record(categories[category_id], box, 1.0 if score is None else score, fields))
+        farthest = max(farthest, *box[:2], box[2] - box[0], box[3] - box[1])
+    if 0 < farthest <= 1:
+        raise EdgewatchError(f"{path}: every box is smaller than a pixel. COCO's `bbox` is in pixels, not fractions.")
+    return [_boxed(image, objects[key], crowds[key], others[key], path) for key, image in by_id.items()]
+
+
+def _box_in_pixels(bbox: Sequence[float] | None, fields: Mapping[str, Any]) -> Box:
+    outline, box = fields.get("segmentation"), None
+    if bbox and (any(bbox) or not outline):
+        x, y, width, height = bbox
+        box = x, y, x + width, y + height
+        # CVAT gives a rotated rectangle as it was before it was turned. A mask's box is already the right one.
+        if not outline and isinstance(attributes := fields.get("attributes"), dict) and attributes.get("rotation"):
+            with suppress(ValueError, TypeError):
+                box = around_rotated(box, float(attributes["rotation"]))
+    elif outline:
+        box = around_segmentation(marshal.loads(outline))
+    if box is None:
+        points = list(map(float, fields["keypoints"]))
+        seen = zip(points[::3], points[1::3], points[2::3], strict=True)
+        box = around_points([value for x, y, visibility in seen if visibility for value in (x, y)])
+    if not all(abs(edge) <= 2 * _FARTHEST_PIXEL for edge in box):
+        raise ValueError(box)
+    return box
+
+
+def grid_of(entry: CocoEntry, fields: Mapping[str, Any]) -> PixelGrid:
+    """The pixels of one annotation of an image.
+
+    Label Studio shows a photo upright but states its size as stored, and scales polygons, though not boxes, to that.
+    """
+    if entry.grid.orientation == 1 or not is_from(entry.header, "label studio"):
+        return entry.grid
+    return PixelGrid(entry.grid.size_wh if fields.get("segmentation") else entry.grid.upright_wh)
+
+
+def _boxed(
+    image: LabelledImage, objects: list[Record], crowds: list[Record], others: list[Record], path: Path
+) -> LabelledImage:
+    check_box_count(len(objects) + len(crowds), where := f"{path}: {image.path.name}")
     if len(crowds) > _MOST_CROWDS:
         raise EdgewatchError(f"{where} has more than the limit of {_MOST_CROWDS} crowds an image.")
-    return replace(image, boxes=boxes_of(rows, where), crowds=tuple(crowds))
+    entry = image.entry or CocoEntry({}, {}, PixelGrid(image.size_wh or (0, 0)))
+    if not image.size_wh and (objects or crowds):
+        entry = replace(entry, grid=PixelGrid(read_image(image.path, side=1).size_wh))
+    if entry.grid.orientation > 1 and not is_from(entry.header, "label studio"):
+        entry = replace(entry, grid=entry.grid.holding([record.xyxy for record in objects]))
 
+    def in_fractions(records: list[Record]) -> list[Record]:
+        return [Record(r.label, grid_of(entry, r.fields).to_fractions(r.xyxy), r.score, r.fields) for r in records]
 
-def _as_fractions(xywh: Box, size_wh: Size) -> Box:
-    (x, y, w, h), (width, height) = xywh, size_wh
-    return x / width, y / height, (x + w) / width, (y + h) / height
+    boxed = image.with_records(objects := in_fractions(objects), where)
+    flat = [record for record in objects if record not in boxed.records] if len(boxed.records) < len(objects) else []
+    areas = tuple(record.xyxy for record in in_fractions(crowds))
+    return replace(boxed, crowds=areas, entry=replace(entry, boxless=(*crowds, *others, *flat)))
 
 
 def _split_of(path: Path) -> str | None:
-    if match := re.fullmatch(r"instances_(.+)", path.stem) or re.search(rf"(?:^|[_.-])({_SPLITS})$", path.stem):
+    if match := re.fullmatch(r"(?:instances|person_keypoints)_(.+)", path.stem) or re.search(
+        rf"(?:^|[_.-])({_SPLITS})$", path.stem
+    ):
         return match[1]
     folder = path.absolute().parent.name
     return folder if re.fullmatch(_SPLITS, folder) else None
 
 
-def _time_of(stated: Any) -> datetime | None:
+def _capture_time(image: Mapping[str, Any], header: Mapping[str, Any]) -> datetime | None:
+    """Roboflow writes the time of the export there, which says nothing of the picture."""
+    stated, info = image.get("date_captured"), header.get("info")
+    if not stated or is_from(header, "roboflow") or re.search(r"\.rf\.\w{16}", str(image["file_name"])):
+        return None
+    if isinstance(info, dict) and stated == info.get("date_created"):
+        return None
     with suppress(TypeError, ValueError):
         return datetime.fromisoformat(re.sub(r"^(\d{4})[/.:](\d\d)[/.:]", r"\1-\2-", stated))
     return None
-
-
-def coco_image_path(folder: Path, name: str, split: str | None) -> Path:
-    return folder / "images" / (split or "default") / name
-
-
-def write_coco(folder: Path, images: Sequence[LabelledImage], classes: Sequence[str]) -> None:
-    """One file a split, in CVAT's layout. The images are already at their `coco_image_path`."""
-    # CVAT reads category 0 as "no class".
-    ids = {name: number for number, name in enumerate(classes, start=1)}
-    (folder / "annotations").mkdir(parents=True, exist_ok=True)
-    for split in dict.fromkeys(image.split for image in images):
-        listed: list[dict[str, Any]] = []
-        annotations: list[dict[str, Any]] = []
-        for image in (image for image in images if image.split == split and image.boxes is not None):
-            assert image.boxes is not None
-            width, height = size_wh = image.size_wh or read_image(image.path).size_wh
-            listed.append({"id": len(listed) + 1, "file_name": image.path.name, "width": width, "height": height})
-            if image.time:
-                listed[-1]["date_captured"] = image.time.isoformat()
-            corners, scores = to_pixels(image.boxes.xyxy, size_wh).tolist(), image.boxes.confidence.tolist()
-            for (left, top, right, bottom), label, score in zip(corners, image.boxes.labels, scores, strict=True):
-                bbox = [round(value, 2) for value in (left, top, right - left, bottom - top)]
-                annotations.append(
-                    {"id": len(annotations) + 1, "image_id": len(listed), "category_id": ids[label], "bbox": bbox}
-                    | {"area": round(bbox[2] * bbox[3], 2), "iscrowd": 0, "segmentation": []}
-                    | ({"score": round(score, 4)} if score < 1 else {})
-                )
-        categories = [{"id": number, "name": name} for name, number in ids.items()]
-        content = {"info": {}, "licenses": [], "images": listed, "annotations": annotations, "categories": categories}
-        (folder / "annotations" / f"instances_{split or 'default'}.json").write_text(json.dumps(content))

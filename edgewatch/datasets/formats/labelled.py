@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import io
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from edgewatch.config.base import Name
-from edgewatch.core.geometry import as_boxes, box_areas
+from edgewatch.core.geometry import as_boxes, box_areas, iou
 from edgewatch.core.types import Box, Detections, Size
+from edgewatch.datasets.formats.geometry import PixelGrid
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.images import find_images
 
@@ -27,10 +30,42 @@ MAX_CLASSES = 5000
 _LONGEST_LINE = 1_000_000
 _DEEPEST_PATH = 64
 _NAMES = TypeAdapter(list[Name])
+_SAME_OBJECT_IOU = 0.5
+SPLIT = re.compile(r"(?:obj_)?((?:train|val|valid|validation|test)\d*)(?:_data)?", re.IGNORECASE)
+"""The name of a folder or a list that is a split."""
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One object as its label file has it, so that an export can repeat what edgewatch does not edit."""
+
+    label: str
+    xyxy: Box
+    score: float = 1.0
+    fields: dict[str, Any] = field(default_factory=dict)
+    """In COCO's terms."""
+    line: str = ""
+    """Its line in a YOLO file."""
+    outline: Sequence[float] = ()
+    """That line's polygon, as x, y, x, y and so on."""
+
+
+@dataclass(frozen=True, eq=False)
+class CocoEntry:
+    """One image as its COCO file has it."""
+
+    fields: dict[str, Any]
+    header: dict[str, Any]
+    """The file without its images and annotations."""
+    grid: PixelGrid
+    boxless: tuple[Record, ...] = ()
+    """Crowds, and whatever else gave no box."""
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledImage:
+    """An image and what its label file says of it."""
+
     path: Path
     boxes: Detections | None
     """Labels are certain; predictions keep their scores. None where nobody labelled the image."""
@@ -38,20 +73,47 @@ class LabelledImage:
     """Every class that its label file knows: one with no box here is absent from the image."""
     split: str | None = None
     size_wh: Size | None = None
-    """The size that the label file states."""
+    """The upright size that the label file states."""
     time: datetime | None = None
     """The capture time that the label file states, which may have no offset."""
     crowds: tuple[Box, ...] = ()
     """Areas whose objects were not boxed one by one."""
     id: str | None = None
     """What a COCO results file calls this image."""
+    records: tuple[Record | None, ...] = ()
+    """For each box, what it was read from."""
+    entry: CocoEntry | None = None
+
+    def with_records(self, records: Sequence[Record], where: str) -> LabelledImage:
+        """The image with the boxes of those `records` that have an area inside it."""
+        boxes = _checked_boxes([(record.xyxy, record.label, record.score) for record in records], where)
+        if (kept := box_areas(boxes.xyxy) > 0).all():
+            return replace(self, boxes=boxes, records=tuple(records))
+        return replace(self, boxes=boxes[kept], records=tuple(records[n] for n in np.flatnonzero(kept)))
+
+    def joined(self, other: LabelledImage) -> LabelledImage:
+        """Two labellings of one picture as one. An object that both have boxed keeps its first box."""
+        if self.boxes is None or other.boxes is None:
+            return other if self.boxes is None else self
+        same_class = np.array(other.boxes.labels, str)[:, None] == np.array(self.boxes.labels, str)
+        known = ((iou(other.boxes.xyxy, self.boxes.xyxy) >= _SAME_OBJECT_IOU) & same_class).any(axis=1)
+        records = [*self.records, *(other.records[n] for n in np.flatnonzero(~known))]
+        classes, crowds = dict.fromkeys(self.classes + other.classes), dict.fromkeys(self.crowds + other.crowds)
+        both = replace(self, classes=tuple(classes), crowds=tuple(crowds))
+        return both.with_records(list(filter(None, records)), str(self.path))
 
 
 @dataclass(frozen=True, eq=False)
 class LabelSet:
+    """The images that one or several label files speak of."""
+
     images: list[LabelledImage]
     categories: dict[str, str] = field(default_factory=dict)
     """Class names by the ids that a file of predictions uses."""
+    passed_over: list[str] = field(default_factory=list)
+    """Sentences that say how many files were not used, and why."""
+    keypoint_shape: tuple[int, int] | None = None
+    """Of a YOLO pose set: how many key points an object has, and how many numbers each."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -64,6 +126,7 @@ class ImageFolder:
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
+        self._is_inside: dict[Path, bool] = {}
 
     def find(self, name: str, named_in: Path, split: str | None = None) -> Path:
         """Tools write paths of the machine they ran on, so the image whose path ends most like `name` is taken."""
@@ -74,7 +137,8 @@ class ImageFolder:
             return own == parts, split in own, path.name == parts[-1]
 
         alike = (self._by_ending[ending] for ending in endings("/".join(parts)) if ending in self._by_ending)
-        candidates = sorted(next(alike, []), key=likeness, reverse=True)
+        if len(candidates := next(alike, [])) > 1:
+            candidates = sorted(candidates, key=likeness, reverse=True)
         if not candidates:
             raise EdgewatchError(f"{named_in} names the image {name!r}, which is not in {self.root} or below it.")
         if len(candidates) > 1 and likeness(candidates[0]) == likeness(candidates[1]):
@@ -82,7 +146,11 @@ class ImageFolder:
         return self.confined(candidates[0])
 
     def confined(self, path: Path) -> Path:
-        if not path.resolve().is_relative_to(self.root):
+        # Resolving is slow, so a folder's answer serves all its plain files.
+        place = path if path.is_symlink() else path.parent
+        if place not in self._is_inside:
+            self._is_inside[place] = place.resolve().is_relative_to(self.root)
+        if not self._is_inside[place]:
             raise EdgewatchError(f"{path} leads out of {self.root}. Copy the file into that folder.")
         return path
 
@@ -152,6 +220,19 @@ def check_box_count(count: int, where: str) -> None:
 
 def boxes_of(rows: Sequence[tuple[Box, str, float]], where: str) -> Detections:
     """Rows of `xyxy`, class and score, cut to the image. A box with no area, as a stray click makes, is dropped."""
+    boxes = _checked_boxes(rows, where)
+    return boxes[box_areas(boxes.xyxy) > 0]
+
+
+def passed_over(files: Sequence[Path], noun: str, why: str) -> list[str]:
+    """A sentence about `files`, if there are any."""
+    if not files:
+        return []
+    count, example = f"{len(files):,} {noun}{'s' * (len(files) > 1)}", "such as " * (len(files) > 1) + files[0].name
+    return [f"Passed over {count} {why} ({example})."]
+
+
+def _checked_boxes(rows: Sequence[tuple[Box, str, float]], where: str) -> Detections:
     check_box_count(len(rows), where)
     xyxy = as_boxes([row[0] for row in rows])
     if (xyxy[:, :2] > 1).any() or (xyxy[:, 2:] < 0).any():
@@ -160,5 +241,4 @@ def boxes_of(rows: Sequence[tuple[Box, str, float]], where: str) -> Detections:
         raise EdgewatchError(f"{where} has a box with a negative width or height.")
     # A score of exactly 0 would lose its class.
     scores = np.clip([row[2] for row in rows], 1e-6, 1)
-    boxes = Detections.from_labels(xyxy.clip(0, 1), [row[1] for row in rows], scores)
-    return boxes[box_areas(boxes.xyxy) > 0]
+    return Detections.from_labels(xyxy.clip(0, 1), [row[1] for row in rows], scores)

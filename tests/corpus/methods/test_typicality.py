@@ -42,3 +42,11 @@ def test_outliers_are_least_representative_even_in_pairs_and_centres_most(count)
     order = np.argsort(representativeness(unit))
     assert sorted(order[:5]) == [OUTLIER, *TWINS, *NEAR_TWINS]
     assert order[-1] >= len(unit) - 3
+
+
+@pytest.mark.parametrize(("count", "size"), [(200, 50), (2000, 3), (300, 8), (4, 1000)])
+@pytest.mark.parametrize("spread", [0, 0.06])
+def test_an_outlier_is_lowest_whatever_the_clusters_size(count, size, spread):
+    rng = np.random.default_rng(0)
+    members = unit_rows(rng.normal(size=(count, 96))).repeat(size, axis=0) + rng.normal(0, spread, (count * size, 96))
+    assert representativeness(unit_rows(np.vstack([rng.normal(size=96), members]))).argmin() == OUTLIER

@@ -141,7 +141,7 @@ def test_results_keep_their_scores(tmp_path):
     image_at(tmp_path / "a.jpg")
     labels = read_labels(saved(tmp_path / "labels.json", content()))
     found = read_predictions(saved(tmp_path / "results.json", [CAR | {"score": 0.25}]), labels)
-    assert found[tmp_path / "a.jpg"].confidence.tolist() == [0.25]
+    assert found.images[0].boxes.confidence.tolist() == [0.25]
 
 
 def test_what_is_written_reads_back(tmp_path):

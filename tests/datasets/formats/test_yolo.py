@@ -71,7 +71,7 @@ def test_refusals_name_the_cause(tmp_path, change, message):
 def test_results_keep_their_scores(tmp_path):
     labels = read_labels(folder_of(tmp_path / "set", STUDIO | {"images/b.jpg": ""}))
     found = read_predictions(folder_of(tmp_path / "found", {"a.txt": "0 0.5 0.5 0.1 0.1 0.25"}), labels)
-    assert [(boxes.labels, boxes.confidence.tolist()) for boxes in found.values()] == [(["bus"], [0.25]), ([], [])]
+    assert [(i.boxes.labels, i.boxes.confidence.tolist()) for i in found.images] == [(["bus"], [0.25]), ([], [])]
 
 
 def test_what_is_written_reads_back_whole_and_as_label_studio_reads_it(tmp_path):

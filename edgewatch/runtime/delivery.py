@@ -11,10 +11,11 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.review.verdicts import give_verdict
 from edgewatch.storage.database import writes
 from edgewatch.storage.database.commands import Command, send
+from edgewatch.storage.database.registry import camera_names
 from edgewatch.storage.database.review import get_item, standing_verdicts
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.errors import ConflictError, NotFoundError, StoreAwayError
-from edgewatch.storage.journal.journal import FILE, WRITES, Journal, Record
+from edgewatch.storage.journal.journal import WRITES, Journal, Record
 
 logger = logging.getLogger(__name__)
 
@@ -61,12 +62,15 @@ def _apply(journal: Journal, store: Store, records: list[Record]) -> None:
     writes.put_files(store.files, records)
     unused_files: set[str] = set()
     with store.writing() as session:
+        names, ids = camera_names(session), journal.camera_ids()
         for record in records:
+            # A camera that is renamed in the pages writes under its old name until its runner has noticed.
+            if name := names.get(ids.get(record.body.get("camera", ""), "")):
+                record.body["camera"] = name
+            # When records come again after a crash, an item's earlier state has just given this picture up.
+            unused_files.discard(record.body.get("key", ""))
             if record.kind == _ABSORBED:
                 _absorb(session, record.body["id"])
-            elif record.kind == FILE:
-                # When records come again after a crash, an item's earlier state has just given this frame up.
-                unused_files.discard(record.body["key"])
             else:
                 unused_files.update(writes.apply(session, record))
     for key in unused_files:

@@ -1,49 +1,63 @@
-"""Erasing an item or a time range from the store. The camera's runner does the rest, in `pipeline.erasing`."""
+"""Erasing an item or a time range from the store. The camera's runner does the rest on its own disk."""
 
-import shutil
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
-from sqlalchemy import delete, func, or_, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from edgewatch.core.types import Span
+from edgewatch.core.types import Span, new_id
 from edgewatch.core.wall_clock import utc_now
-from edgewatch.corpus.cache import Cache
-from edgewatch.corpus.stored import SetFolder
 from edgewatch.errors import EdgewatchError
+from edgewatch.storage.corpus_files import forget_corpus_files
 from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.cameras import get_camera
 from edgewatch.storage.database.commands import Command, send
-from edgewatch.storage.database.deleting import delete_frames, delete_items
+from edgewatch.storage.database.deleting import delete_frames, delete_items, delete_media
+from edgewatch.storage.database.registry import rename_camera
 from edgewatch.storage.database.review import get_item
 from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.learning import ModelEventRow, TrainingRow, VersionRow
+from edgewatch.storage.database.tables.media import MediaKind, MediaRow
 from edgewatch.storage.database.tables.review import LabelRow
-from edgewatch.storage.database.tables.watching import CameraRow, CommandRow, DistanceRow, FrameRow, ItemRow, RuleRow
-from edgewatch.storage.errors import ConflictError
-from edgewatch.training.trainings import cancel_training
+from edgewatch.storage.database.tables.watching import (
+    CameraRow,
+    CommandRow,
+    DistanceRow,
+    FrameRow,
+    ItemRow,
+    OutageRow,
+    RuleRow,
+)
+from edgewatch.storage.formats import Format
 
 _MARGIN = timedelta(minutes=1)
 """A thing is in view a little before it is noticed, and its `last_seen` is written only now and then."""
 _YEARS = range(1900, 3000)
+_ALL_TIME = datetime(_YEARS.start, 1, 1, tzinfo=UTC), datetime(_YEARS.stop, 1, 1, tzinfo=UTC)
 
 
 class Erasure(BaseModel):
     """What is to go. As a command's payload it grows by what has gone, so that an interrupted erasure can finish."""
 
     camera: str
+    """In a stored command this may be a former name. The command's own `camera` is the present one."""
     spans: list[Span]
-    """No sample from these times stays in the reference, or as another frame's ordinary one."""
+    """From these times only the frames of other items stay: no sample of the reference, clip or other picture."""
     is_range: bool = False
     """The frames from `spans` go too."""
+    is_whole_camera: bool = False
+    """Its rules, model versions and settings go too."""
     item_ids: set[str] = set()
     frame_ids: set[str] = set()
     undeleted_files: set[str] = set()
     user: str | None = None
+
+
+ERASURE = Format("erasure", Erasure, [lambda old: old | {"is_whole_camera": False}])
 
 
 @dataclass(frozen=True)
@@ -106,13 +120,23 @@ def extent_of(store: Store, erasure: Erasure) -> Extent:
 def begin(store: Store, erasure: Erasure, user: str | None) -> int:
     """Erases what the store holds. Returns the id of the command that is done once the runner has followed."""
     with store.writing() as session:
-        payload = erasure.model_copy(update={"user": user}).model_dump(mode="json")
-        has_runner = get_camera(session, erasure.camera).runner_id is not None
-        command_id = send(session, erasure.camera, Command.ERASE, **payload)
-    sweep(store, command_id)
-    if not has_runner:
-        finish(store, command_id)
-    return command_id
+        command_id = _send(session, erasure, user)
+    return _carry_out(store, command_id)
+
+
+def delete_camera(store: Store, name: str, user: str | None = None) -> int:
+    """Erases a camera with all of its data, and frees its name. Returns the id of the erasure's command.
+
+    Its row stays, removed and under a name of no meaning, so that its runner and a later restore can follow.
+    """
+    with store.writing() as session:
+        rename_camera(session, name, hidden := f"deleted {new_id()}")
+        camera = get_camera(session, hidden)
+        camera.removed, camera.sealed_source, camera.shown_source, camera.source_hash = True, None, None, None
+        command_id = _send(
+            session, Erasure(camera=hidden, spans=[_ALL_TIME], is_range=True, is_whole_camera=True), user
+        )
+    return _carry_out(store, command_id)
 
 
 def unfinished(store: Store, runner_id: str) -> list[CommandRow]:
@@ -126,24 +150,36 @@ def sweep(store: Store, command_id: int) -> Erasure:
     """Doing it again takes what a runner has delivered since."""
     with store.writing() as session:
         command = session.get_one(CommandRow, command_id, with_for_update=True)
-        erasure = Erasure.model_validate(command.payload)
+        erasure = ERASURE.load(command.payload | {"camera": command.camera})
+        names = get_camera(session, erasure.camera).every_name
         _delete_rows(session, erasure)
-        command.payload = erasure.model_dump(mode="json")
+        command.payload = ERASURE.dump(erasure)
     for key in erasure.undeleted_files:
         store.files.delete(key)
     with store.writing() as session:
         command = session.get_one(CommandRow, command_id, with_for_update=True)
         left = set(command.payload["undeleted_files"]) - erasure.undeleted_files
         command.payload = command.payload | {"undeleted_files": sorted(left)}
-    for folder in (SetFolder.of(store.data_dir, None, erasure.camera).file.parent, Cache(store.data_dir).folder):
-        with suppress(FileNotFoundError):
-            shutil.rmtree(folder)
+    forget_corpus_files(store.data_dir, names)
     return erasure
 
 
 def finish(store: Store, command_id: int) -> None:
     with store.writing() as session:
         session.execute(update(CommandRow).where(CommandRow.id == command_id).values(done_at=utc_now(), result={}))
+
+
+def _send(session: Session, erasure: Erasure, user: str | None) -> int:
+    return send(session, erasure.camera, Command.ERASE, **ERASURE.dump(erasure.model_copy(update={"user": user})))
+
+
+def _carry_out(store: Store, command_id: int) -> int:
+    camera = sweep(store, command_id).camera
+    with store.reading() as session:
+        has_runner = get_camera(session, camera).runner_id is not None
+    if not has_runner:
+        finish(store, command_id)
+    return command_id
 
 
 def _content(store: Store, frame: FrameRow) -> bytes | str:
@@ -175,13 +211,25 @@ def _delete_rows(session: Session, erasure: Erasure) -> None:
     erasure.item_ids, frame_ids = _doomed(session, erasure)
     if any(session.scalar(select(LabelRow.id).where(LabelRow.frame_id.in_(ids))) for ids in batches(frame_ids)):
         # It has read those labels, and may have copied their pictures.
-        with suppress(ConflictError):
-            cancel_training(session, camera)
+        unfinished = update(TrainingRow).where(TrainingRow.camera == camera, TrainingRow.ended_at.is_(None))
+        session.execute(unfinished.values(ended_at=utc_now(), error="Training was stopped."))
     erasure.undeleted_files |= {*delete_frames(session, frame_ids), *delete_items(session, erasure.item_ids)}
 
-    from_then = or_(FrameRow.ordinary_time.is_(None), *(FrameRow.ordinary_time.between(*s) for s in erasure.spans))
-    ordinary = FrameRow.camera == camera, FrameRow.ordinary_image.is_not(None), from_then
-    erasure.undeleted_files |= set(filter(None, session.scalars(select(FrameRow.ordinary_image).where(*ordinary))))
-    session.execute(update(FrameRow).where(*ordinary).values(ordinary_image=None, ordinary_time=None))
-    for span in erasure.spans if erasure.is_range else []:
-        session.execute(delete(DistanceRow).where(DistanceRow.camera == camera, DistanceRow.time.between(*span)))
+    # An ordinary frame with no time may be from then.
+    undated = select(FrameRow.ordinary_image).where(FrameRow.camera == camera, FrameRow.ordinary_time.is_(None))
+    keys = set(filter(None, session.scalars(undated)))
+    for since, until in erasure.spans:
+        from_then = MediaRow.camera == camera, MediaRow.time <= until, MediaRow.until >= since
+        keys.update(session.scalars(select(MediaRow.key).where(*from_then, MediaRow.kind != MediaKind.FRAME)))
+        if erasure.is_range:
+            session.execute(
+                delete(DistanceRow).where(DistanceRow.camera == camera, DistanceRow.time.between(since, until))
+            )
+    erasure.undeleted_files.update(delete_media(session, keys))
+    if erasure.is_whole_camera:
+        models = select(VersionRow.model).where(VersionRow.camera == camera)
+        erasure.undeleted_files.update(filter(None, session.scalars(models)))
+        for table in (RuleRow, ModelEventRow, TrainingRow, VersionRow, OutageRow):
+            session.execute(delete(table).where(table.camera == camera))
+        row = get_camera(session, camera)
+        row.configured, row.edited, row.chosen, row.status, row.live_version = {}, {}, {}, {}, None

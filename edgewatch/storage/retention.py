@@ -2,28 +2,29 @@
 
 import shutil
 import time
-from collections.abc import Mapping
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Select, and_, exists, or_, select, true
-from sqlalchemy.orm import Session
 
 from edgewatch.config.retention import RetentionSettings
 from edgewatch.core.types import Reason
 from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.commands import Command
-from edgewatch.storage.database.deleting import delete_frames, delete_items
+from edgewatch.storage.database.deleting import delete_frames, delete_items, delete_media
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.learning import TrainingRow, VersionRow, VersionState
+from edgewatch.storage.database.tables.media import MediaRow
 from edgewatch.storage.database.tables.review import HoldRow, LabelRow, VerdictRow
 from edgewatch.storage.database.tables.watching import REASON_BITS, CommandRow, FrameRow, ItemRow, ItemState, RuleRow
 
 _GRACE = timedelta(days=1)
 """However full the disk, there is this long to follow an alert's link or to undo a verdict."""
 
-_DISPLACED, _REVIEWED = ItemRow.state == ItemState.DISPLACED, ItemRow.state == ItemState.REVIEWED
+_UNLISTED = ItemRow.state.in_([ItemState.DISPLACED, ItemState.WEATHER])
+_REVIEWED = ItemRow.state == ItemState.REVIEWED
 _RULE_ALERT = ItemRow.reason_bits.bitwise_and(REASON_BITS[Reason.RULE]) != 0
 
 Condition = ColumnElement[bool]
@@ -43,13 +44,13 @@ def apply_retention(store: Store, limits: RetentionSettings, now: datetime) -> R
     files_before = len(sizes)
     if limits.max_age is not None:
         cutoff = now - timedelta(seconds=limits.max_age)
-        _drop(store, sizes, (true() if limits.include_open else _DISPLACED | _REVIEWED) & _unneeded(cutoff, now))
+        _drop(store, sizes, (true() if limits.include_open else _UNLISTED | _REVIEWED) & _unneeded(cutoff), now)
         _drop_refused_versions(store, sizes, cutoff)
     if limits.max_disk is not None:
         # The cap also holds on a box where nobody reviews, whose disk is the recorder's too.
-        for kind in (_DISPLACED, _REVIEWED, _RULE_ALERT, true()):
+        for kind in (_UNLISTED, _REVIEWED, _RULE_ALERT, true()):
             if (excess := sum(sizes.values()) - limits.max_disk) > 0:
-                _drop(store, sizes, kind & _unneeded(now - _GRACE, now), excess)
+                _drop(store, sizes, kind & _unneeded(now - _GRACE), now, excess)
     total = sum(sizes.values())
     return Retained(files_before - len(sizes), total, limits.max_disk is not None and total > limits.max_disk)
 
@@ -64,52 +65,55 @@ def _delete_leftovers(store: Store) -> None:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def _unneeded(cutoff: datetime, now: datetime) -> Condition:
-    """Of a frame and its item. Age also counts from storing, or a replay of old footage would be gone at once."""
+def _unneeded(cutoff: datetime) -> Condition:
+    """Of an item. Age also counts from storing, or a replay of old footage would be gone at once."""
     not_yet_followed = select(CommandRow.payload["verdict_id"].as_string()).where(
         CommandRow.done_at.is_(None), CommandRow.kind == Command.VERDICT
     )
     is_fresh = or_(VerdictRow.time >= cutoff, VerdictRow.undone_at >= cutoff, VerdictRow.id.in_(not_yet_followed))
-    return and_(
-        ItemRow.stored_at < cutoff,
-        ItemRow.last_seen < cutoff,
-        ~exists().where(VerdictRow.item_id == ItemRow.id, is_fresh),
-        ~exists().where(LabelRow.frame_id == FrameRow.id),
-        ~exists().where(RuleRow.frame_id == FrameRow.id),
-        ~exists().where(HoldRow.frame_id == FrameRow.id, HoldRow.until > now),
+    is_old = and_(ItemRow.stored_at < cutoff, ItemRow.last_seen < cutoff)
+    return is_old & ~exists().where(VerdictRow.item_id == ItemRow.id, is_fresh)
+
+
+def _spare_frames(items: Condition, now: datetime) -> Select[str, datetime, str, str | None, str]:
+    """The frames of those items that no label, rule or open editor needs."""
+    columns = ItemRow.id, ItemRow.last_seen, FrameRow.image, FrameRow.ordinary_image, FrameRow.id
+    return (
+        select(*columns)
+        .join_from(FrameRow, ItemRow)
+        .where(items, ~exists().where(LabelRow.frame_id == FrameRow.id))
+        .where(~exists().where(RuleRow.frame_id == FrameRow.id))
+        .where(~exists().where(HoldRow.frame_id == FrameRow.id, HoldRow.until > now))
     )
 
 
-def _frames(condition: Condition) -> Select[str, str, str, str | None]:
-    columns = FrameRow.id, ItemRow.id, FrameRow.image, FrameRow.ordinary_image
-    return select(*columns).join(ItemRow, FrameRow.item_id == ItemRow.id).where(condition)
+def _other_media(items: Condition) -> Select[str, datetime, str]:
+    """The befores, afters and clips of those items."""
+    return select(ItemRow.id, ItemRow.last_seen, MediaRow.key).join_from(MediaRow, ItemRow).where(items)
 
 
-def _drop(store: Store, sizes: dict[str, int], condition: Condition, enough: float = float("inf")) -> None:
-    """The oldest first, until `enough` bytes are free."""
+def _drop(store: Store, sizes: dict[str, int], items: Condition, now: datetime, enough: float = float("inf")) -> None:
+    """Deletes the spare media of those items, the oldest first, until `enough` bytes are free."""
+    by_item: Counter[tuple[datetime, str]] = Counter()
     with store.reading() as session:
-        chosen = _oldest(session, sizes, condition, enough)
-    for batch in batches(chosen):
-        frame_ids, item_ids = zip(*batch, strict=True)
+        for query in (_spare_frames(items, now), _other_media(items)):
+            for item_id, last_seen, *keys in session.execute(query):
+                by_item[last_seen, item_id] += sum(sizes.get(key, 0) for key in keys)
+    chosen = []
+    for (_, item_id), size in sorted(by_item.items()):
+        if enough > 0:
+            chosen.append(item_id)
+        enough -= size
+    for item_ids in batches(chosen):
+        these = ItemRow.id.in_(item_ids)
         with store.writing() as session:
             # A verdict takes the same lock, so none can come between the second look and the deleting.
-            session.execute(select(ItemRow.id).where(ItemRow.id.in_(item_ids)).order_by(ItemRow.id).with_for_update())
-            keys = delete_frames(session, session.scalars(_frames(condition & FrameRow.id.in_(frame_ids))))
+            session.execute(select(ItemRow.id).where(these).order_by(ItemRow.id).with_for_update())
+            keys = delete_frames(session, [row[-1] for row in session.execute(_spare_frames(items & these, now))])
+            keys += delete_media(session, [row[-1] for row in session.execute(_other_media(items & these))])
             # A reviewed item stays as a record. Its runner may still know it, and would otherwise queue it again.
-            emptied = select(ItemRow.id).where(ItemRow.id.in_(item_ids), ~_REVIEWED, ~ItemRow.frames.any())
-            delete_items(session, session.scalars(emptied))
+            delete_items(session, session.scalars(select(ItemRow.id).where(these, ~_REVIEWED, ~ItemRow.frames.any())))
         _delete_files(store, sizes, keys)
-
-
-def _oldest(session: Session, sizes: Mapping[str, int], condition: Condition, enough: float) -> list[tuple[str, str]]:
-    """Ids of frames and of their items. No item is left half deleted."""
-    chosen: list[tuple[str, str]] = []
-    for frame_id, item_id, *keys in session.execute(_frames(condition).order_by(ItemRow.last_seen, ItemRow.id)).all():
-        if enough <= 0 and item_id != chosen[-1][1]:
-            break
-        chosen.append((frame_id, item_id))
-        enough -= sum(sizes.get(key, 0) for key in keys if key)
-    return chosen
 
 
 def _drop_refused_versions(store: Store, sizes: dict[str, int], cutoff: datetime) -> None:

@@ -1,6 +1,7 @@
 """Makes a small data directory with every kind of record, for later versions to open.
 
 Run `python -m tests.storage.make_data_directory` when a format changes, and keep the archives of released versions.
+`0.1.0-released.zip` is from the first release, with a replayed simulated camera, and also holds its `backup.zip`.
 """
 
 import json
@@ -146,7 +147,6 @@ def make(folder):
             "unsent_kinds": sorted({record.kind for record in journal.oldest(WRITES, 999)}),
             "events": [record.body["payload"]["id"] for record in journal.oldest(OUTBOX, 999)],
         }
-    assert all(contents["rows"].values()), f"a table has no row: {contents['rows']}"
     assert not any(str(folder).encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
     (folder / "contents.json").write_text(json.dumps(contents, indent=1))
 

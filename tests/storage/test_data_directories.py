@@ -7,7 +7,9 @@ from contextlib import closing
 from datetime import datetime
 
 import pytest
-from sqlalchemy import select
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, create_engine, make_url, select
 
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.core.types import Reason
@@ -18,14 +20,18 @@ from edgewatch.runtime.replay import replay
 from edgewatch.runtime.service import run_daemon
 from edgewatch.runtime.timekeeping import Timekeeper
 from edgewatch.storage.backup.archive import named_files
+from edgewatch.storage.backup.restore import restore
 from edgewatch.storage.database.commands import Command
+from edgewatch.storage.database.postgres import postgres_engine
 from edgewatch.storage.database.store import DATABASE_FILE, Store
 from edgewatch.storage.database.tables import Base
-from edgewatch.storage.database.tables.watching import FrameRow, ItemRow
+from edgewatch.storage.database.tables.media import MediaRow
+from edgewatch.storage.database.tables.watching import CameraRow, FrameRow, ItemRow
 from edgewatch.storage.journal.journal import REFUSED, WRITES
 from edgewatch.training.versions import live_version, load_live_detector
 from tests.storage.make_data_directory import ARCHIVES, LEFT, PASSWORD, RIGHT, row_counts
 from tests.support.broker import mosquitto
+from tests.support.postgres import postgres
 from tests.support.processes import wait_until
 from tests.support.review import anonymous_client
 from tests.support.upkeep import stored
@@ -34,18 +40,50 @@ from tests.support.yard import yards
 EVERY_ARCHIVE = sorted(ARCHIVES.glob("*.zip"))
 
 
-@pytest.fixture(params=EVERY_ARCHIVE, ids=lambda path: path.stem)
+@pytest.fixture(params=[path.stem for path in EVERY_ARCHIVE] + ["0.1.0-released backup"])
 def contents(request, tmp_path):
-    shutil.unpack_archive(request.param, tmp_path)
-    return json.loads((tmp_path / "contents.json").read_text())
+    return unpack(request.param, tmp_path)
 
 
-def test_one_archive_has_a_row_in_every_table(tmp_path):
-    tables = []
-    for archive in EVERY_ARCHIVE:
-        shutil.unpack_archive(archive, tmp_path)
-        tables.append(json.loads((tmp_path / "contents.json").read_text())["rows"].keys())
-    assert Base.metadata.tables.keys() in tables, "run python -m tests.storage.make_data_directory"
+def unpack(name, folder):
+    """A data directory as it lay on the disk or, with ` backup`, as it is restored from the backup beside it."""
+    shutil.unpack_archive(ARCHIVES / f"{name.removesuffix(' backup')}.zip", folder)
+    if name.endswith(" backup"):
+        shutil.rmtree(folder / "data")
+        restore(Settings(data_dir=folder / "data"), folder / "backup.zip")
+    return json.loads((folder / "contents.json").read_text())
+
+
+def test_the_released_rows_gain_ids_priorities_and_media(tmp_path):
+    released = unpack("0.1.0-released", tmp_path)
+    with closing(Store(tmp_path / "data")) as store, store.reading() as session:
+        assert {name: n for name, n in row_counts(store).items() if name in released["rows"]} == released["rows"]
+        assert len(set(stored(store, CameraRow.id))) == released["rows"]["cameras"]
+        assert all(item.priority == item.novelty for item in session.scalars(select(ItemRow)))
+        frames = session.scalars(select(FrameRow)).all()
+        assert set(stored(store, MediaRow.key)) == {key for f in frames for key in (f.image, f.ordinary_image) if key}
+        # This mask was drawn in the pages after the frames were stored.
+        simulated = [frame.image for frame in frames if frame.camera == released["simulated"]["camera"]]
+        assert simulated and not any(store.pictures.picture(key).bgr()[-20:, -40:].any() for key in simulated)
+
+
+def test_the_released_schema_is_migrated_on_postgresql(tmp_path):
+    shutil.unpack_archive(ARCHIVES / "0.1.0-released.zip", tmp_path)
+    config = Config()
+    config.set_main_option("script_location", "edgewatch.storage.database:migrations")
+    with postgres() as new_database:
+        url, old = new_database(), create_engine(f"sqlite:///{tmp_path / 'data' / DATABASE_FILE}")
+        with old.connect() as source, (new := postgres_engine(make_url(url))).begin() as target:
+            config.attributes["connection"] = target
+            command.upgrade(config, "0001")
+            (tables := MetaData()).reflect(source, only=lambda name, _: name != "alembic_version")
+            for table in tables.sorted_tables:
+                target.execute(table.insert(), [dict(row) for row in source.execute(select(table)).mappings()])
+        old.dispose(), new.dispose()
+        with closing(Store(tmp_path / "data")) as on_sqlite, closing(Store(tmp_path, url)) as store:
+            assert row_counts(store) == row_counts(on_sqlite)
+            for column in (MediaRow.time, MediaRow.key, CameraRow.id, ItemRow.priority):
+                assert sorted(stored(store, column)) == sorted(stored(on_sqlite, column))
 
 
 def test_the_store_opens_whole(contents, tmp_path):

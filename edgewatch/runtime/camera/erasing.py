@@ -1,12 +1,14 @@
 """The runner's part of an erasure: the reference, the memories of items, and what waits in the journal."""
 
 import logging
+import shutil
 from contextlib import closing
 
 from edgewatch.errors import EdgewatchError
 from edgewatch.runtime.camera.recorder import forget_items
 from edgewatch.runtime.delivery import deliver
 from edgewatch.storage import erasing
+from edgewatch.storage.database.cameras import get_camera
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.journal.journal import RUNNER, Journal
 from edgewatch.storage.reference.privacy import erase_from_reference
@@ -33,7 +35,12 @@ def erase(store: Store, erasure: erasing.Erasure, user: str | None) -> int:
 def erase_on_runner(store: Store, journal: Journal, command_id: int) -> None:
     """The camera must have no pipeline, and its writes must have been delivered."""
     erasure = erasing.sweep(store, command_id)
-    camera = erasure.camera
+    with store.reading() as session:
+        camera_id = get_camera(session, erasure.camera).id
+    camera = next((name for name, known in journal.camera_ids().items() if known == camera_id), erasure.camera)
+    if erasure.is_whole_camera:
+        shutil.rmtree(journal.folder_of(camera), ignore_errors=True)
+        journal.forget_camera(camera)
     erase_from_reference(journal.folder_of(camera) / "reference", erasure.spans, erasure.item_ids)
     forget_items(journal, camera, erasure.item_ids)
     journal.withdraw_pictures(camera, erasure.item_ids)

@@ -9,9 +9,9 @@ from sqlalchemy import select
 
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.learning import VersionRow
-from edgewatch.storage.database.tables.watching import FrameRow
+from edgewatch.storage.database.tables.media import MediaRow
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "edgewatch-backup.json"
 FILES, CORPUS = "files", "corpus"
 """Folders, named as in the data directory."""
@@ -29,5 +29,5 @@ class Manifest(BaseModel):
 def named_files(store: Store) -> set[str]:
     """The keys that the database refers to."""
     with store.reading() as session:
-        columns = FrameRow.image, FrameRow.ordinary_image, VersionRow.model
+        columns = MediaRow.key, VersionRow.model
         return {key for column in columns for key in session.scalars(select(column)) if key}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from sqlalchemy import select, update
+from sqlalchemy import update
 from sqlalchemy.exc import DBAPIError
 
 from edgewatch.core.wall_clock import utc_now
@@ -27,10 +27,9 @@ from edgewatch.storage.backup.archive import (
 )
 from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.copying import copy_rows, copy_sqlite
-from edgewatch.storage.database.deleting import delete_frames
+from edgewatch.storage.database.deleting import delete_media
 from edgewatch.storage.database.store import DATABASE_FILE, Store
 from edgewatch.storage.database.tables.learning import VersionRow
-from edgewatch.storage.database.tables.watching import FrameRow
 from edgewatch.storage.journal.difference import apply_difference
 from edgewatch.storage.journal.journal import RUNNER
 from edgewatch.storage.journal.reserve import Reserve
@@ -135,6 +134,5 @@ def _leave_out(snapshot: Store, keys: set[str]) -> None:
     """What was replaced, expired or erased since the snapshot."""
     with snapshot.writing() as session:
         for some in batches(keys):
-            delete_frames(session, session.scalars(select(FrameRow.id).where(FrameRow.image.in_(some))))
-            session.execute(update(FrameRow).where(FrameRow.ordinary_image.in_(some)).values(ordinary_image=None))
+            delete_media(session, some)
             session.execute(update(VersionRow).where(VersionRow.model.in_(some)).values(model=None))

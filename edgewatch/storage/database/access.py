@@ -98,19 +98,23 @@ def link_url(base_url: str, secret: str) -> str:
     return f"{base_url.rstrip('/')}/#/welcome/{secret}"
 
 
-def issue_secret(session: Session, kind: SecretKind, user: UserRow | None, name: str | None = None) -> str:
+def issue_secret(
+    session: Session, kind: SecretKind, user: UserRow | None, name: str | None = None, scope: str | None = None
+) -> str:
     now = utc_now()
     session.execute(delete(SecretRow).where(SecretRow.expires_at < now))
     secret = ("ew_" if kind == SecretKind.TOKEN else "") + secrets.token_urlsafe(32)
     expires_at = now + LIFETIMES[kind] if kind in LIFETIMES else None
-    session.add(SecretRow(kind=kind, digest=_digest(secret), user=user, name=name, expires_at=expires_at))
+    session.add(SecretRow(kind=kind, digest=_digest(secret), user=user, name=name, scope=scope, expires_at=expires_at))
     session.flush()
     return secret
 
 
-def find_secret(session: Session, kind: SecretKind, secret: str) -> SecretRow | None:
+def find_secret(session: Session, kind: SecretKind, secret: str, scope: str | None = None) -> SecretRow | None:
+    """A token that has a scope is found only for that scope."""
     row = session.scalar(select(SecretRow).where(SecretRow.digest == _digest(secret), SecretRow.kind == kind))
-    return row if row and (row.expires_at is None or row.expires_at > utc_now()) else None
+    is_valid = row and row.scope in (None, scope) and (row.expires_at is None or row.expires_at > utc_now())
+    return row if is_valid else None
 
 
 def find_link(session: Session, secret: str) -> SecretRow:
@@ -131,8 +135,8 @@ def follow_link(session: Session, secret: str, name: str, password_hash: str) ->
     return user
 
 
-def create_token(session: Session, user: UserRow, name: str) -> str:
-    return issue_secret(session, SecretKind.TOKEN, user, _checked_name(name))
+def create_token(session: Session, user: UserRow, name: str, scope: str | None = None) -> str:
+    return issue_secret(session, SecretKind.TOKEN, user, _checked_name(name), scope)
 
 
 def list_tokens(session: Session, user: UserRow | None = None) -> list[SecretRow]:

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import CameraSettings
 from edgewatch.core.types import Reason
+from edgewatch.storage.database.masks import camera_masks
 from edgewatch.storage.database.tables.watching import CameraRow
 from edgewatch.storage.errors import NotFoundError
 
@@ -40,12 +41,20 @@ class CameraStatus(BaseModel):
     """By zone, with "" for the whole frame, then by class."""
     rules: dict[str, RuleStatus] = {}
     """By the rule's name."""
+    cpu_share: float | None = None
+    """The cores that this camera has lately used."""
+    late_share: float | None = None
+    """The share of its recent samples that were late or dropped."""
+    second_look_problem: str | None = None
 
 
 def get_camera(session: Session, name: str) -> CameraRow:
     if camera := session.get(CameraRow, name):
         return camera
-    known = ", ".join(session.scalars(select(CameraRow.name).order_by(CameraRow.name))) or "none yet"
+    known = (
+        ", ".join(session.scalars(select(CameraRow.name).where(~CameraRow.removed).order_by(CameraRow.name)))
+        or "none yet"
+    )
     raise NotFoundError(f"There is no camera named {name!r}. Cameras: {known}.")
 
 
@@ -81,7 +90,7 @@ def effective_settings(camera: CameraRow) -> CameraSettings:
         "source": "",
         "look_for": list(dict.fromkeys(configured.get("look_for", []) + edited.get("look_for", []))),
         "ignore": configured.get("ignore", []) + edited.get("ignore", []),
-        "privacy_masks": configured.get("privacy_masks", []) + edited.get("privacy_masks", []),
+        "privacy_masks": camera_masks(configured, edited),
         "zones": edited.get("zones", {}) | configured.get("zones", {}),
     }
     return CameraSettings(**configured | merged)

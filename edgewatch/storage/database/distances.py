@@ -5,11 +5,11 @@ from itertools import groupby
 from typing import Any
 
 from sqlalchemy import delete, func, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.base import insert_new
 from edgewatch.storage.database.tables.watching import DistanceRow
 
 THINNING = {timedelta(days=2): timedelta(minutes=1), timedelta(days=30): timedelta(hours=1)}
@@ -20,8 +20,7 @@ _LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
 
 def log_distances(session: Session, rows: list[dict[str, Any]]) -> None:
     """Logging a row twice does no harm."""
-    dialect = postgresql if session.get_bind().dialect.name == "postgresql" else sqlite
-    session.connection().execute(dialect.insert(DistanceRow).on_conflict_do_nothing(), rows)
+    insert_new(session.connection(), DistanceRow, rows)
 
 
 class Thinner:

@@ -1,20 +1,21 @@
 """The review queue."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from sqlalchemy import ColumnElement, String, func, literal, literal_column, select, tuple_
+from sqlalchemy import ColumnElement, String, cast, func, literal, literal_column, select, tuple_
 from sqlalchemy.orm import Session, selectinload
 
 from edgewatch.core.geometry import iou
-from edgewatch.core.types import Reason
+from edgewatch.core.types import Change, Reason
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.storage.database.tables.review import HoldRow, LabelRow, VerdictRow
 from edgewatch.storage.database.tables.watching import REASON_BITS, FrameRow, ItemRow, ItemState
 from edgewatch.storage.errors import NotFoundError
 
-_ORDER = (ItemRow.day, ItemRow.novelty, ItemRow.id)
+_ORDER = (ItemRow.day, ItemRow.priority, ItemRow.id)
 _HOLD = timedelta(hours=2)
 _SIMILAR_AMONG = 300
 _SAME_PLACE_IOU = 0.2
@@ -33,6 +34,12 @@ class ItemFilter:
     day: date | None = None
     accepted: bool = False
     """Only the changes that edgewatch itself accepted."""
+    change: Change | None = None
+    label: str | None = None
+    """A class that is boxed in one of the item's frames, by the detector or by a person."""
+    since: date | None = None
+    until: date | None = None
+    """Both days are included."""
 
     def conditions(self) -> list[ColumnElement[bool]]:
         conditions = [ItemRow.state == self.state]
@@ -45,13 +52,31 @@ class ItemFilter:
         if self.accepted:
             by_nobody = select(VerdictRow.item_id).where(VerdictRow.user.is_(None), VerdictRow.undone_at.is_(None))
             conditions.append(ItemRow.id.in_(by_nobody))
+        if self.change:
+            conditions.append(ItemRow.change == self.change)
+        if self.label:
+            conditions.append(_has_box(self.label))
+        if self.since:
+            conditions.append(ItemRow.day >= self.since)
+        if self.until:
+            conditions.append(ItemRow.day <= self.until)
         return conditions
+
+
+def _has_box(label: str) -> ColumnElement[bool]:
+    # Both databases keep JSON as the text that it was written in, and have different functions to take it apart.
+    written = f'"label": {json.dumps(label)},'
+    detected, checked = (
+        cast(c, String).contains(written, autoescape=True) for c in (FrameRow.detections, LabelRow.boxes)
+    )
+    standing = select(LabelRow.id).where(LabelRow.frame_id == FrameRow.id, LabelRow.withdrawn_at.is_(None))
+    return ItemRow.frames.any(standing.where(checked).exists() | (detected & ~standing.exists()))
 
 
 def list_items(
     session: Session, wanted: ItemFilter, limit: int | None = None, after: tuple[date, float, str] | None = None
 ) -> list[ItemRow]:
-    """The latest day first, and the most novel first within a day. `after` is the day, novelty and id to go on from."""
+    """The latest day first, and by priority within a day. `after` is the day, priority and id to go on from."""
     query = select(ItemRow).where(*wanted.conditions()).order_by(*(column.desc() for column in _ORDER)).limit(limit)
     if after:
         query = query.where(tuple_(*_ORDER) < tuple_(*map(literal, after)))

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.base import Base
 from edgewatch.storage.database.tables.learning import VersionRow
+from edgewatch.storage.database.tables.media import MediaRow
 from edgewatch.storage.database.tables.watching import CameraRow, FrameRow, RuleRow
 from edgewatch.storage.media.files import Files
 
@@ -49,10 +50,14 @@ class Standby(Store):
             with suppress(FileNotFoundError):
                 self.files.put(key, self._original.files.get(key))
         with self.writing() as session:
-            unused = _keys_in(_rows_of(session, camera)) - _keys_in(rows)
-            for table in (RuleRow, FrameRow, VersionRow):
-                session.execute(delete(table).where(table.camera == camera))
-            session.execute(delete(CameraRow).where(CameraRow.name == camera))
+            # It may be here under the name that it had before.
+            ids = [row["id"] for row in rows[CameraRow]]
+            names = {camera, *session.scalars(select(CameraRow.name).where(CameraRow.id.in_(ids)))}
+            unused = {key for name in names for key in _keys_in(_rows_of(session, name))} - _keys_in(rows)
+            for name in names:
+                for table in (RuleRow, FrameRow, MediaRow, VersionRow):
+                    session.execute(delete(table).where(table.camera == name))
+                session.execute(delete(CameraRow).where(CameraRow.name == name))
             for kind, columns in rows.items():
                 session.add_all(kind(**row) for row in columns)
                 session.flush()

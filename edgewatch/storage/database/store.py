@@ -22,6 +22,7 @@ from edgewatch.errors import EdgewatchError, missing_extra
 from edgewatch.storage.errors import StoreAwayError, disk_refusal
 from edgewatch.storage.media.bucket import BucketFiles
 from edgewatch.storage.media.files import Files
+from edgewatch.storage.media.pictures import Pictures
 
 DATABASE_FILE = "edgewatch.db"
 _SQLITE_BUSY_SECONDS = 10
@@ -34,6 +35,7 @@ class Store:
         """With `may_be_away`, a PostgreSQL that cannot be reached is opened by the first transaction that can."""
         self.data_dir = data_dir
         self.files = files or Files(data_dir / "files")
+        self.pictures = Pictures(self.files, self.reading)
         try:
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:

@@ -1,7 +1,8 @@
 """What a runner writes to the store, as records that can wait in its journal. Applying one twice does no harm."""
 
-from collections.abc import Callable
-from datetime import date, datetime
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,24 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import CameraSettings
 from edgewatch.core.pictures import encode_jpeg
-from edgewatch.core.types import Frame
+from edgewatch.core.types import Frame, Sample, new_id
 from edgewatch.core.wall_clock import utc_now
-from edgewatch.review.ledger import Entry
+from edgewatch.storage.database import records
 from edgewatch.storage.database.cameras import ensure_camera
+from edgewatch.storage.database.deleting import delete_frames, delete_media
 from edgewatch.storage.database.distances import log_distances
 from edgewatch.storage.database.health import apply_outage, apply_view
+from edgewatch.storage.database.records import LoggedDistance as LoggedDistance
+from edgewatch.storage.database.records import StoredFrame, StoredItem, StoredMedia
 from edgewatch.storage.database.review import is_held
+from edgewatch.storage.database.tables.media import MediaKind, MediaRow
 from edgewatch.storage.database.tables.review import LabelRow, VerdictRow
 from edgewatch.storage.database.tables.watching import REASON_BITS, CommandRow, FrameRow, ItemRow, ItemState, RuleRow
-from edgewatch.storage.journal.journal import DISTANCES, FILE, Record
+from edgewatch.storage.formats import FORMATS
+from edgewatch.storage.journal.journal import FILE, Record
 from edgewatch.storage.media.files import Files, frame_key
 
-LoggedDistance = tuple[datetime, float, float, str | None]
-"""Time, distance, threshold and model."""
+_ITEM_COLUMNS = ("time", "last_seen", "day", "novelty", "priority", "title", "change", "ongoing", "alerted", "details")
 
 
 def configured(camera: CameraSettings) -> dict[str, Any]:
@@ -31,61 +36,76 @@ def configured(camera: CameraSettings) -> dict[str, Any]:
 
 
 def camera_record(camera: str, settings: CameraSettings, runner_id: str) -> Record:
-    return Record("camera", {"camera": camera, "configured": configured(settings), "runner_id": runner_id})
+    return Record.of(records.CAMERA, records.StoredCamera(camera, configured(settings), runner_id))
 
 
 def distances_record(camera: str, distances: list[LoggedDistance]) -> Record:
-    return Record(DISTANCES, {"camera": camera, "rows": distances})
+    return Record.of(records.DISTANCES, records.StoredDistances(camera, distances))
 
 
 def result_record(command_id: int, result: dict[str, Any]) -> Record:
-    return Record("result", {"id": command_id, "result": result})
+    return Record.of(records.RESULT, records.StoredResult(command_id, result))
 
 
 def detections_record(frame: Frame) -> Record:
-    return Record("detections", {"id": frame.id, "columns": _detection_columns(frame)})
+    return Record.of(records.DETECTIONS, records.StoredDetections(frame.id, _detection_columns(frame)))
 
 
-def item_records(camera: str, entry: Entry, new_frames: list[Frame]) -> list[Record]:
-    """The pictures come first, so that no row names a file that is not there."""
+def item_writes(
+    item: StoredItem, new_frames: Sequence[Frame] = (), before: Sample | None = None, after: Sample | None = None
+) -> list[Record]:
+    """The records that store an item. Give `before` and `after` only when they are new: each replaces the last."""
     files = []
     for frame in new_frames:
         files.append(Record(FILE, {"key": frame_key(frame.id)}, encode_jpeg(frame.sample.picture.bgr())))
         if frame.ordinary_jpeg:
             files.append(Record(FILE, {"key": frame_key(frame.id, "-ordinary")}, frame.ordinary_jpeg))
-    body = {
-        "id": entry.id,
-        "camera": camera,
-        "time": entry.time,
-        "last_seen": entry.last_seen,
-        "day": entry.day,
-        "reason_bits": sum(REASON_BITS[reason] for reason in entry.findings),
-        "novelty": float(entry.novelty),
-        "ongoing": bool(entry.ongoing),
-        "alerted": bool(entry.alerted),
-        "displaced": entry.displaced,
-        "details": entry.details,
-        "frame_ids": entry.frame_ids,
-        "frames": [_frame_columns(frame) for frame in new_frames],
-    }
-    return [*files, Record("item", body)]
+    either_side = [
+        media_record(item.camera, item.id, kind, encode_jpeg(sample.picture.bgr()), sample.time)
+        for kind, sample in ((MediaKind.BEFORE, before), (MediaKind.AFTER, after))
+        if sample
+    ]
+    # The frames' files come first, so that no row names a file that is not there.
+    return [*files, Record.of(records.ITEM, replace(item, frames=list(map(_stored_frame, new_frames)))), *either_side]
 
 
-def _frame_columns(frame: Frame) -> dict[str, Any]:
+def item_records(camera: str, entry: Any, new_frames: list[Frame]) -> list[Record]:
+    state, novelty = ItemState.DISPLACED if entry.displaced else ItemState.OPEN, float(entry.novelty)
+    item = StoredItem(entry.id, camera, entry.time, entry.last_seen, entry.day, list(entry.findings), novelty, novelty)
+    item = replace(item, state=state, ongoing=bool(entry.ongoing), alerted=bool(entry.alerted))
+    return item_writes(replace(item, details=entry.details, frame_ids=entry.frame_ids), new_frames)
+
+
+def media_record(
+    camera: str,
+    item_id: str,
+    kind: MediaKind,
+    data: bytes,
+    time: datetime,
+    until: datetime | None = None,
+    **details: Any,
+) -> Record:
+    """An item's before or after as JPEG, or its clip as MP4. It must follow the item's own record."""
+    key = frame_key(new_id(), f"-{kind}", ".mp4" if kind == MediaKind.CLIP else ".jpg")
+    return Record.of(records.MEDIA, StoredMedia(camera, key, kind, time, until or time, item_id, details), data)
+
+
+def _stored_frame(frame: Frame) -> StoredFrame:
     (width, height), score = frame.sample.picture.size_wh, frame.score
-    return _detection_columns(frame) | {
-        "id": frame.id,
-        "time": frame.sample.time,
-        "light": frame.light,
-        "width": width,
-        "height": height,
-        "image": frame_key(frame.id),
-        "ordinary_image": frame_key(frame.id, "-ordinary") if frame.ordinary_jpeg else None,
-        "ordinary_time": frame.ordinary_time,
-        "novelty": score and float(score.novelty),
-        "heat": score and {"area": score.area, "cells": np.round(score.heat.astype(float), 2).tolist()},
-        "regions": [{"xyxy": list(map(float, r.xyxy)), "novelty": float(r.novelty)} for r in frame.regions],
-    }
+    return StoredFrame(
+        id=frame.id,
+        time=frame.sample.time,
+        light=frame.light,
+        width=width,
+        height=height,
+        image=frame_key(frame.id),
+        ordinary_image=frame_key(frame.id, "-ordinary") if frame.ordinary_jpeg else None,
+        ordinary_time=frame.ordinary_time,
+        novelty=float(score.novelty) if score else None,
+        heat={"area": score.area, "cells": np.round(score.heat.astype(float), 2).tolist()} if score else None,
+        regions=[{"xyxy": list(map(float, r.xyxy)), "novelty": float(r.novelty)} for r in frame.regions],
+        **_detection_columns(frame),
+    )
 
 
 def _detection_columns(frame: Frame) -> dict[str, Any]:
@@ -95,73 +115,74 @@ def _detection_columns(frame: Frame) -> dict[str, Any]:
     return {"detections": frame.detections.to_rows(), "classes": classes, "model": frame.model, "cut": frame.cut}
 
 
-def put_files(files: Files, records: list[Record]) -> None:
-    for record in records:
-        if record.kind == FILE and record.data is not None:
+def put_files(files: Files, waiting: list[Record]) -> None:
+    for record in waiting:
+        if record.data is not None:
             files.put(record.body["key"], record.data)
 
 
 def apply(session: Session, record: Record) -> list[str]:
     """Returns the keys of the files to delete once the transaction has been committed."""
-    return _APPLIERS[record.kind](session, dict(record.body)) or []
+    if record.kind == FILE:
+        return []
+    return _APPLIERS[record.kind](session, FORMATS[record.kind].load(record.body)) or []
 
 
-def _apply_camera(session: Session, body: dict[str, Any]) -> None:
-    camera = ensure_camera(session, body["camera"])
-    camera.configured, camera.runner_id = body["configured"], body["runner_id"]
+def _apply_camera(session: Session, stored: records.StoredCamera) -> None:
+    camera = ensure_camera(session, stored.camera)
+    camera.configured, camera.runner_id = stored.configured, stored.runner_id
 
 
-def _apply_distances(session: Session, body: dict[str, Any]) -> None:
-    rows = [
-        {"camera": body["camera"], "time": datetime.fromisoformat(time), "distance": d, "threshold": t, "model": model}
-        for time, d, t, model in body["rows"]
-    ]
-    log_distances(session, rows)
+def _apply_distances(session: Session, stored: records.StoredDistances) -> None:
+    names = ("camera", "time", "distance", "threshold", "model")
+    log_distances(session, [dict(zip(names, (stored.camera, *row), strict=True)) for row in stored.rows])
 
 
-def _apply_result(session: Session, body: dict[str, Any]) -> None:
-    if command := session.get(CommandRow, body["id"]):
-        command.done_at, command.result = utc_now(), body["result"]
+def _apply_result(session: Session, stored: records.StoredResult) -> None:
+    if command := session.get(CommandRow, stored.id):
+        command.done_at, command.result = utc_now(), stored.result
 
 
-def _apply_detections(session: Session, body: dict[str, Any]) -> None:
-    frame = session.get(FrameRow, body["id"])
+def _apply_detections(session: Session, stored: records.StoredDetections) -> None:
+    frame = session.get(FrameRow, stored.id)
     if frame is None or frame.detections is not None:
         return
     # A verdict is about what the person saw.
     if session.get_one(ItemRow, frame.item_id, with_for_update=True).state != ItemState.REVIEWED:
-        for column, value in body["columns"].items():
+        for column, value in stored.columns.items():
             setattr(frame, column, value)
 
 
-def _apply_item(session: Session, body: dict[str, Any]) -> list[str]:
-    frame_ids, new_frames, displaced = body.pop("frame_ids"), body.pop("frames"), body.pop("displaced")
-    body |= {name: datetime.fromisoformat(body[name]) for name in ("time", "last_seen")}
-    body["day"] = date.fromisoformat(body["day"])
-    view_id = ensure_camera(session, body["camera"]).view_id
-    item = session.get(ItemRow, body["id"], with_for_update=True) or ItemRow()
-    for column, value in body.items():
-        setattr(item, column, value)
+def _apply_item(session: Session, stored: StoredItem) -> list[str]:
+    view_id = ensure_camera(session, stored.camera).view_id
+    item = session.get(ItemRow, stored.id, with_for_update=True) or ItemRow(id=stored.id, camera=stored.camera)
+    for column in _ITEM_COLUMNS:
+        setattr(item, column, getattr(stored, column))
+    item.reason_bits = sum(REASON_BITS[reason] for reason in set(stored.reasons))
     session.add(item)
     frames = {frame.id: frame for frame in session.scalars(select(FrameRow).where(FrameRow.item_id == item.id))}
-    added = [columns for columns in new_frames if columns["id"] not in frames]
+    added = [frame for frame in stored.frames if frame.id not in frames]
     if item.state == ItemState.REVIEWED:
-        return [key for columns in added for key in (columns["image"], columns["ordinary_image"]) if key]
+        return [key for frame in added for key in (frame.image, frame.ordinary_image) if key]
 
-    item.state = ItemState.DISPLACED if displaced else ItemState.OPEN
-    for columns in added:
-        times = {name: datetime.fromisoformat(columns[name]) for name in ("time", "ordinary_time") if columns.get(name)}
-        columns = columns | times
-        frames[columns["id"]] = FrameRow(camera=item.camera, item_id=item.id, view_id=view_id, **columns)
-    unused: list[str] = []
+    item.state, ranks, dropped = stored.state, {name: rank for rank, name in enumerate(stored.frame_ids)}, []
+    frames |= {new.id: FrameRow(camera=item.camera, item_id=item.id, view_id=view_id, **vars(new)) for new in added}
+    session.add_all(frames.values())
     for frame in frames.values():
-        if frame.id in frame_ids or _is_referred_to(session, frame) or is_held(session, frame):
-            frame.rank = frame_ids.index(frame.id) if frame.id in frame_ids else len(frame_ids)
-            session.add(frame)
+        if frame.id in ranks or _is_referred_to(session, frame) or is_held(session, frame):
+            frame.rank = ranks.get(frame.id, len(ranks))
         else:
-            unused += filter(None, (frame.image, frame.ordinary_image))
-            session.delete(frame)
-    return unused
+            dropped.append(frame.id)
+    return delete_frames(session, dropped)
+
+
+def _apply_media(session: Session, stored: StoredMedia) -> list[str]:
+    if session.get(ItemRow, stored.item_id) is None:
+        return [stored.key]
+    earlier = select(MediaRow.key).where(MediaRow.item_id == stored.item_id, MediaRow.kind == stored.kind)
+    replaced = delete_media(session, session.scalars(earlier.where(MediaRow.key != stored.key)))
+    session.merge(MediaRow(view_id=ensure_camera(session, stored.camera).view_id, **vars(stored)))
+    return replaced
 
 
 def _is_referred_to(session: Session, frame: FrameRow) -> bool:
@@ -170,13 +191,13 @@ def _is_referred_to(session: Session, frame: FrameRow) -> bool:
     return any(session.scalar(select(column).where(column == frame.id).limit(1)) for column in columns)
 
 
-_APPLIERS: dict[str, Callable[[Session, dict[str, Any]], list[str] | None]] = {
-    FILE: lambda session, body: None,
-    "camera": _apply_camera,
-    DISTANCES: _apply_distances,
-    "result": _apply_result,
-    "detections": _apply_detections,
-    "item": _apply_item,
-    "outage": apply_outage,
-    "view": apply_view,
+_APPLIERS: dict[str, Callable[[Session, Any], list[str] | None]] = {
+    records.CAMERA.name: _apply_camera,
+    records.DISTANCES.name: _apply_distances,
+    records.RESULT.name: _apply_result,
+    records.DETECTIONS.name: _apply_detections,
+    records.ITEM.name: _apply_item,
+    records.MEDIA.name: _apply_media,
+    records.OUTAGE.name: apply_outage,
+    records.VIEW.name: apply_view,
 }

@@ -17,7 +17,7 @@ from edgewatch.storage.journal.reserve import Reserve
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
-RUNNER_FORMAT = 1
+RUNNER_FORMAT = 2
 """Of all that is in a runner's folder, so that one look is enough to refuse a newer one."""
 _RETRY_SECONDS = 5.0
 _PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8000000; PRAGMA synchronous = FULL;"

@@ -1,4 +1,4 @@
-"""A runner's own disk: its state, the writes that the store has not taken yet, and the MQTT outbox.
+"""A runner's own disk: its state, the writes that the store has not taken yet, and the outboxes of its alerts.
 
 All three change in one transaction, so that after a crash an item, its alert and the memory of having raised it are
 all there or all absent.
@@ -8,20 +8,23 @@ import json
 import logging
 import sqlite3
 import threading
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
 from edgewatch.core.types import new_id
 from edgewatch.errors import EdgewatchError
+from edgewatch.storage.formats import Format
 from edgewatch.storage.journal.difference import Row
 from edgewatch.storage.journal.file import JournalFile
 
 logger = logging.getLogger(__name__)
+T = TypeVar("T")
 
 RUNNER = "runner"
 """Its folder in the data directory."""
@@ -35,6 +38,7 @@ _ADD = f"""INSERT INTO backlog VALUES (new.queue, 1, {_BYTES.format("new")})
 _TAKE = f"UPDATE backlog SET records = records - 1, bytes = bytes - ({_BYTES.format('old')}) WHERE queue = old.queue;"
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS runner (id TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS cameras (name TEXT PRIMARY KEY, id TEXT NOT NULL, folder TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS state (camera TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (camera, key));
 CREATE TABLE IF NOT EXISTS replayed (camera TEXT, time REAL, file TEXT, PRIMARY KEY (camera, time, file)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS records (
@@ -51,6 +55,8 @@ WRITES, OUTBOX, REFUSED = "writes", "outbox", "refused"
 STALE_SNAPSHOTS = "stale snapshots"
 """Cameras whose retained picture is to be taken off the broker."""
 FILE, DISTANCES = "file", "distances"
+_DISPENSABLE = (FILE, DISTANCES, "media", "history")
+_ANY_OUTBOX = f"queue LIKE '{OUTBOX}%'"
 NO_CAMERA = ""
 """The owner of state that is about the runner itself."""
 
@@ -61,12 +67,18 @@ class Record:
     body: dict[str, Any]
     data: bytes | None = None
     number: int = 0
+    queue: str = OUTBOX
+    """Which outbox it is for, in `Changes.outbox`: `OUTBOX`, or that with a slash and a name."""
+
+    @classmethod
+    def of(cls, form: Format[T], value: T, data: bytes | None = None) -> "Record":
+        return cls(form.name, form.dump(value), data)
 
     def essentials(self) -> "Record | None":
         """What is kept of it when there is little room: no picture, and no row that names one."""
-        if self.kind in (FILE, DISTANCES):
+        if self.kind in _DISPENSABLE:
             return None
-        return Record(self.kind, self.body | ({"frames": []} if "frames" in self.body else {}))
+        return replace(self, body=self.body | ({"frames": []} if "frames" in self.body else {}), data=None)
 
 
 def _essentials(row: Row) -> Row | None:
@@ -84,13 +96,19 @@ class Changes:
     """JSON by key. None deletes."""
     replayed: list[tuple[float, str]] = field(default_factory=list)
 
+    def by_queue(self) -> dict[str, list[Record]]:
+        queues = {WRITES: self.writes} if self.writes else {}
+        for record in self.outbox:
+            queues.setdefault(record.queue, []).append(record)
+        return queues
+
 
 class Journal:
     """Thread-safe. Holding it open is what makes a process the one runner of a data directory."""
 
     def __init__(self, data_dir: Path) -> None:
         self.folder = data_dir / RUNNER
-        self.has_news = {WRITES: threading.Event(), OUTBOX: threading.Event()}
+        self.has_news: defaultdict[str, threading.Event] = defaultdict(threading.Event)
         self._over_limit: set[str] = set()
         self._owner = FileLock(self.folder / "lock", thread_local=False)
         try:
@@ -118,13 +136,41 @@ class Journal:
         return self._file.refusal
 
     def folder_of(self, camera: str) -> Path:
-        return self.folder / "cameras" / sha256(camera.encode()).hexdigest()[:16]
+        return self.folder / "cameras" / _folder_name(camera, dict(self._run("SELECT name, folder FROM cameras")))
+
+    def camera_ids(self) -> dict[str, str]:
+        """By the names that this journal has the cameras under."""
+        return dict(self._run("SELECT name, id FROM cameras"))
+
+    def name_cameras(self, names: Mapping[str, str]) -> None:
+        """`names` are the registry's, by id. A renamed camera keeps its folder, its state and its waiting writes."""
+
+        def write(db: sqlite3.Connection) -> None:
+            known = db.execute("SELECT name, id, folder FROM cameras").fetchall()
+            renamed = {name: camera_id for name, camera_id, _ in known if names.get(camera_id, name) != name}
+            # By way of the ids, since two cameras may have swapped their names.
+            for old, new in [*renamed.items(), *((camera_id, names[camera_id]) for camera_id in renamed.values())]:
+                _rename(db, old, new)
+            folders = dict(db.execute("SELECT name, folder FROM cameras"))
+            for camera_id, name in names.items():
+                folders[name] = _folder_name(name, folders)
+                db.execute("REPLACE INTO cameras VALUES (?, ?, ?)", (name, camera_id, folders[name]))
+
+        known = self.camera_ids()
+        if any(known.get(name) != camera_id for camera_id, name in names.items()):
+            for name in [name for name, camera_id in known.items() if names.get(camera_id, name) != name]:
+                self.withdraw_pictures(name)
+            self._file.transact(write)
+
+    def forget_camera(self, camera: str) -> None:
+        self._run("DELETE FROM state WHERE camera = ?", [camera])
+        self._run("DELETE FROM replayed WHERE camera = ?", [camera])
 
     def commit(self, by_camera: dict[str, Changes]) -> None:
         def write(db: sqlite3.Connection) -> None:
             for camera, changes in by_camera.items():
-                for queue, records in ((WRITES, changes.writes), (OUTBOX, changes.outbox)):
-                    kept = self._within_limit(db, queue, records) if records else []
+                for queue, records in changes.by_queue().items():
+                    kept = self._within_limit(db, queue, records)
                     rows = [(queue, r.kind, json.dumps(r.body, default=str), r.data) for r in kept]
                     db.executemany("INSERT INTO records (queue, kind, body, data) VALUES (?, ?, ?, ?)", rows)
                 for key, value in changes.state.items():
@@ -135,10 +181,8 @@ class Journal:
                 db.executemany("REPLACE INTO replayed VALUES (?, ?, ?)", [(camera, *r) for r in changes.replayed])
 
         self._file.transact(write)
-        if any(changes.writes for changes in by_camera.values()):
-            self.has_news[WRITES].set()
-        if any(changes.outbox for changes in by_camera.values()):
-            self.has_news[OUTBOX].set()
+        for queue in {queue for changes in by_camera.values() for queue in changes.by_queue()}:
+            self.has_news[queue].set()
 
     def state(self, camera: str) -> dict[str, str]:
         return dict(self._run("SELECT key, value FROM state WHERE camera = ? ORDER BY rowid", [camera]))
@@ -154,7 +198,11 @@ class Journal:
     def oldest(self, queue: str, count: int) -> list[Record]:
         query = "SELECT kind, body, data, number FROM records WHERE queue = ? ORDER BY number LIMIT ?"
         rows = self._run(query, (queue, count))
-        return [Record(kind, json.loads(body), data, number) for kind, body, data, number in rows]
+        return [Record(kind, json.loads(body), data, number, queue) for kind, body, data, number in rows]
+
+    def queues(self) -> list[str]:
+        """The outboxes that have records waiting."""
+        return [queue for (queue,) in self._run(f"SELECT queue FROM backlog WHERE records > 0 AND {_ANY_OUTBOX}")]
 
     def newest_number(self, queue: str) -> int:
         """All that is added later has a higher one."""
@@ -173,12 +221,12 @@ class Journal:
 
     def withdraw_pictures(self, camera: str, item_ids: Collection[str] = ()) -> None:
         """From the camera's waiting events and from the broker. The events about those items go altogether."""
-        waiting = "queue = ? AND json_extract(body, '$.payload.camera') = ?"
+        waiting = f"{_ANY_OUTBOX} AND json_extract(body, '$.payload.camera') = ?"
         about = "json_extract(body, '$.payload.item') IN (SELECT value FROM json_each(?))"
 
         def write(db: sqlite3.Connection) -> None:
-            db.execute(f"DELETE FROM records WHERE {waiting} AND {about}", (OUTBOX, camera, json.dumps([*item_ids])))
-            db.execute(f"UPDATE records SET data = NULL WHERE {waiting}", (OUTBOX, camera))
+            db.execute(f"DELETE FROM records WHERE {waiting} AND {about}", (camera, json.dumps([*item_ids])))
+            db.execute(f"UPDATE records SET data = NULL WHERE {waiting}", [camera])
             stale = STALE_SNAPSHOTS, json.dumps({"camera": camera})
             db.execute("INSERT INTO records (queue, kind, body) VALUES (?, 'snapshot', ?)", stale)
 
@@ -210,7 +258,28 @@ class Journal:
             return records
         if queue not in self._over_limit:
             self._over_limit.add(queue)
-            receiver = "broker" if queue == OUTBOX else "store"
+            receiver = {OUTBOX: "broker", WRITES: "store"}.get(queue, "notifications")
             logger.error("%.0f MB wait for the %s. New pictures and distances are not kept.", size / 1e6, receiver)
         has_room = size < _ROOM_FOR_ESSENTIALS * BACKLOG_BYTES
         return list(filter(None, map(Record.essentials, records))) if has_room else []
+
+
+def _folder_name(camera: str, folders: Mapping[str, str]) -> str:
+    """A camera that takes the name of a renamed one must not take its folder."""
+    if camera in folders:
+        return folders[camera]
+    name = camera
+    while (name := sha256(name.encode()).hexdigest()[:16]) in folders.values():
+        pass
+    return name
+
+
+def _rename(db: sqlite3.Connection, old: str, new: str) -> None:
+    for table, column in (("cameras", "name"), ("state", "camera"), ("replayed", "camera")):
+        db.execute(f"DELETE FROM {table} WHERE {column} = ?", [new])
+        db.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new, old))
+    db.execute(
+        "UPDATE records SET body = json_set(body, '$.camera', ?) "
+        "WHERE queue = ? AND json_extract(body, '$.camera') = ?",
+        (new, WRITES, old),
+    )

@@ -65,5 +65,5 @@ class Files:
         return nullcontext()
 
 
-def frame_key(frame_id: str, variant: str = "") -> str:
-    return f"frames/{frame_id[:2]}/{frame_id}{variant}.jpg"
+def frame_key(frame_id: str, variant: str = "", suffix: str = ".jpg") -> str:
+    return f"frames/{frame_id[:2]}/{frame_id}{variant}{suffix}"

@@ -11,21 +11,23 @@ from edgewatch.core.types import Picture, Size
 from edgewatch.runtime.camera.frigate_detector import FrigateModel
 from edgewatch.sources.images import picture_from_bytes
 from edgewatch.storage.database import review
+from edgewatch.storage.database.media import item_media
+from edgewatch.storage.database.tables.media import MediaKind
 from edgewatch.storage.database.tables.review import LabelRow
 from edgewatch.storage.database.tables.watching import FrameRow
 from edgewatch.storage.errors import NotFoundError
 from edgewatch.storage.media.files import Files
 from edgewatch.training.versions import title, version_by_id
 from edgewatch.web.api.shapes import Detection, Heat, LabelledBox, Shape, Xyxy, box_in_pixels, detections_in_pixels
-from edgewatch.web.context import Site
+from edgewatch.web.context import Context, Site
 
 router = APIRouter(tags=["Frames"])
 
 JPEG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/jpeg": {}}}}}
 """The keywords of a route that answers with a picture."""
 LongestSide = Annotated[int | None, Query(ge=16, le=4096, description="Scale the longer side down to this.")]
-# A frame never changes.
-_KEEP = {"Cache-Control": "private, max-age=3600"}
+# A browser's copy would outlive a new mask or an erasure.
+_NOT_KEPT = {"Cache-Control": "no-store"}
 
 
 class Region(Shape):
@@ -81,6 +83,16 @@ def describe_frame(session: Session, frame: FrameRow, questioned: LabelRow | Non
     )
 
 
+def picture_response(site: Context, key: str | None, longest_side: int | None = None) -> Response:
+    """A stored picture with its camera's masks."""
+    try:
+        if key and (jpeg := site.store.pictures.get(key, longest_side)):
+            return Response(jpeg, media_type="image/jpeg", headers=_NOT_KEPT)
+    except (FileNotFoundError, ValueError):
+        pass
+    raise NotFoundError("That picture is not in the store.")
+
+
 def stored_jpeg(files: Files, key: str | None, longest_side: int | None) -> bytes:
     try:
         jpeg = files.get(key) if key else None
@@ -102,15 +114,27 @@ def get_frame_image(frame_id: str, site: Site, size: LongestSide = None) -> Resp
     """The frame, by default at the source's resolution."""
     with site.store.reading() as session:
         key = review.get_frame(session, frame_id).image
-    return Response(stored_jpeg(site.store.files, key, size), media_type="image/jpeg", headers=_KEEP)
+    return picture_response(site, key, size)
 
 
 @router.get("/frames/{frame_id}/ordinary", **JPEG)
-def get_ordinary_image(frame_id: str, site: Site) -> Response:
+def get_ordinary_image(frame_id: str, site: Site, size: LongestSide = None) -> Response:
     """The nearest ordinary frame of the camera's reference."""
     with site.store.reading() as session:
         key = review.get_frame(session, frame_id).ordinary_image
-    return Response(stored_jpeg(site.store.files, key, None), media_type="image/jpeg", headers=_KEEP)
+    return picture_response(site, key, size)
+
+
+@router.get("/items/{item_id}/before", **JPEG)
+def get_before_image(item_id: str, site: Site, size: LongestSide = None) -> Response:
+    """The last picture before what the item is about."""
+    return _item_picture(site, item_id, MediaKind.BEFORE, size)
+
+
+@router.get("/items/{item_id}/after", **JPEG)
+def get_after_image(item_id: str, site: Site, size: LongestSide = None) -> Response:
+    """The first picture after it."""
+    return _item_picture(site, item_id, MediaKind.AFTER, size)
 
 
 @router.get("/frames/{frame_id}/last-checked")
@@ -122,6 +146,12 @@ def get_last_checked(frame_id: str, site: Site) -> Label:
     if label is None:
         raise NotFoundError("No frame of this camera has been checked yet.")
     return _describe_label(label, (frame.width, frame.height))
+
+
+def _item_picture(site: Context, item_id: str, kind: MediaKind, size: int | None) -> Response:
+    with site.store.reading() as session:
+        row = item_media(session, [item_id]).get((item_id, kind))
+    return picture_response(site, row.key if row else None, size)
 
 
 def _model_title(session: Session, model: str) -> str:

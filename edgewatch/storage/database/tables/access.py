@@ -44,6 +44,8 @@ class SecretRow(Base):
     """None for the link that creates the first admin."""
     name: Mapped[str | None]
     """What a token is for."""
+    scope: Mapped[str | None]
+    """All that a token may read, such as `metrics`. None for whatever its user may do."""
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     expires_at: Mapped[datetime | None]
     user: Mapped[UserRow | None] = relationship(lazy="joined")

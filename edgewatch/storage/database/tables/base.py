@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, DateTime, Dialect, Double, MetaData, TypeDecorator
+from sqlalchemy import JSON, Connection, DateTime, Dialect, Double, MetaData, TypeDecorator
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase
 
 
@@ -39,3 +40,9 @@ class Base(DeclarativeBase):
         dict[str, Any]: _JSON,
         list[Any]: _JSON,
     }
+
+
+def insert_new(connection: Connection, table: type[Base], rows: list[dict[str, Any]]) -> None:
+    """Inserts the rows whose keys the table does not have yet."""
+    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
+    connection.execute(dialect.insert(table).on_conflict_do_nothing(), rows)

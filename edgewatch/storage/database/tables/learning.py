@@ -86,6 +86,8 @@ class TrainingRow(Base):
     crashes: Mapped[int] = mapped_column(default=0)
     stage: Mapped[str] = mapped_column(default="Waiting to start")
     progress: Mapped[float] = mapped_column(default=0.0)
+    starved: Mapped[bool] = mapped_column(default=False)
+    """Its process mostly waits for a processor."""
     ended_at: Mapped[datetime | None]
     version_id: Mapped[str | None] = mapped_column(ForeignKey("versions.id"))
     rechecks: Mapped[int] = mapped_column(default=0)
@@ -102,6 +104,7 @@ class EventKind(StrEnum):
     PROMOTED = "promoted"
     ROLLED_BACK = "rolled_back"
     TRAINING_FAILED = "training_failed"
+    TRAINING_STOPPED = "training_stopped"
 
 
 class ModelEventRow(Base):

@@ -32,6 +32,9 @@ class VerdictRow(Base):
     user: Mapped[str | None] = mapped_column(index=True)
     """None where edgewatch itself accepted a change that lasted a week."""
     time: Mapped[datetime] = mapped_column(default=utc_now, index=True)
+    note: Mapped[str | None]
+    earlier_state: Mapped[str | None]
+    """The item's state before it, to which undo returns a `weather` item."""
     undone_by: Mapped[str | None]
     undone_at: Mapped[datetime | None]
     item: Mapped[ItemRow] = relationship()

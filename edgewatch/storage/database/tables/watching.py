@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import ForeignKey, Index
+from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from edgewatch.core.types import Reason, new_id
@@ -31,6 +32,8 @@ class CameraRow(Base):
     __tablename__ = "cameras"
 
     name: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(default=new_id, index=True, unique=True)
+    """It stays the same when the camera is renamed."""
     view_id: Mapped[str] = mapped_column(default=new_id)
     """Geometry is comparable only within one view."""
     runner_id: Mapped[str | None]
@@ -40,6 +43,8 @@ class CameraRow(Base):
     """`look_for`, `zones`, `ignore` and `privacy_masks` made in the pages or by an import, added to the configured.
 
     `realigned` has pairs: an outline or crop as the config gives it, and where that lies since the camera moved.
+    `earlier_views` has, by view id, the matrix that takes a place in the present view back to that one.
+    `former_names` lists what the camera was called before.
     """
     live_version: Mapped[str | None]
     revision: Mapped[int] = mapped_column(default=0)
@@ -47,6 +52,23 @@ class CameraRow(Base):
     status: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """A `CameraStatus`."""
     status_time: Mapped[datetime | None]
+    source_hash: Mapped[str | None]
+    """A salted hash of the config's source without its login, by which a renamed camera is recognised."""
+    chosen: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """The `CameraSettings` keys that were set in the pages."""
+    file_keys: Mapped[list[Any] | None]
+    """The keys that the config file sets, which win over `chosen`. None if the file does not name the camera."""
+    sealed_source: Mapped[str | None]
+    """The source of a camera that was added in the pages, encrypted by a `SecretBox`."""
+    shown_source: Mapped[str | None]
+    """That source without its secrets."""
+    paused: Mapped[bool] = mapped_column(default=False)
+    removed: Mapped[bool] = mapped_column(default=False)
+    """It is neither watched nor listed."""
+
+    @property
+    def every_name(self) -> list[str]:
+        return [self.name, *self.edited.get("former_names", [])]
 
 
 class DistanceRow(Base):
@@ -78,12 +100,18 @@ class ItemState(StrEnum):
     REVIEWED = "reviewed"
     DISPLACED = "displaced"
     """Better items took the day's budget."""
+    WEATHER = "weather"
+    """Put down to weather or light. It is kept, but takes no budget and raises no alert."""
+
+
+def _novelty_of(context: DefaultExecutionContext) -> float:
+    return context.current_parameters.get("novelty") or 0.0 if context.current_parameters else 0.0
 
 
 class ItemRow(Base):
     __tablename__ = "items"
     __table_args__ = (
-        Index(None, "state", "day", "novelty", "id", "camera", "reason_bits"),
+        Index(None, "state", "day", "priority", "id", "camera", "reason_bits"),
         Index(None, "camera", "time"),
     )
 
@@ -95,6 +123,12 @@ class ItemRow(Base):
     """The site's day of `time`."""
     reason_bits: Mapped[int]
     novelty: Mapped[float] = mapped_column(default=0.0)
+    priority: Mapped[float] = mapped_column(default=_novelty_of)
+    """What a day's list is sorted by, highest first."""
+    title: Mapped[str | None]
+    """A short sentence that says what happened. None where only its reasons do."""
+    change: Mapped[str | None]
+    """A `Change`."""
     state: Mapped[str] = mapped_column(default=ItemState.OPEN)
     ongoing: Mapped[bool] = mapped_column(default=False)
     alerted: Mapped[bool] = mapped_column(default=False)
@@ -127,12 +161,11 @@ class FrameRow(Base):
     light: Mapped[str | None]
     width: Mapped[int]
     height: Mapped[int]
-    image: Mapped[str]
-    """The key of its JPEG in the file store, at source resolution."""
-    ordinary_image: Mapped[str | None]
+    image: Mapped[str] = mapped_column(index=True)
+    """The key of its `MediaRow`: a JPEG at source resolution, which several frames may share."""
+    ordinary_image: Mapped[str | None] = mapped_column(index=True)
     """The key of the nearest ordinary frame's JPEG."""
     ordinary_time: Mapped[datetime | None]
-    """When that was taken, so that erasing a time range finds it."""
     novelty: Mapped[float | None]
     heat: Mapped[dict[str, Any] | None]
     """`area`, and `cells` as rows of novelty."""

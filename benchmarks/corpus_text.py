@@ -10,7 +10,8 @@ from benchmarks.corpus_peers import run_peer
 from edgewatch.config import Settings
 from edgewatch.corpus.api import open_corpus
 from edgewatch.corpus.embedding.clip import Clip
-from edgewatch.corpus.embedding.clip_files import SIGLIP, SIGLIP_REPOSITORY, SIGLIP_REVISION
+from edgewatch.inference.builtin import BUILT_INS
+from edgewatch.inference.text_image import SIGLIP
 from tests.support import needs
 
 _COMPARED = 6
@@ -30,7 +31,8 @@ def main() -> None:
 
     phrases = ["Red truck at night!", *classes[: _COMPARED - 1]]
     given = {"files": corpus.entries.pictures[:_COMPARED], "phrases": phrases}
-    theirs = run_peer("siglip_vectors", repository=SIGLIP_REPOSITORY, revision=SIGLIP_REVISION, **given)
+    published = BUILT_INS[SIGLIP]
+    theirs = run_peer("siglip_vectors", repository=published.repository, revision=published.revision, **given)
     same_images = (images[:_COMPARED] * theirs["images"]).sum(axis=1).min()
     same_texts = (np.array([model.text_vector(text) for text in phrases]) * theirs["texts"]).sum(axis=1).min()
     print(f"| {len(classes)} class names over {len(corpus)} COCO images | |\n|---|---|")

@@ -89,7 +89,7 @@ class LabelledImage:
         boxes = _checked_boxes([(record.xyxy, record.label, record.score) for record in records], where)
         if (kept := box_areas(boxes.xyxy) > 0).all():
             return replace(self, boxes=boxes, records=tuple(records))
-        return replace(self, boxes=boxes[kept], records=tuple(records[n] for n in np.flatnonzero(kept)))
+        return replace(self, boxes=boxes[kept], records=tuple(records[n] for n in np.flatnonzero(kept).tolist()))
 
     def joined(self, other: LabelledImage) -> LabelledImage:
         """Two labellings of one picture as one. An object that both have boxed keeps its first box."""
@@ -97,7 +97,7 @@ class LabelledImage:
             return other if self.boxes is None else self
         same_class = np.array(other.boxes.labels, str)[:, None] == np.array(self.boxes.labels, str)
         known = ((iou(other.boxes.xyxy, self.boxes.xyxy) >= _SAME_OBJECT_IOU) & same_class).any(axis=1)
-        records = [*self.records, *(other.records[n] for n in np.flatnonzero(~known))]
+        records = [*self.records, *(other.records[n] for n in np.flatnonzero(~known).tolist())]
         classes, crowds = dict.fromkeys(self.classes + other.classes), dict.fromkeys(self.crowds + other.crowds)
         both = replace(self, classes=tuple(classes), crowds=tuple(crowds))
         return both.with_records(list(filter(None, records)), str(self.path))

@@ -1,4 +1,4 @@
-"""Writing COCO and YOLO. What was read with a box is repeated, but for the class and the edges if those have changed."""
+"""Writing COCO and YOLO. What was read with a box is repeated, but for a class or edges that have changed."""
 
 import json
 import marshal

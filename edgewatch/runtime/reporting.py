@@ -8,6 +8,7 @@ from edgewatch.core import wall_clock
 from edgewatch.integrations.metrics import DaemonReport
 from edgewatch.integrations.mqtt import Publisher
 from edgewatch.integrations.report import CameraReport
+from edgewatch.integrations.service import Integrations
 from edgewatch.integrations.topics import retained_state
 from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.learning_link import LearningLink
@@ -25,10 +26,14 @@ class Reporter:
     journal: Journal
     live: Mapping[str, CameraLoop]
     retention: Retention
-    publisher: Publisher | None
+    integrations: Integrations | Publisher | None
     runner: Runner | None = None
     learning: LearningLink | None = None
     is_stopping: bool = False
+
+    @property
+    def publisher(self) -> Publisher | None:
+        return self.integrations.publisher if isinstance(self.integrations, Integrations) else self.integrations
 
     def why_not_watching(self) -> str | None:
         if self.is_stopping:

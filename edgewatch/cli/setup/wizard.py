@@ -83,7 +83,7 @@ def _fit_to_machine(draft: Draft, cores: float, interview: Interview) -> None:
     inference: dict[str, Any] = {"threads": min(default_threads(), max(1, math.floor(cores)))}
     draft.site["inference"] = inference
     # The other variables may need the file that is not written yet.
-    settings = valid(InferenceSettings, **read_environment([]).get("inference", {}) | inference)
+    settings = valid(InferenceSettings, **read_environment({}).get("inference", {}) | inference)
     interview.say(f"Timing this machine, to use at most {cores:g} of its {_CORES} cores. Models download once.")
     try:
         embedding, device = sizing.time_embedder(settings)

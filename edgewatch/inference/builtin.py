@@ -91,9 +91,23 @@ BUILT_INS = {
             "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
             813,
             "edgewatch.inference.graphs.siglip:build_siglip",
+            graph_version=2,
             other_files={
                 "tokenizer.json": "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920",
                 "preprocessor_config.json": "d11ccb80f15d358a11bdb070e92e2d889005874b7db15823d5f10d9b2533b14a",
+            },
+        ),
+        BuiltIn(
+            "owlvit-base",
+            "word detector",
+            "google/owlvit-base-patch32",
+            "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+            "4dbe0399f0b7d7c8dddf1535a98769cc30743bebc877aea681998c8d984ce52b",
+            613,
+            "edgewatch.inference.graphs.owlvit:build_owlvit",
+            other_files={
+                "vocab.json": "e089ad92ba36837a0d31433e555c8f45fe601ab5c221d4f607ded32d9f7a4349",
+                "merges.txt": "9fd691f7c8039210e0fced15865466c65820d09b63988b0174bfe25de299051a",
             },
         ),
     )

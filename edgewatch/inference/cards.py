@@ -83,7 +83,9 @@ class Teaching(Section):
 
 class DetectorCard(Card):
     kind: Literal["detector"] = "detector"
-    layout: Literal["yolov5", "yolov8", "yolo-end-to-end", "yolox", "rt-detr", "rt-detr-transformers", "edgewatch"]
+    layout: Literal[
+        "yolov5", "yolov8", "yolo-end-to-end", "yolox", "rt-detr", "rt-detr-transformers", "rf-detr", "edgewatch"
+    ]
     classes: Classes = ()
     """In the model's order, or `coco`. Default: the names that Ultralytics' exporters write into the file."""
     cut: float = Field(0.5, gt=0, lt=1)

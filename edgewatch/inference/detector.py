@@ -19,7 +19,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.inference.builtin import BUILT_INS, built_in_graph
 from edgewatch.inference.cards import DetectorCard, Teaching, read_card, read_graph
 from edgewatch.inference.coco import COCO_CLASSES
-from edgewatch.inference.graphs.builder import BOXES, IMAGE, SCORES, cut
+from edgewatch.inference.graphs.builder import BOXES, IMAGE, IMAGENET_MEAN, IMAGENET_STD, SCORES, cut
 from edgewatch.inference.layouts import LAYOUTS, LayoutMismatchError, Outputs, decode, fitting_layouts
 from edgewatch.inference.merging import suppress_duplicates, vote
 from edgewatch.inference.sessions import Session, describe_shapes
@@ -114,10 +114,11 @@ class CardDetector:
         if self._layout.pixels == "as they are":
             return {self._picture_input.name: image[None]}
         planes = image.transpose(2, 0, 1)[None].astype(np.float32, order="C")
-        values = {
-            self._picture_input.name: planes[:, ::-1] / 255 if self._layout.pixels == "rgb 0-1" else planes,
-            _SIZES_INPUT: np.array([[image.shape[1], image.shape[0]]]),
-        }
+        if self._layout.pixels.startswith("rgb"):
+            planes = planes[:, ::-1] / 255
+        if self._layout.pixels == "rgb normalised":
+            planes = (planes - np.reshape(IMAGENET_MEAN, (3, 1, 1))) / np.reshape(IMAGENET_STD, (3, 1, 1))
+        values = {self._picture_input.name: planes, _SIZES_INPUT: np.array([[image.shape[1], image.shape[0]]])}
         return {
             needed.name: values[needed.name].astype(_NUMPY_TYPES.get(needed.type, np.float32), copy=False)
             for needed in self._session.inputs

@@ -1,12 +1,14 @@
 """A camera's own model together with the stock detector, so that teaching one class loses no other."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from edgewatch.core.geometry import iou
 from edgewatch.core.types import Detections, Picture
 from edgewatch.inference.detector import FLOOR_OF_CUT, CardDetector, Detector, SharedPass
+from edgewatch.inference.synonyms import classes_meant, with_synonyms
 
 _SAME_OBJECT_IOU = 0.5
 
@@ -31,7 +33,7 @@ class JoinedDetector:
         lacking = [
             name for name in dict.fromkeys((*wanted, *also_stock)) if name not in own.classes or name in also_stock
         ]
-        stock = load_stock() if lacking else None
+        stock = with_synonyms(load_stock(), lacking) if lacking else None
         self.stock_classes = tuple(name for name in lacking if stock and name in stock.classes)
         self.stock = stock if self.stock_classes else None
         self.classes = tuple(dict.fromkeys((*own.classes, *self.stock_classes)))
@@ -50,7 +52,7 @@ def with_classes(detections: Detections, classes: Sequence[str]) -> Detections:
     for column, name in enumerate(classes):
         if name in detections.classes:
             scores[:, column] = detections.scores[:, detections.classes.index(name)]
-    return Detections(detections.xyxy, scores, tuple(classes))
+    return replace(detections, scores=scores, classes=tuple(classes))
 
 
 def narrowed(detections: Detections, classes: Sequence[str], cut: float) -> Detections:
@@ -62,16 +64,28 @@ def narrowed(detections: Detections, classes: Sequence[str], cut: float) -> Dete
 def join(own: Detections, own_cut: float, stock: Detections, stock_cut: float, guarded: Collection[str]) -> Detections:
     """One set of boxes, the most confident first, with the stock scores moved onto the scale of `own_cut`."""
     classes = tuple(dict.fromkeys((*own.classes, *stock.classes)))
-    rescaled = np.interp(stock.scores, [0, stock_cut, 1], [0, own_cut, 1]).astype(np.float32)
-    own, stock = with_classes(own, classes), with_classes(Detections(stock.xyxy, rescaled, stock.classes), classes)
+    own, stock = with_classes(own, classes), with_classes(on_scale(stock, stock_cut, own_cut), classes)
 
     same_object = iou(own.xyxy, stock.xyxy) >= _SAME_OBJECT_IOU
     same_class = np.array(own.labels, str)[:, None] == np.array(stock.labels, str)
-    may_hide = same_class | ~np.isin(np.array(stock.labels, str), ["person", *guarded])
+    people = [name for name in set(stock.labels) if classes_meant(name, ["person"])]
+    may_hide = same_class | ~np.isin(np.array(stock.labels, str), [*people, *guarded])
     own_wins = (own.confidence >= own_cut)[:, None] | (own.confidence[:, None] >= stock.confidence)
     stock_kept = ~(same_object & may_hide & own_wins).any(axis=0)
     own_kept = ~(same_object & same_class & stock_kept).any(axis=1)
 
-    own, stock = own[own_kept], stock[stock_kept]
-    both = Detections(np.vstack([own.xyxy, stock.xyxy]), np.vstack([own.scores, stock.scores]), classes)
+    return together(own[own_kept], stock[stock_kept])
+
+
+def together(*parts: Detections) -> Detections:
+    """All their boxes, the most confident first. None hides another: a red car is also a car."""
+    classes = tuple(dict.fromkeys(name for part in parts for name in part.classes))
+    ids = tuple(track for part in parts for track in part.track_ids or [None] * len(part))
+    scores = np.vstack([with_classes(part, classes).scores for part in parts])
+    both = Detections(np.vstack([part.xyxy for part in parts]), scores, classes, ids if any(ids) else None)
     return both[np.argsort(-both.confidence, kind="stable")]
+
+
+def on_scale(detections: Detections, cut: float, new_cut: float) -> Detections:
+    """The same boxes, with their scores stretched so that those which reached `cut` now reach `new_cut`."""
+    return replace(detections, scores=np.interp(detections.scores, [0, cut, 1], [0, new_cut, 1]).astype(np.float32))

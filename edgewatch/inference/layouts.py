@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from edgewatch.core.geometry import to_fractions
 from edgewatch.core.types import Floats, Size
+from edgewatch.inference.coco import COCO_IDS
 from edgewatch.inference.graphs.builder import BOXES, SCORES
 
 Outputs = Mapping[str, NDArray[Any]]
@@ -30,9 +31,13 @@ class Layout:
     """Takes one picture's outputs, the number of classes and the input size."""
     fit: Literal["centre", "corner", "stretch"]
     """Where the picture goes on a grey input of another shape, or `stretch` to fill it."""
-    pixels: Literal["rgb 0-1", "bgr 0-255", "as they are"] = "rgb 0-1"
+    pixels: Literal["rgb 0-1", "rgb normalised", "bgr 0-255", "as they are"] = "rgb 0-1"
     same_object_iou: float = 0.7
     """Boxes that overlap more are one object. Dense models answer many times for each, and need a lower bar."""
+
+
+def sigmoid(logits: NDArray[Any]) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits.astype(np.float32)))
 
 
 def _expect(holds: object, what: str) -> None:
@@ -118,7 +123,15 @@ def _rt_detr(outputs: Outputs, classes: int, size_wh: Size) -> Decoded:
 
 def _rt_detr_transformers(outputs: Outputs, classes: int, size_wh: Size) -> Decoded:
     logits, boxes = _named(outputs, logits=(classes,), pred_boxes=(4,))
-    return boxes @ CENTRE_TO_CORNERS, np.exp(-np.logaddexp(0, -logits.astype(np.float32)))
+    return boxes @ CENTRE_TO_CORNERS, sigmoid(logits)
+
+
+def _rf_detr(outputs: Outputs, classes: int, size_wh: Size) -> Decoded:
+    """The published models have a slot for each of COCO's ids. Others have one for each class, and may add a spare."""
+    slots = outputs["labels"].shape[-1] if "labels" in outputs else 0
+    by_coco_id = (classes, slots) == (len(COCO_IDS), COCO_IDS[-1] + 1)
+    boxes, logits = _named(outputs, dets=(4,), labels=(slots if by_coco_id or slots == classes else classes + 1,))
+    return boxes @ CENTRE_TO_CORNERS, sigmoid(logits[:, COCO_IDS] if by_coco_id else logits[:, :classes])
 
 
 def _edgewatch(outputs: Outputs, classes: int, size_wh: Size) -> Decoded:
@@ -133,6 +146,7 @@ LAYOUTS = {
     "yolox": Layout(_yolox, "corner", "bgr 0-255", same_object_iou=0.45),
     "rt-detr": Layout(_rt_detr, "stretch"),
     "rt-detr-transformers": Layout(_rt_detr_transformers, "stretch"),
+    "rf-detr": Layout(_rf_detr, "stretch", "rgb normalised"),
     "edgewatch": Layout(_edgewatch, "stretch", "as they are"),
 }
 

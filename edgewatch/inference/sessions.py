@@ -202,8 +202,7 @@ def _start(graph: bytes | Path | onnx.ModelProto, device: str, settings: Inferen
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = settings.threads or default_threads()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    if isinstance(graph, Path):
-        # Without it, 8-bit weights that use their whole range overflow on x86 CPUs that lack VNNI.
+    if isinstance(graph, Path) and _byte_products_overflow():
         options.add_session_config_entry("session.x64quantprecision", "1")
     options.log_severity_level = _FATAL_ONLY
     session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=0)
@@ -213,6 +212,17 @@ def _start(graph: bytes | Path | onnx.ModelProto, device: str, settings: Inferen
     # Kept only for the fall-back that is turned off above, and as large as the model.
     session._model_bytes = None
     return session
+
+
+@functools.cache
+def _byte_products_overflow() -> bool:
+    """x86 CPUs that lack VNNI add two products in 16 bits. ONNX Runtime's remedy would slow all the others too."""
+    graph = Graph()
+    graph.model.graph.input.append(onnx.helper.make_tensor_value_info("x", onnx.TensorProto.UINT8, [8, 64]))
+    product = graph.op("MatMulInteger", "x", graph.typed_constant(np.full((64, 16), 127, np.int8)))
+    graph.output("y", product, onnx.TensorProto.INT32)
+    session = _start(graph.model.SerializeToString(), "cpu", InferenceSettings(threads=1))
+    return bool((session.run(None, {"x": np.full((8, 64), 255, np.uint8)})[0] != 64 * 255 * 127).any())
 
 
 @functools.cache

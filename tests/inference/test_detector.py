@@ -38,12 +38,13 @@ ANSWERS = {
     "yolox": {"output": rows(CELLS, [-0.5, 0.5, 0, 0, 0.9, 0, 1, 0], at=64 + 1 * 4 + 2)},
     "rt-detr": {"labels": np.array([[1, 0]]), "boxes": rows(2, [16, 16, 32, 32]), "scores": np.float32([[0.9, 0]])},
     "rt-detr-transformers": {"logits": rows(1, [-9, 2.197, -9]), "pred_boxes": rows(1, [0.375, 0.375, 0.25, 0.25])},
+    "rf-detr": {"dets": rows(1, [0.375, 0.375, 0.25, 0.25]), "labels": rows(1, [-9, 2.197, -9, 5])},
 }
 CENTRED, IN_THE_CORNER, STRETCHED = [0.25, 0, 0.5, 0.5], [0.25, 0.5, 0.5, 1], [0.25, 0.25, 0.5, 0.5]
 
 
 def detector(layout, outputs, classes=CLASSES, picture=("images", [1, 3, 64, 64]), names=None):
-    sizes = [("orig_target_sizes", [1, 2], TensorProto.INT64)] if "labels" in outputs else []
+    sizes = [("orig_target_sizes", [1, 2], TensorProto.INT64)] if "scores" in outputs else []
     graph = graph_taking(picture, *sizes)
     for name, values in outputs.items():
         graph.output(name, graph.op("Cast", values, to=TensorProto.FLOAT))
@@ -64,6 +65,7 @@ def detector(layout, outputs, classes=CLASSES, picture=("images", [1, 3, 64, 64]
         ("yolox", {"output": decoded_yolox()}, IN_THE_CORNER),
         ("rt-detr", ANSWERS["rt-detr"], STRETCHED),
         ("rt-detr-transformers", ANSWERS["rt-detr-transformers"], STRETCHED),
+        ("rf-detr", ANSWERS["rf-detr"], STRETCHED),
     ],
 )
 def test_each_layout_gives_boxes_as_fractions_of_the_picture(layout, outputs, box):
@@ -79,6 +81,7 @@ def test_each_layout_gives_boxes_as_fractions_of_the_picture(layout, outputs, bo
         ("yolov8", [114 / 255] * 3, [30 / 255, 20 / 255, 10 / 255], [114 / 255] * 3),
         ("yolox", [10, 20, 30], [10, 20, 30], [114] * 3),
         ("rt-detr", *[[30 / 255, 20 / 255, 10 / 255]] * 3),
+        ("rf-detr", *[[-1.6042, -1.6856, -1.6302]] * 3),
     ],
 )
 @pytest.mark.parametrize("kind", [TensorProto.FLOAT, TensorProto.FLOAT16])
@@ -102,6 +105,11 @@ def test_a_model_of_another_layout_is_refused_with_its_shapes(said, really):
 def test_too_few_classes_are_refused(layout):
     with pytest.raises(EdgewatchError, match="With 1 classes"):
         detector(layout, ANSWERS[layout], classes=("car",))
+
+
+def test_the_published_rf_detr_numbers_its_slots_by_cocos_ids():
+    outputs = ANSWERS["rf-detr"] | {"labels": rows(1, np.where(np.arange(91) == 18, 3, -9))}
+    assert detector("rf-detr", outputs, COCO_CLASSES).detect(WIDE).labels == ["dog"]
 
 
 def test_logits_and_a_picture_in_another_order_are_refused():

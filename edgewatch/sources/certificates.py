@@ -89,10 +89,14 @@ def _lenient_context() -> ssl.SSLContext:
     return context
 
 
-def _authorities() -> Trust:
+def authorities_for_ffmpeg() -> dict[str, str]:
     # The FFmpeg in PyAV's wheels looks for them where its build machine kept them.
     bundle = ssl.get_default_verify_paths().cafile
-    return Trust({"tls_verify": "1"} | ({"ca_file": bundle} if bundle else {}), ssl.create_default_context())
+    return {"tls_verify": "1"} | ({"ca_file": bundle} if bundle else {})
+
+
+def _authorities() -> Trust:
+    return Trust(authorities_for_ffmpeg(), ssl.create_default_context())
 
 
 def _only(certificate: str, file: Path) -> Trust:

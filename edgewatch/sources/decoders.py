@@ -14,6 +14,7 @@ from edgewatch.sources.images import MAX_PIXELS
 logger = logging.getLogger(__name__)
 
 _LARGE_PIXELS, _FINE_BITS_A_PIXEL = 2_000_000, 0.5
+_FROM_THE_CONTAINER = ("extradata", "width", "height", "color_range", "colorspace", "color_trc", "color_primaries")
 
 
 class Decoders:
@@ -24,14 +25,19 @@ class Decoders:
             raise EdgewatchError(f"its pictures have more than the limit of {MAX_PIXELS // 10**6} million pixels")
         self.of_container = _configured(stream.codec_context)
         """The only one that is told of the container's rotation."""
-        self.create = partial(
-            _created, self.of_container.codec, self.of_container.extradata, stream.width, stream.height
-        )
+        self._declared_aspect = stream.sample_aspect_ratio
+        parameters = {name: getattr(self.of_container, name) for name in _FROM_THE_CONTAINER}
+        self.create = partial(_created, self.of_container.codec, parameters)
         """Makes a new decoder, from any thread, also after the container is closed."""
         self._hardware, self._name = hardware, name
         self._on_device: dict[str, VideoCodecContext] = {}
         self.pixels = 0
         """Of the latest picture."""
+
+    @property
+    def pixel_aspect(self) -> float:
+        """The container's word counts before the stream's own, which is known once `of_container` has decoded."""
+        return float(self._declared_aspect or self.of_container.sample_aspect_ratio or 1)
 
     @property
     def uses_hardware(self) -> bool:
@@ -72,11 +78,10 @@ class Decoders:
         return context
 
 
-def _created(
-    codec: Codec, extradata: bytes | None, width: int, height: int, device: HWAccel | None = None
-) -> VideoCodecContext:
+def _created(codec: Codec, parameters: dict[str, object], device: HWAccel | None = None) -> VideoCodecContext:
     context = cast(VideoCodecContext, av.CodecContext.create(codec, "r", device))
-    context.extradata, context.width, context.height = extradata, width, height
+    for name, value in parameters.items():
+        setattr(context, name, value)
     return _configured(context)
 
 

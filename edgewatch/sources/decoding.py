@@ -10,7 +10,7 @@ from edgewatch.sources.bursts import GAPS_SECONDS, nearest_stamps
 from edgewatch.sources.damage import DamagedError, clean_frames
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.slices import FitTest, RunTest, Slices
-from edgewatch.sources.video_picture import VideoPicture
+from edgewatch.sources.video_picture import Display, VideoPicture
 
 _MAX_WAITING_BYTES = 32 * 2**20
 
@@ -33,7 +33,7 @@ class LazyDecoder:
         self._ready: deque[VideoFrame] = deque()
         self._joined = False
         self._needs_runs = False
-        self._rotation: int | None = None
+        self._display: Display | None = None
         self._refused: av.Packet[Any] | None = None
         self._passed: dict[int, VideoFrame] = {}
         """Decoded frames that may be neighbours of the next picture, by time stamp."""
@@ -79,14 +79,14 @@ class LazyDecoder:
         self.keys_stand_alone = frame is not None
         if frame is None:
             return None
-        if self._rotation is None:
-            self._rotation = frame.rotation
+        if self._display is None:
+            self._display = Display.of(frame, self._decoders.pixel_aspect)
         fit_test = None if self._decoders.uses_hardware else self._fit_test
         if fit_test and not fit_test.fits(packet, frame, lambda edited: self._key_frame(edited, packet.size)):
             self._refused = packet
             return None
         self._decoders.pixels = frame.width * frame.height
-        return VideoPicture(frame, self._rotation)
+        return VideoPicture(frame, self._display)
 
     def decode(self, until_pts: float | None = None, *, drain: bool = False) -> VideoPicture | None:
         """The first picture at or after `until_pts`, or without it the newest. None if there is none yet.
@@ -95,7 +95,7 @@ class LazyDecoder:
         """
         self._needs_runs = True
         if self._joined and self._running is None:
-            if self._rotation is None:
+            if self._display is None:
                 self.decode_key_frame(self._waiting[0])
             self._running = self._decoders.for_run()
         stamps = [frame.pts or 0 for frame in self._ready] + [packet.pts or 0 for packet in self._waiting]
@@ -106,7 +106,7 @@ class LazyDecoder:
         newest, run_test = None, None if self._decoders.uses_hardware else self._run_test
         while frame := self._next_frame(until_pts, drain, run_test):
             self._keep_neighbours(expected, run_test)
-            newest = VideoPicture(frame, self._rotation or 0)
+            newest = VideoPicture(frame, self._display or Display())
             self._passed[newest.stamp] = frame
             if until_pts is not None and newest.stamp >= until_pts:
                 break
@@ -149,7 +149,7 @@ class LazyDecoder:
     def _key_frame(self, packet: "av.Packet[Any]", size: int) -> VideoFrame | None:
         """`size` picks the decoder, so that an edited copy of a packet is decoded as the packet was."""
         decoders = self._decoders
-        if self._rotation is None:
+        if self._display is None:
             return _alone(decoders.of_container, packet)
         try:
             if not (self._needs_runs and self.keys_stand_alone):

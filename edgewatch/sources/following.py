@@ -12,9 +12,10 @@ from zoneinfo import ZoneInfo
 
 from edgewatch.core.types import Sample
 from edgewatch.errors import EdgewatchError
+from edgewatch.sources.folders import is_image
 from edgewatch.sources.growing_folder import GrowingFolder
 from edgewatch.sources.link import Link
-from edgewatch.sources.recordings import is_image, read_recordings
+from edgewatch.sources.recordings import read_recordings
 from edgewatch.sources.source import SourceError
 
 logger = logging.getLogger(__name__)
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 _LOOK_EVERY_SECONDS = 1.0
 _FINISHED_AFTER_SECONDS = 3.0
 _DAMAGED_AFTER_SECONDS = 60.0
-_TOO_FAR_BEHIND_SECONDS = 900.0
+_FAR_BEHIND_SECONDS = 900.0
 
 _Stamp = tuple[int, int]
 """A file's modification time and size."""
@@ -44,7 +45,7 @@ class Follower:
         self._path, self._timezone, self._folder = path, timezone, GrowingFolder(path)
         self._files: dict[str, _File] = {}
         """Those that are unread, or may yet be written to again."""
-        self._has_looked = False
+        self._has_looked = self._is_behind = False
         self._last_time: datetime | None = None
 
     def samples(self, link: Link) -> Iterator[Sample]:
@@ -82,9 +83,11 @@ class Follower:
         if file.tried or (still < _FINISHED_AFTER_SECONDS and not is_image(path)):
             return
         file.tried = True
-        if still > _TOO_FAR_BEHIND_SECONDS:
-            file.problem = f"{path} was passed over, because this machine is too far behind. Lengthen `interval`."
-            return
+        was_behind, self._is_behind = self._is_behind, still > _FAR_BEHIND_SECONDS
+        if self._is_behind and not was_behind:
+            logger.warning(
+                "Files in %s wait over 15 minutes to be read. If that lasts, lengthen `interval`.", self._path
+            )
         try:
             for sample in read_recordings(path, interval, self._timezone, None):
                 if is_image(path) or self._is_fresh(sample.time, file, interval):

@@ -7,8 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from time import monotonic
 
-from edgewatch.sources.images import IMAGE_SUFFIXES, is_hidden
-from edgewatch.sources.video_file import VIDEO_SUFFIXES
+from edgewatch.sources.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_hidden
 
 _SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 _COARSEST_TIME_STAMP_SECONDS = 3.0

@@ -1,65 +1,55 @@
 """The one reader of users' images."""
 
 import io
-import os
-import re
 import warnings
-from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+import pi_heif
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Picture, Pixels, Size
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.damage import is_short_jpeg
+from edgewatch.sources.folders import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from edgewatch.sources.folders import OnSkip
+from edgewatch.sources.folders import find_files as find_files
+from edgewatch.sources.tones import grey_levels
 
-IMAGE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-)
 MAX_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 256 * 2**20
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF")
-PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF", "JPEG2000")
+PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
 
 PREVIEW_SIDE = 640
 _UNNOTICED_ENLARGEMENT = 1.05
 """Networks round their input size up a little, which is not worth a second decoding."""
 _JPEG_FILLERS = (128, (128, 128, 128))
 """The grey with which Pillow silently finishes a JPEG that has its end marker too soon."""
-_SYSTEM_FOLDERS = frozenset({"@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX", "System Volume Information"})
 
 # MAX_PIXELS is lower than Pillow's own limit, and is refused with a plain message.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", "(Possibly c|C)orrupt EXIF data")
 
 
-def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in _SYSTEM_FOLDERS
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
-def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """Files at any depth, without hidden and system ones, in the order of their names: 9.jpg before 10.jpg."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not is_hidden(name)]
-        paths = (Path(parent, name) for name in names if not is_hidden(name))
-        found += [path for path in paths if path.suffix.lower() in suffixes]
-    return sorted(found, key=lambda path: (re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), path))
-
-
-def find_images(folder: Path) -> list[Path]:
-    return find_files(folder, IMAGE_SUFFIXES)
+def find_images(folder: Path, on_skip: OnSkip | None = None) -> list[Path]:
+    return find_files(folder, IMAGE_SUFFIXES, on_skip)
 
 
 def read_image(path: Path, side: int = PREVIEW_SIDE) -> Picture:
-    """The image upright and in 8 bits. Raises `EdgewatchError` if it is unreadable, incomplete or too large.
+    """The image upright, in 8-bit sRGB. Raises `EdgewatchError` if it is unreadable, incomplete or too large.
 
     `side` is the longer side that the caller expects to ask for: a large JPEG is first decoded at about that size.
     """
     try:
+        if path.exists() and not path.is_file():
+            raise EdgewatchError(f"{path} is not an ordinary file.")
         if path.stat().st_size > MAX_IMAGE_BYTES:
             raise EdgewatchError(f"{path} is larger than the limit of {MAX_IMAGE_BYTES >> 20} MB for an image.")
         return picture_from_bytes(path.read_bytes(), str(path), side)
@@ -74,12 +64,12 @@ def picture_from_bytes(data: bytes, name: str, side: int = PREVIEW_SIDE) -> Pict
         width, height = image.size
         if width * height > MAX_PIXELS:
             raise too_large
+        is_jpeg = image.format in ("JPEG", "MPO")
         # Decoding now, at the expected size, also proves that the file is whole.
-        scale = min(1.0, side / max(width, height))
-        image.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
-        if image.format == "JPEG" and image.getpixel((-1, -1)) in _JPEG_FILLERS and is_short_jpeg(data):
+        _draft(image, side / max(width, height))
+        if is_jpeg and image.getpixel((-1, -1)) in _JPEG_FILLERS and is_short_jpeg(data):
             raise EdgewatchError(f"{name} is damaged or half-written: its data ends before its picture does.")
-        if image.size == (width, height):
+        if not is_jpeg or image.size == (width, height):
             return _upright(image)
         turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return _LargeJpeg(data, (height, width) if turned else (width, height), _upright(image))
@@ -91,18 +81,37 @@ def picture_from_bytes(data: bytes, name: str, side: int = PREVIEW_SIDE) -> Pict
         raise EdgewatchError(f"{name} is damaged or half-written: {error}.") from None
 
 
+def _draft(image: Image.Image, scale: float) -> None:
+    """Have a JPEG decoded at the smallest of its sizes that is about `scale` or more."""
+    if image.format in ("JPEG", "MPO"):
+        scale = min(1.0, scale / _UNNOTICED_ENLARGEMENT)
+        image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
+
+
 def _upright(image: Image.Image) -> ArrayPicture:
     ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits at 255.
-        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
-    if image.mode == "F":
-        values = np.nan_to_num(np.asarray(image))
-        image = Image.fromarray((values * (255 / max(1.0, float(values.max())))).clip(0, 255).round().astype(np.uint8))
+    profile = image.info.get("icc_profile")
+    if image.mode[0] in "IF":  # Pillow's own conversion clips at 255.
+        image = Image.fromarray(grey_levels(np.asarray(image)))
+    elif isinstance(profile, bytes) and (transform := _to_srgb(profile, image.mode)):
+        image = transform.apply(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     if image.mode != "RGB":
         image = image.convert("RGB")
     return ArrayPicture(np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3))
+
+
+@lru_cache(maxsize=16)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None where the picture is sRGB already, or its profile does not fit it, as viewers then ignore it."""
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if mode not in ("RGB", "RGBA", "CMYK") or ImageCms.getProfileDescription(source).startswith("sRGB"):
+            return None
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB" if mode == "CMYK" else mode)
+    except (OSError, ImageCms.PyCMSError):
+        return None
 
 
 @dataclass(eq=False)
@@ -122,5 +131,7 @@ class _LargeJpeg:
     def _at_least(self, size_wh: Size) -> ArrayPicture:
         decoded = self.decoded
         if decoded.size_wh != self.size_wh and max(np.divide(size_wh, decoded.size_wh)) > _UNNOTICED_ENLARGEMENT:
-            decoded = self.decoded = _upright(Image.open(io.BytesIO(self.data)))
+            image = Image.open(io.BytesIO(self.data))
+            _draft(image, max(np.divide(size_wh, self.size_wh)))
+            decoded = self.decoded = _upright(image)
         return decoded

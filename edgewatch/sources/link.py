@@ -25,7 +25,8 @@ class Access:
 
     url: CameraUrl
     password: str = field(repr=False)
-    trust: Trust
+    trust: Callable[[CameraUrl], Trust]
+    """What to accept from the camera, or from a server that it leads to."""
     hardware_decoder: str | None
 
 
@@ -65,6 +66,14 @@ class LoginRefusedError(SourceError):
         super().__init__(f"the camera {advice}", LOGIN_RETRY_SECONDS)
 
 
+class NotFoundError(SourceError):
+    def __init__(self) -> None:
+        super().__init__(
+            "there is nothing at this path (404). A restream, such as Frigate's or go2rtc's, says that while its "
+            "camera is down. Otherwise check the part after the host"
+        )
+
+
 def silence(seconds: float) -> SourceError:
     return SourceError(f"the camera sent no video for {seconds:g} s")
 
@@ -74,5 +83,5 @@ def refusal(status: int, has_login: bool) -> SourceError:
     if status in (401, 403):
         return LoginRefusedError(has_login)
     if status == 404:
-        return SourceError("the camera has nothing at this path (404): check the part after the host")
+        return NotFoundError()
     return SourceError(f"the camera answered with error {status}")

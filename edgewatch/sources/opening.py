@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
@@ -16,10 +16,11 @@ from pydantic import SecretStr
 from edgewatch.config import CameraSettings
 from edgewatch.core.types import Sample
 from edgewatch.errors import EdgewatchError
-from edgewatch.sources.certificates import CERTIFICATES, TLS_PORTS, Trust, trust_in
+from edgewatch.sources.certificates import CERTIFICATES, TLS_PORTS, Trust, authorities_for_ffmpeg, trust_in
+from edgewatch.sources.folders import OnSkip
 from edgewatch.sources.following import Follower
 from edgewatch.sources.link import TIMEOUT_SECONDS, Access, Link, LoginRefusedError
-from edgewatch.sources.recordings import OnSkip, count_recordings, read_recordings
+from edgewatch.sources.recordings import count_recordings, read_recordings
 from edgewatch.sources.snapshots import read_http
 from edgewatch.sources.source import Source, SourceEnded, SourceError
 from edgewatch.sources.stream import read_stream
@@ -85,10 +86,16 @@ def _read_camera(url: CameraUrl, camera: CameraSettings, data_dir: Path | None, 
     if url.has_bad_port:
         raise SourceError("what follows the colon is no port number. A login needs an @: user:password@host")
     with ExitStack() as stack:
-        trust = Trust()
-        if url.scheme in TLS_PORTS and camera.check_certificate:
+
+        @cache
+        def trust(server: CameraUrl) -> Trust:
+            if not camera.check_certificate:
+                return Trust()
+            if server.scheme not in TLS_PORTS:
+                return Trust(authorities_for_ffmpeg())  # In case FFmpeg meets a redirect that nobody else did.
             folder = data_dir or Path(stack.enter_context(TemporaryDirectory()))
-            trust = trust_in(url, folder / CERTIFICATES, link.timeout)
+            return trust_in(server, folder / CERTIFICATES, link.timeout)
+
         for password in url.passwords:
             try:
                 yield from _READERS[url.scheme](Access(url, password, trust, camera.hardware_decoder), link)

@@ -1,30 +1,24 @@
 """Images, videos and folders of either, as one run of samples in time order."""
 
 import heapq
+import logging
 import math
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from edgewatch.core.types import Sample
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.cadence import Cadence
-from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
-from edgewatch.sources.images import IMAGE_SUFFIXES, find_files, read_image
-from edgewatch.sources.video_file import VIDEO_SUFFIXES, probe_video, sample_video
+from edgewatch.sources.capture_time import Recording, date_file
+from edgewatch.sources.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, OnSkip, find_files, is_image
+from edgewatch.sources.images import read_image
+from edgewatch.sources.video_file import probe_video, sample_video
 
-OnSkip = Callable[[str, str], None]
-"""Told the file, and why it was left out."""
-
-
-@dataclass
-class _Recording:
-    path: Path
-    start: datetime
-    undated_length: timedelta | None = None
+logger = logging.getLogger(__name__)
 
 
 def read_recordings(source: Path, interval: float, timezone: ZoneInfo, on_skip: OnSkip | None) -> Iterator[Sample]:
@@ -39,7 +33,11 @@ def read_recordings(source: Path, interval: float, timezone: ZoneInfo, on_skip: 
             on_skip(str(path), str(error).removeprefix(f"{path} "))
 
     found = False
-    for sample in _merged(_dated(_files(source), timezone, skip), interval, skip):
+    recordings = _dated(_files(source, on_skip), timezone, skip)
+    is_one_image = not source.is_dir() and is_image(source)
+    if not is_one_image and any(recording.undated_length is not None for recording in recordings):
+        _say_that_file_dates_are_used()
+    for sample in _merged(recordings, interval, skip):
         found = True
         yield sample
     if not found:
@@ -58,27 +56,23 @@ def count_recordings(source: Path, interval: float) -> int | None:
         return None
 
 
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
-
-
-def _files(source: Path) -> list[Path]:
+def _files(source: Path, on_skip: OnSkip | None = None) -> list[Path]:
     if not source.exists():
         raise EdgewatchError(f"There is no file or folder {source}. A camera's URL begins with rtsp:// or http://.")
     if not os.access(source, os.R_OK):
         raise EdgewatchError(f"{source} cannot be read: permission denied.")
     if not source.is_dir():
         return [source]
-    if not (files := find_files(source, IMAGE_SUFFIXES | VIDEO_SUFFIXES)):
+    if not (files := find_files(source, IMAGE_SUFFIXES | VIDEO_SUFFIXES, on_skip)):
         raise EdgewatchError(f"{source} holds no images or videos.")
     return files
 
 
-def _dated(files: list[Path], timezone: ZoneInfo, skip: Callable[[Path, EdgewatchError], None]) -> list[_Recording]:
-    recordings: list[_Recording] = []
+def _dated(files: list[Path], timezone: ZoneInfo, skip: Callable[[Path, EdgewatchError], None]) -> list[Recording]:
+    recordings: list[Recording] = []
     for path in files:
         try:
-            recordings.append(_date(path, timezone, recordings[-1].start if recordings else None))
+            recordings.append(date_file(path, timezone, recordings[-1].start if recordings else None))
         except OSError as error:
             skip(path, EdgewatchError(f"{path} cannot be read: {error.strerror}."))
         except EdgewatchError as error:
@@ -86,7 +80,7 @@ def _dated(files: list[Path], timezone: ZoneInfo, skip: Callable[[Path, Edgewatc
     # Undated videos that were copied together all end at once. Play them one after another, by name.
     following = None
     for recording in reversed(recordings):
-        if (length := recording.undated_length) is not None:
+        if length := recording.undated_length:
             if following and recording.start + length > following[0] and recording.start < following[1]:
                 recording.start = following[0] - length
                 following = recording.start, following[1]
@@ -95,26 +89,23 @@ def _dated(files: list[Path], timezone: ZoneInfo, skip: Callable[[Path, Edgewatc
     return sorted(recordings, key=lambda recording: recording.start)
 
 
-def _date(path: Path, timezone: ZoneInfo, previous: datetime | None) -> _Recording:
-    modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    time = time_in_name(path)
-    if time is None and is_image(path):
-        time = time_in_exif(path) or modified
-    if time is None:
-        time, seconds = probe_video(path)
-        if time is None:
-            return _Recording(path, modified - timedelta(seconds=seconds), timedelta(seconds=seconds))
-    return _Recording(path, in_utc(time, timezone, modified, previous))
+@cache
+def _say_that_file_dates_are_used() -> None:
+    """Once in a process, however many files and folders it reads."""
+    logger.warning(
+        "Some files have no capture time in their name or metadata, so their file dates are used. "
+        "Those are wrong if the files were copied without keeping their dates."
+    )
 
 
 def _merged(
-    recordings: list[_Recording], interval: float, skip: Callable[[Path, EdgewatchError], None]
+    recordings: list[Recording], interval: float, skip: Callable[[Path, EdgewatchError], None]
 ) -> Iterator[Sample]:
     """Each file is opened when its start is reached, so only videos that overlap are open together."""
     last_video: tuple[datetime, Cadence] | None = None
     playing: set[Path] = set()
 
-    def samples_of(recording: _Recording) -> Iterator[Sample]:
+    def samples_of(recording: Recording) -> Iterator[Sample]:
         nonlocal last_video
         path, start = recording.path, recording.start
         try:

@@ -1,9 +1,10 @@
 """Samples of a live stream, through FFmpeg. Arrival times set the pace, since cameras' timestamps cannot be trusted."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from time import monotonic
+from typing import BinaryIO
 
 import av
 from av import VideoStream
@@ -39,21 +40,23 @@ _TRANSPORT_ERRORS = {
 }
 _UNTIMED_FORMATS = frozenset({"mpjpeg", "mjpeg", "h264", "hevc"})
 """FFmpeg makes up their time stamps, at 25 frames a second."""
+_Fetch = Callable[[str, int, dict[str, str]], BinaryIO]
 
 
-def read_stream(access: Access, link: Link) -> Iterator[Sample]:
+def read_stream(access: Access, link: Link, fetch: _Fetch | None = None) -> Iterator[Sample]:
+    """With `fetch`, the address is an HLS playlist, and that gives FFmpeg each of its parts."""
     with captured_log() as log:
         try:
-            with _open(access, link) as container:
+            with _open(access, link, fetch) as container:
                 yield from _samples(container, access, link, log)
         except av.FFmpegError as error:
             # FFmpeg's own message holds the whole URL.
             raise _explain(error, access.url, link, log) from None
 
 
-def _open(access: Access, link: Link) -> InputContainer:
+def _open(access: Access, link: Link, fetch: _Fetch | None) -> InputContainer:
     microseconds = str(round(link.timeout * 1e6))
-    options = {"rw_timeout": microseconds, "threads": "1", "fpsprobesize": "0"} | access.trust.ffmpeg
+    options = {"rw_timeout": microseconds, "threads": "1", "fpsprobesize": "0"} | access.trust(access.url).ffmpeg
     options["fflags"] = "-genpts"  # PyAV turns it on, and it holds packets back while timestamps are missing.
     if access.url.scheme.startswith("rtsp"):
         options |= {
@@ -68,6 +71,9 @@ def _open(access: Access, link: Link) -> InputContainer:
         options |= {"analyzeduration": "1000000"}
     # PyAV's own read time-out takes the GIL three times for each RTP packet, which starves many cameras.
     timeouts = (2 * link.timeout, link.timeout if link.interruptible else None)
+    if fetch:
+        options |= {"http_persistent": "0", "http_multiple": "0"}
+        return av.open(access.url.without_login, "r", "hls", options, metadata_errors="replace", io_open=fetch)
     address = access.url.with_login(access.password)
     return av.open(address, options=options, timeout=timeouts, metadata_errors="replace")
 

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import av
@@ -16,13 +16,12 @@ from edgewatch.sources.bursts import Burst, Bursts
 from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.decoding import LazyDecoder
+from edgewatch.sources.folders import VIDEO_SUFFIXES as VIDEO_SUFFIXES
+from edgewatch.sources.path_time import time_in_text
 from edgewatch.sources.video_picture import VideoPicture
 
-VIDEO_SUFFIXES = frozenset(
-    {".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg"}
-    | {".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
-)
-_EARLIEST_CREDIBLE = datetime(2000, 1, 2, tzinfo=UTC)
+EARLIEST_CREDIBLE = datetime(2000, 1, 2, tzinfo=UTC)
+"""Anything older comes from a clock that was never set."""
 _LONGEST_GAP_SECONDS = 3600
 
 
@@ -37,6 +36,8 @@ def video_stream(container: InputContainer) -> VideoStream:
 def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     # "file:" keeps a colon in the name from being read as a protocol. The probe would decode several frames.
     options = {"protocol_whitelist": "file", "skip_frame": "all", "threads": "1"}
+    if path.exists() and not path.is_file():
+        raise EdgewatchError(f"{path} is not an ordinary file.")
     try:
         with av.open(f"file:{path}", options=options, metadata_errors="replace") as container:
             yield container, video_stream(container)
@@ -49,18 +50,29 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 
 
 def probe_video(path: Path) -> tuple[datetime | None, float]:
-    """When the container says that recording began, and the length in seconds."""
+    """When the container says that recording began, and the length in seconds. A wall-clock time is naive."""
     with _opened(path) as (container, stream):
         if container.duration:
             seconds = container.duration / av.time_base
         else:
             seconds = sum(_frame_seconds(stream) for packet in container.demux(stream) if packet.size)
-        try:
-            created = datetime.fromisoformat(container.metadata.get("creation_time", ""))
-        except ValueError:
-            return None, seconds
-        created = created.replace(tzinfo=created.tzinfo or UTC)
-        return created if created >= _EARLIEST_CREDIBLE else None, seconds
+        created = _created(container, stream, seconds)
+        return created if created and created.replace(tzinfo=UTC) >= EARLIEST_CREDIBLE else None, seconds
+
+
+def _created(container: InputContainer, stream: VideoStream, seconds: float) -> datetime | None:
+    if container.format.name == "dhav":  # Dahua stamps each frame with the recorder's wall clock.
+        return datetime.fromtimestamp((container.start_time or 0) / av.time_base, UTC).replace(tzinfo=None)
+    tags = {name.lower(): text for name, text in (stream.metadata | container.metadata).items()}
+    # Exporting a clip renews its creation_time, but not the other two.
+    names = ("com.apple.quicktime.creationdate", "date", "creation_time")
+    created = next(filter(None, (time_in_text(tags.get(name, "")) for name in names)), None)
+    if created is None or names[0] in tags:
+        return created
+    if "com.android.version" in tags:  # Android writes when the recording ended.
+        return created - timedelta(seconds=seconds)
+    # A time code is the wall clock. Where the "UTC" time equals it, as GoPro's does, that is the wall clock too.
+    return created.replace(tzinfo=None) if tags.get("timecode", "").startswith(f"{created:%H:%M}") else created
 
 
 def sample_video(path: Path, cadence: Cadence) -> Iterator[tuple[float, VideoPicture, Burst]]:

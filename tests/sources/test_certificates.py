@@ -5,7 +5,7 @@ import pytest
 from edgewatch.config import Settings
 from edgewatch.runtime.check import check
 from edgewatch.sources import certificates
-from tests.support.http_camera import PASSWORD, http_camera
+from tests.support.http_camera import PASSWORD, HttpCamera, http_camera
 from tests.support.processes import free_port
 from tests.support.streams import mediamtx, numbered_frames, write_certificate, write_clip
 
@@ -81,3 +81,33 @@ def test_the_connection_that_carries_the_login_is_checked_too(tmp_path, camera, 
 
 def test_a_camera_that_is_off_is_named_as_such(watch):
     assert "connection was refused" in str(watch(f"rtsps://127.0.0.1:{free_port()}/camera").failure())
+
+
+class Redirect(HttpCamera):
+    def do_GET(self):  # noqa: N802
+        self.answer(302, {"Location": f"https://{self.server.target}{self.path}", "Content-Length": "0"})
+
+
+@pytest.mark.parametrize("what", ["snapshot", "mjpeg"])
+def test_a_redirect_to_https_is_checked(tmp_path, camera, watch, what):
+    with http_camera(tmp_path) as plain:
+        plain.RequestHandlerClass, plain.target = Redirect, camera.host
+        url = f"http://admin:{PASSWORD}@{plain.host}/basic/{what}"
+        assert watch(url, interval=60, data_dir=tmp_path).take(1)
+        camera.renew()
+        camera.logins.clear()
+        assert "showed before" in str(watch(url, data_dir=tmp_path).failure())
+        assert not camera.logins
+
+
+def test_a_playlists_segments_are_checked_and_get_no_login_of_another_server(tmp_path, camera, watch):
+    write_clip(tmp_path / "0.ts", numbered_frames(50), fps=25, gop=5)
+    playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nhttps://{camera.host}/open/0.ts\n#EXT-X-ENDLIST\n"
+    (tmp_path / "live.m3u8").write_text(playlist)
+    with http_camera(tmp_path, camera.socket.context) as other:
+        url = f"https://admin:{PASSWORD}@{other.host}/basic/live.m3u8"
+        assert watch(url, data_dir=tmp_path).take(1)
+        assert camera.logins == [""]
+        write_certificate(tmp_path / "certificates" / f"{camera.host.replace(':', '_')}.pem", tmp_path / "other.key")
+        assert "showed before" in str(watch(url, data_dir=tmp_path).failure())
+        assert camera.logins == [""]

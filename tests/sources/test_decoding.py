@@ -100,7 +100,7 @@ def test_a_device_that_opens_but_cannot_decode_gives_way_to_the_cpu(tmp_path, mo
         def flush_buffers(self):
             pass
 
-    monkeypatch.setattr("edgewatch.sources.decoders._created", lambda *of: Refusing() if of[4:] else _created(*of))
+    monkeypatch.setattr("edgewatch.sources.decoders._created", lambda *of: Refusing() if of[2:] else _created(*of))
     with av.open(write_clip(tmp_path / "clip.mp4", numbered_frames(4), gop=1)) as container:
         decoder = LazyDecoder(Decoders(container.streams.video[0], "cuda"))
         pictures = [decoder.decode_key_frame(packet) for packet in container.demux() if packet.size]

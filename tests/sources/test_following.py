@@ -88,3 +88,16 @@ def test_a_missing_folder_and_a_silent_recorder_are_outages_that_end(tmp_path, f
         assert frame_number(take().picture) == number
         with pytest.raises(SourceError, match="No image or video has been written"):
             take()
+
+
+def test_a_backlog_is_read_however_long_it_has_waited(tmp_path, follow, monkeypatch):
+    save(tmp_path / "0.jpg", 0, modified=1_700_000_000)
+    take = follow(tmp_path)
+    take()
+    late, clock = tmp_path / ".late", following.monotonic
+    for number in range(1, 5):
+        save(late / f"{number}.jpg", number, modified=1_700_000_000 + number)
+    late.rename(tmp_path / "late")
+    assert frame_number(take().picture) == 1
+    monkeypatch.setattr(following, "monotonic", lambda: clock() + 1000)
+    assert [frame_number(take().picture) for _ in range(3)] == [2, 3, 4]

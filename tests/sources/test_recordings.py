@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from edgewatch.errors import EdgewatchError
-from edgewatch.sources import SourceEnded, count_samples, read_samples
+from edgewatch.sources import SourceEnded, count_samples, read_samples, recordings
 from tests.support import needs
 from tests.support.streams import frame_number, numbered_frames, write_clip
 
@@ -128,3 +128,32 @@ def test_a_real_clip_with_packed_b_frames():
     assert [(sample.time - samples[0].time).total_seconds() for sample in samples] == pytest.approx(
         range(0, 40, 2), abs=0.5
     )
+
+
+def test_other_files_are_counted_by_kind_and_linked_folders_are_read_once(tmp_path):
+    (card := tmp_path / "card").mkdir()
+    (tmp_path / "elsewhere").mkdir()
+    for name in ("card/a.jpg", "card/.b.jpg", "elsewhere/c.jpg"):
+        image(tmp_path / name)
+    for name in ("1.CR2", "2.CR2", "3.CR2", "README", ".DS_Store", "._a.jpg"):
+        (card / name).touch()
+    for name, target in {"more": "../elsewhere", "again": "../elsewhere", "self": ".", "up": ".."}.items():
+        (card / name).symlink_to(target)
+    said = []
+    assert len(read(card, on_skip=lambda file, why: said.append(f"{Path(file).name} {why}"))) == 2
+    assert [line.split(",")[0] for line in said] == [
+        "1.CR2 and 2 more like it ends in .cr2",
+        ".b.jpg is hidden",
+        "README ends in no file type",
+    ]
+
+
+def test_a_fall_back_to_file_dates_is_said_once(tmp_path, caplog):
+    recordings._say_that_file_dates_are_used.cache_clear()
+    image(tmp_path / "20230613_140000.jpg")
+    read(tmp_path)
+    assert not caplog.messages
+    for name in "ab":
+        image(tmp_path / f"{name}.jpg")
+        read(tmp_path)
+    assert ["file dates are used" in message for message in caplog.messages] == [True]

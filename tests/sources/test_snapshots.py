@@ -3,6 +3,7 @@ from zoneinfo import ZoneInfo
 
 import av
 import pytest
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from edgewatch.sources import read_samples
 from edgewatch.sources.video_picture import VideoPicture
@@ -73,3 +74,18 @@ def test_flv_packets_are_tapped_as_annex_b(web, tmp_path, watch):
         assert [frame_number(sample.picture) for sample in camera.take(2)]
     decoder = av.CodecContext.create("h264", "r")
     assert frame_number(VideoPicture((decoder.decode(av.Packet(packets[0].data)) + decoder.decode())[0])) == 0
+
+
+def test_encrypted_hls_with_a_segment_that_is_gone(web, tmp_path, watch):
+    data, key = write_clip(tmp_path / "0.ts", numbered_frames(50), fps=25, gop=5).read_bytes(), bytes(range(16))
+    padded = data + bytes([16 - len(data) % 16]) * (16 - len(data) % 16)
+    (tmp_path / "0.ts").write_bytes(Cipher(algorithms.AES(key), modes.CBC(bytes(16))).encryptor().update(padded))
+    (tmp_path / "key.bin").write_bytes(key)
+    head = f'#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXT-X-KEY:METHOD=AES-128,URI="key.bin",IV=0x{"0" * 32}\n'
+    (tmp_path / "live.m3u8").write_text(f"{head}#EXTINF:2,\ngone.ts\n#EXTINF:2,\n0.ts\n")
+    samples = watch(f"http://admin:{PASSWORD}@{web.host}/digest/live.m3u8").take(2)
+    assert len({frame_number(sample.picture) for sample in samples}) == 2
+
+
+def test_a_404_may_be_a_restream_whose_camera_is_down(web, watch):
+    assert "while its camera is down" in str(watch(f"http://{web.host}/open/absent").failure())

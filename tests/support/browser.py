@@ -1,5 +1,6 @@
 """Chromium under Playwright, and the web app on loopback for it to visit."""
 
+import os
 import threading
 from contextlib import contextmanager
 
@@ -15,7 +16,7 @@ from tests.support import needs
 
 PASSWORD = "correct horse"
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
-_PATIENCE_MS = 60_000
+_PATIENCE_MS = int(os.environ.get("BROWSER_PATIENCE_MS", 60_000))
 _NO_OUTSIDE_TRAFFIC = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -77,6 +78,14 @@ def log_in(page, url, name="ada"):
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Log in").click()
     expect(page.get_by_role("navigation")).to_be_visible()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def expect_item(page, item_id):
+    expect(page.locator(".item")).to_have_attribute("data-id", item_id)
 
 
 def on_screen(page, x, y):

@@ -10,39 +10,13 @@ import pytest
 from playwright.sync_api import expect
 
 from edgewatch.core.pictures import ArrayPicture, decode_image
-from edgewatch.core.types import Detections, Frame, Sample
+from edgewatch.core.types import Detections, Frame, Reason, Sample
 from edgewatch.storage.database.tables.access import Role
 from edgewatch.storage.database.tables.watching import ItemRow
-from tests.support.browser import PHONE, add_login, drag, log_in, on_screen, served, tab
+from tests.support.browser import PHONE, button, drag, expect_item, log_in, on_screen, tab
 from tests.support.review import JPEG, add_item, detection
 
 MARKUP = '=<img src=x>/+"#1'
-
-
-@pytest.fixture
-def live():
-    return {}
-
-
-@pytest.fixture
-def url(store, live):
-    add_login(store)
-    with served(store, live) as address:
-        yield address
-
-
-@pytest.fixture
-def page(browser):
-    with tab(browser) as opened:
-        yield opened
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def expect_item(page, item_id):
-    expect(page.locator(".item")).to_have_attribute("data-id", item_id)
 
 
 def checked_boxes(client, item_id):
@@ -134,11 +108,11 @@ def test_an_open_item_shows_how_long_it_has_lasted_by_now(store, page, url):
     with store.writing() as session:
         item = session.get(ItemRow, item_id)
         item.last_seen = item.time + timedelta(minutes=17)
-    expect(page.locator(".item .facts")).to_contain_text("17 min", timeout=30_000)
+    expect(page.locator(".item .title")).to_contain_text("17 min", timeout=30_000)
 
 
 def test_on_a_phone_fingers_pinch_and_draw(store, client, browser, url):
-    item_id = add_item(store, detections=[])
+    item_id = add_item(store, reasons=[Reason.AUDIT], regions=[], detections=[])
     client.patch("/api/cameras/yard/settings", json={"look_for": ["car"]})
     with tab(browser, **PHONE) as page:
         screen = page.context.new_cdp_session(page)

@@ -90,7 +90,8 @@ def give_each_verdict(page, running):
         assert running.api.get(f"/api/items/{item_id}").json()["history"][-1]["undone_by"] == "ada"
         return item["frames"][0]
 
-    for key, kind, name in (("r", "right", "Right"), ("n", "nothing", "Nothing"), ("m", "normal", "Normal now")):
+    for key, kind, name in (("r", "right", "Right"), ("d", "seen", "Seen")):
+        expect(page.get_by_role("button", name=name, exact=True)).to_be_enabled()
         page.keyboard.press(key)
         saved_then_undone(kind, name)
 

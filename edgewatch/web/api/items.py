@@ -7,10 +7,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from sqlalchemy.orm import Session
 
-from edgewatch.core.types import Reason
+from edgewatch.core.types import Change, Reason
 from edgewatch.errors import EdgewatchError
 from edgewatch.storage.database import review
 from edgewatch.storage.database.cameras import effective_settings, get_camera
+from edgewatch.storage.database.media import item_media
+from edgewatch.storage.database.tables.media import MediaKind
 from edgewatch.storage.database.tables.watching import ItemRow, ItemState
 from edgewatch.web.api.frames import Frame, describe_frame
 from edgewatch.web.api.shapes import Shape, Verdict
@@ -27,6 +29,11 @@ class ItemSummary(Shape):
     day: date
     """The site's day of `time`."""
     reasons: list[Reason]
+    title: str | None
+    """A short sentence that says what happened. Null where only its reasons do."""
+    change: Change | None
+    priority: float
+    """What a day's list is sorted by, highest first."""
     novelty: float
     state: ItemState
     ongoing: bool
@@ -44,7 +51,15 @@ class ItemPage(Shape):
     """Pass it as `after` for the next page."""
 
 
+class Still(Shape):
+    time: datetime
+
+
 class Item(ItemSummary):
+    before: Still | None
+    """The last picture before the change, at `items/{id}/before`."""
+    after: Still | None
+    """The first picture after it, at `items/{id}/after`."""
     frames: list[Frame]
     look_for: list[str]
     history: list[Verdict]
@@ -57,20 +72,25 @@ def list_items(
     state: ItemState = ItemState.OPEN,
     camera: str | None = None,
     reason: Reason | None = None,
+    change: Change | None = None,
+    label: Annotated[str | None, Query(description="A class that is boxed in one of the item's frames.")] = None,
     day: date | None = None,
+    since: Annotated[date | None, Query(description="The first day.")] = None,
+    until: Annotated[date | None, Query(description="The last day.")] = None,
     accepted: Annotated[bool, Query(description="Only lasting changes that edgewatch itself accepted.")] = False,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     after: str | None = None,
 ) -> ItemPage:
-    """The latest day first, and the most novel first within a day."""
-    wanted = review.ItemFilter(ItemState.REVIEWED if accepted else state, camera, reason, day, accepted)
+    """The latest day first, and the highest priority first within a day."""
+    state = ItemState.REVIEWED if accepted else state
+    wanted = review.ItemFilter(state, camera, reason, day, accepted, change, label, since, until)
     with site.store.reading() as session:
         items = review.list_items(session, wanted, limit + 1, _position(after) if after else None)
         last = items[limit - 1] if len(items) > limit else None
         return ItemPage(
             items=_summaries(session, items[:limit]),
             total=review.count_items(session, wanted),
-            next=f"{last.day}_{last.novelty!r}_{last.id}" if last else None,
+            next=f"{last.day}_{last.priority!r}_{last.id}" if last else None,
         )
 
 
@@ -81,8 +101,11 @@ def get_item(item_id: str, site: Site) -> Item:
         item = review.get_item(session, item_id)
         questioned = review.questioned_label(session, item)
         frames = [describe_frame(session, frame, questioned) for frame in item.frames]
+        media = {kind: Still.model_validate(row) for (_, kind), row in item_media(session, [item.id]).items()}
         return Item(
             **dict(_summaries(session, [item])[0]),
+            before=media.get(MediaKind.BEFORE),
+            after=media.get(MediaKind.AFTER),
             frames=frames,
             look_for=effective_settings(get_camera(session, item.camera)).look_for,
             history=[Verdict.model_validate(verdict) for verdict in review.verdict_history(session, item)],
@@ -115,7 +138,7 @@ def _summaries(session: Session, items: Sequence[ItemRow]) -> list[ItemSummary]:
 
 def _position(after: str) -> tuple[date, float, str]:
     try:
-        day, novelty, item_id = after.split("_", 2)
-        return date.fromisoformat(day), float(novelty), item_id
+        day, priority, item_id = after.split("_", 2)
+        return date.fromisoformat(day), float(priority), item_id
     except ValueError:
         raise EdgewatchError("`after` must be the `next` of an earlier page.") from None

@@ -13,12 +13,11 @@ from pydantic import Field
 from edgewatch.config.base import Polygon
 from edgewatch.core.masks import masked
 from edgewatch.core.types import LiveCamera, Size
-from edgewatch.sources.images import picture_from_bytes
 from edgewatch.storage.database.camera_edits import newest_frame
 from edgewatch.storage.database.cameras import effective_settings, get_camera
 from edgewatch.storage.errors import ConflictError, NotFoundError
 from edgewatch.training.versions import camera_settings
-from edgewatch.web.api.frames import JPEG, LongestSide, scaled_jpeg, stored_jpeg
+from edgewatch.web.api.frames import JPEG, LongestSide, picture_response, scaled_jpeg
 from edgewatch.web.api.shapes import Detection, Heat, Shape, box_in_pixels, detections_in_pixels
 from edgewatch.web.context import Bearer, Context, Site, logged_in
 
@@ -80,13 +79,11 @@ def get_picture(name: str, site: Site, size: LongestSide = None) -> Response:
     """The newest sample or, where this server does not watch the camera, its newest stored frame."""
     camera = site.live.get(name)
     if frame := camera.latest() if camera else None:
-        picture = frame.sample.picture
-    else:
-        with site.store.reading() as session:
-            stored = newest_frame(session, get_camera(session, name))
-        picture = picture_from_bytes(stored_jpeg(site.store.files, stored.image if stored else None, None), name)
-    # Either may be older than a mask.
-    return Response(scaled_jpeg(masked(picture, _masks(site, name)), size), media_type="image/jpeg")
+        # The sample may be older than a mask.
+        return Response(scaled_jpeg(masked(frame.sample.picture, _masks(site, name)), size), media_type="image/jpeg")
+    with site.store.reading() as session:
+        stored = newest_frame(session, get_camera(session, name))
+    return picture_response(site, stored.image if stored else None, size)
 
 
 @router.post("/cameras/{name:path}/webrtc")

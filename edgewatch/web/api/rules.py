@@ -5,16 +5,15 @@ from typing import Any
 
 from fastapi import APIRouter
 from pydantic import Field
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from edgewatch.config import RuleSettings
 from edgewatch.core.wall_clock import utc_now
-from edgewatch.storage.database import rules
+from edgewatch.storage.database import registry, rules
 from edgewatch.storage.database.cameras import effective_settings, get_camera, tell_runner
-from edgewatch.storage.database.tables.watching import CameraRow, RuleRow
+from edgewatch.storage.database.tables.watching import RuleRow
 from edgewatch.web.api.cameras import size_of
-from edgewatch.web.api.shapes import RuleTerms, Shape, Xyxy, box_in_pixels
+from edgewatch.web.api.shapes import RuleTerms, Shape, Xyxy, box_in_pixels, refuse_if_changed, revision_of
 from edgewatch.web.context import Site, User
 
 router = APIRouter(tags=["Rules"])
@@ -25,6 +24,8 @@ class Rule(Shape):
     """Null for a rule of the config file, which can be changed only there."""
     camera: str
     terms: RuleTerms
+    revision: str | None = None
+    """Changes whenever `terms` do."""
     enabled: bool = True
     snoozed_until: datetime | None = None
     frame_id: str | None = None
@@ -38,6 +39,8 @@ class Rule(Shape):
 
 class RuleChange(Shape):
     terms: RuleTerms | None = None
+    revision: str | None = None
+    """The rule's, as you read it. If its terms have changed since, the answer is 412."""
     enabled: bool | None = None
     snooze_for: float | None = Field(None, ge=0, le=366 * 86400)
     """Seconds from now during which it raises no alert. 0 wakes it."""
@@ -49,8 +52,7 @@ def list_rules(site: Site, camera: str | None = None) -> list[Rule]:
     listed = []
     with site.store.reading() as session:
         tries = rules.last_tries(session)
-        everything = select(CameraRow).order_by(CameraRow.name)
-        for row in session.scalars(everything).all() if camera is None else [get_camera(session, camera)]:
+        for row in registry.list_cameras(session) if camera is None else [get_camera(session, camera)]:
             listed += [_describe(session, rule, tries.get(rule.id)) for rule in rules.camera_rules(session, row.name)]
             for settings in effective_settings(row).rules:
                 listed.append(Rule(camera=row.name, terms=RuleTerms.of(settings, size_of(session, row))))
@@ -78,6 +80,8 @@ def change_rule(rule_id: str, change: RuleChange, site: Site) -> Rule:
     """Changes what is sent. New terms are tried on the rule's frame again."""
     with site.store.writing() as session:
         rule = rules.get_rule(session, rule_id)
+        session.refresh(rule, with_for_update=True)
+        refuse_if_changed(change.revision, revision_of(rule.settings), "this rule")
         if change.terms:
             rules.save_rule(
                 session, rule, change.terms.in_fractions(size_of(session, get_camera(session, rule.camera)))
@@ -103,6 +107,7 @@ def _describe(session: Session, rule: RuleRow, trial: dict[str, Any] | None) -> 
         id=rule.id,
         camera=rule.camera,
         terms=RuleTerms.of(RuleSettings(**rule.settings), size_wh),
+        revision=revision_of(rule.settings),
         enabled=rule.enabled,
         snoozed_until=rule.snoozed_until if rule.snoozed_until and rule.snoozed_until > utc_now() else None,
         frame_id=rule.frame_id,

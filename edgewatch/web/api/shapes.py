@@ -1,9 +1,12 @@
 """What several routers send and take, and the step between the API's pixels and the store's fractions."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
+from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field
 
 from edgewatch.config import RuleSettings
@@ -49,6 +52,7 @@ class Verdict(Shape):
     frame_id: str | None
     kind: VerdictKind
     rule_id: str | None
+    note: str | None = None
     user: str | None
     """Null where edgewatch itself accepted a change that lasted a week."""
     time: datetime
@@ -68,6 +72,16 @@ class RuleTerms(RuleSettings):
     def in_fractions(self, size_wh: Size) -> RuleSettings:
         zone = outline_in_fractions(self.zone, size_wh) if isinstance(self.zone, list) else self.zone
         return RuleSettings(**self.model_dump() | {"zone": zone})
+
+
+def revision_of(stored: Any) -> str:
+    """A short fingerprint of a stored value, which an editor sends back to show what it began from."""
+    return "" if stored is None else hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def refuse_if_changed(revision: str | None, current: str, what: str) -> None:
+    if revision not in (None, current):
+        raise HTTPException(412, f"Somebody else has changed {what} meanwhile, so nothing was saved. Look again.")
 
 
 def box_in_pixels(xyxy: Sequence[float], size_wh: Size) -> Box:

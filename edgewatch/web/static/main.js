@@ -5,7 +5,8 @@ import { toast } from "./components/toast.js";
 import { api, session } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { applyTheme } from "./lib/theme.js";
-import { loginPage, welcomePage } from "./pages/login.js";
+import { unsavedWork } from "./lib/unsaved.js";
+import { logInAgain, loginPage, welcomePage } from "./pages/login.js";
 import { findRoute } from "./routes.js";
 
 let visit = new AbortController();
@@ -17,8 +18,7 @@ async function show() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   const secret = location.hash.match(/^#\/welcome\/([\w-]+)/)?.[1];
   if (secret || !session.name) {
-    frame?.close();
-    frame = null;
+    closeFrame();
     document.title = "Log in · edgewatch";
     document.body.replaceChildren(secret ? await welcomePage(secret, show) : loginPage(show));
     document.querySelector("input:not([readonly])")?.focus();
@@ -37,12 +37,27 @@ async function show() {
   if (!signal.aborted) frame.show(page);
 }
 
+function closeFrame() {
+  frame?.close();
+  frame = null;
+}
+
+/** A page that asks to be shown again sends this event with no `oldURL`. */
+function onHashChange({ oldURL }) {
+  const work = unsavedWork();
+  if (!work) return show();
+  if (!oldURL) return;
+  history.pushState(null, "", oldURL);
+  work.confirm(() => history.back());
+}
+
 // Whatever a handler does not catch is told to the person.
 addEventListener("unhandledrejection", ({ reason }) => {
   if (reason.name !== "AbortError" && reason.status !== 401) toast(reason.message, { tone: "bad" });
 });
-addEventListener("hashchange", show);
-addEventListener("logged-out", show);
+addEventListener("hashchange", onHashChange);
+addEventListener("logged-out", ({ detail: name }) => (unsavedWork() ? logInAgain(name, show) : show()));
+addEventListener("login-changed", () => unsavedWork() || (closeFrame(), show()));
 applyTheme();
 Object.assign(session, await api.get("session").catch(() => ({})));
 show();

@@ -8,7 +8,7 @@ import { h } from "../lib/dom.js";
 async function confirmErasing(address, body, after) {
   const { summary } = await api.post(`${address}?dry_run=true`, body);
   const warning = h(".stack",
-    h("p", "This erases ", h("strong", summary), ", and the reference's samples of that time. It cannot be undone."),
+    h("p", "This erases ", h("strong", summary), ", and what the camera learnt as usual in that time. It cannot be undone."),
     h("p.hint", "Backups, exports and model versions that were made earlier are not changed."));
   ask("Erase for good?", warning, "Erase", async () => {
     const erased = await api.post(address, body);

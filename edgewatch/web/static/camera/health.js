@@ -9,12 +9,12 @@ import { REASONS } from "../review/words.js";
 
 const SHOWN = 8;
 const WAYS = {
-  realign: ["Re-align", "Zones, ignored areas, rules and the reference move with the picture. Privacy masks stay where they are: check them."],
-  new_reference: ["Start a new reference", "The camera forgets what is ordinary and learns it again, which cannot be undone. Zones, rules and privacy masks stay where they are: check them."],
+  realign: ["Re-align", "Zones, ignored areas, rules and what is usual move with the picture. Check the privacy masks afterwards."],
+  new_reference: ["Learn the view afresh", "The camera forgets what is usual and learns it again, which cannot be undone. Check its zones, rules and privacy masks afterwards."],
 };
 
 /** `shift` is the fault's, if it has one: without it there is nothing to re-align by. */
-export const acceptViewButton = (name, shift) => isAdmin() && button("Accept the new view", () => {
+const acceptViewButton = (name, shift) => isAdmin() && button("Accept the new view", () => {
   const ways = shift ? Object.keys(WAYS) : ["new_reference"];
   const means = h("p.muted", WAYS[ways[0]][1]);
   const choice = select(ways.map((way) => [way, WAYS[way][0]]), ways[0],
@@ -26,8 +26,9 @@ export const acceptViewButton = (name, shift) => isAdmin() && button("Accept the
   });
 }, { kind: "small" });
 
-const faultNotice = (name, { fault, message, shift }) =>
-  notice("bad", h(".row", h("span", message), ["moved", "covered", "blurred"].includes(fault) && acceptViewButton(name, shift)));
+export const faultNotice = (name, { fault, message, shift }) =>
+  notice("bad", h(".stack.tight", h("p", h("strong", message || `${REASONS[fault].title}.`), " ", REASONS[fault].advice),
+    h(".row", ["moved", "covered", "blurred"].includes(fault) && acceptViewButton(name, shift))));
 
 function row({ fault, item_id: item, start, end, message, why }) {
   const what = fault ? h("a", { href: path`#/items/${item}`, title: message }, badge(REASONS[fault].name, end ? "" : "bad")) : badge("Short outage");
@@ -42,7 +43,7 @@ export function cameraHealth(name, signal) {
     const { faults, outages } = await api.get(path`cameras/${name}/health`, { limit: all ? 1000 : SHOWN + 1 });
     if (shown === (shown = JSON.stringify([faults, outages, all]))) return;
     const events = [...faults, ...outages].sort((a, b) => !b.end - !a.end || new Date(b.start) - new Date(a.start));
-    fill(notices, faults.filter(({ fault, end }) => !end && fault !== "offline").map((fault) => faultNotice(name, fault)));
+    fill(notices, faults.filter(({ fault, end }) => !end).map((fault) => faultNotice(name, fault)));
     fill(body, events.length ? table(["What", "Began", "Lasted", "Why"], events.slice(0, all ? undefined : SHOWN).map(row)) : h("p.muted", "No faults and no outages."),
       !all && events.length > SHOWN && h(".row", button("Show all", () => ((all = true), reload()), { kind: "small" })));
   }

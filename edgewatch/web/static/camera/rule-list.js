@@ -2,9 +2,10 @@
 import { ask } from "../components/dialog.js";
 import { badge, button, card, iconButton, notice, select } from "../components/parts.js";
 import { editRule } from "../editors/rule.js";
+import { inWords } from "../editors/rule-fields.js";
 import { api, path, poll } from "../lib/api.js";
 import { h, redraw } from "../lib/dom.js";
-import { capital, dateTime, duration } from "../lib/format.js";
+import { dateTime, duration } from "../lib/format.js";
 import { imageOf } from "../review/queue.js";
 
 const SNOOZES = [900, 3600, 8 * 3600, 86400, 7 * 86400];
@@ -14,19 +15,9 @@ const STATES = {
   unwatched: ["Not watched"],
 };
 
-function inWords({ label, zone, weekdays, hours, count, dwell, snooze }) {
-  return capital([
-    `${count > 1 ? `${count} or more: ` : ""}${label ?? "a look-alike of its example,"} ${Array.isArray(zone) ? "in a drawn zone" : zone ? `in ${zone}` : "anywhere"}`,
-    dwell > 0 && `for ${duration(dwell)}`,
-    weekdays?.map(capital).join(", "),
-    hours && `${hours.start.slice(0, 5)}–${hours.end.slice(0, 5)}`,
-    snooze > 0 && `then quiet for ${duration(snooze)}`,
-  ].filter(Boolean).join(" · "));
-}
-
 function trialNote({ frame_id: frameId, trial }) {
   if (!frameId) return null;
-  if (!trial) return h("p.hint", "Not yet tried on its frame.");
+  if (!trial) return h("p.hint", "Not yet tried on its picture.");
   return trial.would_fire ? h("p.hint", trial.message) : notice("warn", trial.message ?? trial.error);
 }
 

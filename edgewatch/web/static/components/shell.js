@@ -1,10 +1,11 @@
 // The menu around every page.
-import { api, forgetLogin, poll, session } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { api, forgetLogin, poll, refreshSession, session } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { clock } from "../lib/format.js";
 import { toggleTheme } from "../lib/theme.js";
 import { routes } from "../routes.js";
 import { icon } from "./icon.js";
-import { iconButton } from "./parts.js";
+import { iconButton, notice } from "./parts.js";
 
 export const brand = () => h(".brand", h("img", { src: "static/logo.svg", alt: "" }), "edgewatch");
 
@@ -30,8 +31,17 @@ export function shell() {
   poll(15, life.signal, countWaiting);
   countWaiting();
 
+  const silence = h(".silence", { role: "alert" });
+  let heard = Date.now();
+  poll(5, life.signal, async () => {
+    await refreshSession();
+    heard = Date.now();
+    fill(silence);
+  }, () => session.name && !silence.firstChild && fill(silence,
+    notice("bad", h("strong", "edgewatch is not answering. "), `This page is as it was at ${clock(heard)}, and the cameras may not be watched.`)));
+
   return {
-    element: h(".shell", h("aside.menu", brand(), h("nav", { "aria-label": "Pages" }, links), account), main),
+    element: h(".shell", h("aside.menu", brand(), h("nav", { "aria-label": "Pages" }, links), account), h(".content", silence, main)),
     mark: (path) => links.forEach((link) => (link.ariaCurrent = link.hash === `#/${path}` ? "page" : null)),
     show(page) {
       main.replaceChildren(page);

@@ -2,6 +2,7 @@
 import { boxMark, colourOf, handleMark } from "../components/marks.js";
 import { area, bounds, clamp, corners, holds, stepWithin } from "../lib/boxes.js";
 import { fill, svg } from "../lib/dom.js";
+import { regionMarks } from "../review/viewer.js";
 import { boxDrag, nearest, reach, stepDrag } from "./drags.js";
 
 /** The edges that each handle moves, as positions in [left, top, right, bottom]. Corners come first. */
@@ -33,9 +34,10 @@ export function boxTool(stage, editor) {
       text: kind !== "doubtful" && (kind === "selected" || box.xyxy[2] - box.xyxy[0] > NARROWEST_CAPTIONED * stage.unit) && (box.label ?? "?"),
     });
     fill(stage.overlay,
+      regionMarks(sheet.frame, "flagged fixed region"),
       sheet.areas.map((xyxy) => boxMark(xyxy, { kind: "fixed", text: "checked area" })),
       sheet.proposals.map((box) => mark(box, "doubtful")),
-      sheet.boxes.map((box) => box !== sheet.selected && mark(box, "")),
+      sheet.boxes.map((box) => box !== sheet.selected && mark(box, sheet.counts(box) ? "" : "unchecked")),
       sheet.selected && [mark(sheet.selected, "selected"), handlePoints(sheet.selected.xyxy, stage.unit).map((at) => handleMark(at, stage.unit))],
       draft);
   }

@@ -31,16 +31,29 @@ const KEYS = [
 ];
 let lastLabel;
 
-/** `save(body)` gives the verdict. */
+/** For the pictures of an item. `save(body)` gives the verdict. */
 export function editBoxes(item, firstFrame, camera, save) {
-  const sheets = new Map(item.frames.map((frame) => [frame, new Sheet(frame)]));
+  boxEditor({
+    title: `Correct the boxes · ${item.camera}`, frames: item.frames, firstFrame, known: item.look_for,
+    stock: camera.status.stock_classes, isTeaching: item.reasons.includes("teach"), isOfItem: true, save,
+  });
+}
+
+/** For a picture that is no item's, at the address `image`. `save(boxes)` gets them in pixels. */
+export function editPicture({ title, image, size_wh, boxes, proposals = [], classes, save }) {
+  const detections = [...boxes, ...proposals.map((box) => ({ ...box, confident: false }))];
+  const frame = { image, size_wh, detections, regions: [], classes };
+  boxEditor({ title, frames: [frame], firstFrame: frame, known: classes, stock: [], save: (body) => save(body.boxes) });
+}
+
+function boxEditor({ title, frames, firstFrame, known, stock, isTeaching, isOfItem = false, save }) {
+  const sheets = new Map(frames.map((frame) => [frame, new Sheet(frame)]));
   const labelsOf = (sheet) => [...sheet.boxes, ...sheet.proposals].map((box) => box.label).filter(Boolean);
-  const classes = [...new Set([...item.look_for, ...[...sheets.values()].flatMap(labelsOf)])];
+  const classes = [...new Set([...known, ...[...sheets.values()].flatMap(labelsOf)])];
   // A class that no detector looked for here is not assumed to be absent, unless the frame came to teach it.
-  const { stock_classes: stock } = camera.status;
-  const toTeach = item.reasons.includes("teach") && stock.length ? classes.filter((name) => !stock.includes(name)) : [];
+  const toTeach = isTeaching && stock.length ? classes.filter((name) => !stock.includes(name)) : [];
   for (const sheet of sheets.values()) sheet.checked = new Set(sheet.frame.label?.classes ?? [...sheet.frame.classes, ...toTeach]);
-  const image = h("img", { alt: "The frame to label" });
+  const image = h("img", { alt: "The picture to label" });
   const stage = new Stage(firstFrame.size_wh, image);
   const editor = { classes, label: classes.includes(lastLabel) ? lastLabel : classes[0], markingArea: false, changed, drawn };
   const drawBoxes = boxTool(stage, editor);
@@ -55,7 +68,7 @@ export function editBoxes(item, firstFrame, camera, save) {
 
   function choose(frame) {
     editor.sheet = sheets.get(frame);
-    image.src = imageOf(frame.id);
+    image.src = frame.image ?? imageOf(frame.id);
     stage.resize(frame.size_wh);
     changed();
   }
@@ -87,7 +100,7 @@ export function editBoxes(item, firstFrame, camera, save) {
   function addClass() {
     const typed = newClass.value.trim();
     if (!typed) return;
-    const label = spelled(typed, { ...camera, look_for: classes });
+    const label = spelled(typed, { look_for: classes, status: { stock_classes: stock } });
     if (!classes.includes(label)) classes.push(label);
     newClass.value = "";
     setLabel(label);
@@ -112,39 +125,40 @@ export function editBoxes(item, firstFrame, camera, save) {
   function classRow(label, i) {
     const { checked } = editor.sheet;
     const boxes = editor.sheet.boxes.filter((box) => box.label === label).length;
-    const current = (editor.sheet.selected?.label ?? editor.label) === label;
     return h(".class-row",
-      h("button", { type: "button", "aria-pressed": current, onclick: () => (setLabel(label), canvas.focus()) },
+      h("button", { type: "button", "aria-pressed": editor.label === label, onclick: () => (setLabel(label), canvas.focus()) },
         h("i", { style: { background: colourOf(label, classes) } }), h("span.clipped", label), h("span.muted.number", boxes),
         i < 9 && h("kbd.needs-keys", i + 1)),
-      h("input", { type: "checkbox", checked: boxes > 0 || checked.has(label), disabled: boxes > 0, "aria-label": `I checked every ${label}`,
+      isOfItem && h("input", { type: "checkbox", checked: boxes > 0 || checked.has(label), disabled: boxes > 0, "aria-label": `I checked every ${label}`,
         title: `I checked every ${label}`, onchange: () => checked.delete(label) || checked.add(label) }));
   }
 
   function changed() {
     const { sheet } = editor;
     const small = (text, onclick, options) => button(text, onclick, { kind: "small", ...options });
+    // The highlighted class is both the selected box's and the one that the next drag draws.
+    editor.label = sheet.selected?.label ?? editor.label;
     drawBoxes();
     redraw(classList, classes.map(classRow));
     redraw(below,
       h(".row",
-        small("Look-alikes", findLookAlikes, { icon: "spark", key: "L", disabled: !sheet.selected, title: "Propose boxes for things like the selected one" }),
+        isOfItem && small("Look-alikes", findLookAlikes, { icon: "spark", key: "L", disabled: !sheet.selected, title: "Propose boxes for things like the selected one" }),
         small("Delete", keys.delete, { icon: "trash", disabled: !sheet.selected }),
         small("Undo", keys.u, { icon: "undo", disabled: !sheet.isChanged }),
         small("Keys", keys["?"], { icon: "keyboard", kind: "quiet small needs-keys" })),
-      frameStrip(item.frames, sheet.frame, choose, (frame) => sheets.get(frame).isChanged));
+      frameStrip(frames, sheet.frame, choose, (frame) => sheets.get(frame).isChanged));
     redraw(actions,
       sheet.proposals.length > 0 && notice("info", h(".stack.tight",
         `${count(sheet.proposals.length, "proposal")}, drawn dashed. Click one to accept it; the rest are not saved.`,
         h(".row", small("Accept all", keys.a, { key: "A" }), small("Dismiss", act(() => sheet.settleProposals(false)))))),
-      h(".stack.tight", h("h3", "Start from"), h(".row",
+      isOfItem && h(".stack.tight", h("h3", "Start from"), h(".row",
         small("The model", act(() => sheet.startFrom(sheet.frame.detections)), { disabled: !sheet.frame.detections }),
-        small("Last checked frame", fromLastChecked),
+        small("Last checked picture", fromLastChecked),
         small("Blank", act(() => sheet.startFrom([]))))),
-      h(".stack.tight", h("h3", "Checked area"),
+      isOfItem && h(".stack.tight", h("h3", "Checked area"),
         h("p.hint", editor.markingArea ? "Drag over the part that you checked." : "Too much to label? Mark the part that you checked, and the rest stays unknown."),
         h(".row", small("Mark a part", act(() => (editor.markingArea = !editor.markingArea)), { "aria-pressed": editor.markingArea }),
-          sheet.areas.length > 0 && small("Whole frame", act(() => (sheet.remember(), (sheet.areas = [])))))));
+          sheet.areas.length > 0 && small("Whole picture", act(() => (sheet.remember(), (sheet.areas = [])))))));
   }
 
   const cycle = (by) => act((sheet) => (sheet.selected = sheet.boxes.at((sheet.boxes.indexOf(sheet.selected) + by) % sheet.boxes.length) ?? null));
@@ -160,10 +174,10 @@ export function editBoxes(item, firstFrame, camera, save) {
     ...Object.fromEntries(["u", "mod+z"].map((key) => [key, act((sheet) => sheet.undo())])),
     j: cycle(1),
     k: cycle(-1),
-    l: findLookAlikes,
+    l: isOfItem && findLookAlikes,
     a: act((sheet) => sheet.proposals.length && sheet.settleProposals(true)),
     n: () => drawn(reshaped([...stage.middle, ...stage.middle], [2, 3], [60 * stage.unit, 60 * stage.unit], stage.size)),
-    "?": () => dialog("Keys of the box editor", keyTable(KEYS)),
+    "?": () => dialog("Keys of the box editor", keyTable(KEYS.filter(([key]) => isOfItem || key !== "L"))),
   };
 
   function submit() {
@@ -178,11 +192,11 @@ export function editBoxes(item, firstFrame, camera, save) {
 
   choose(firstFrame);
   const canvas = workbench({
-    title: `Correct the boxes · ${item.camera}`, stage, below, keys, action: "Save boxes", save: submit,
+    title, stage, below, keys, action: "Save boxes", save: submit,
     isChanged: () => [...sheets.values()].some((sheet) => sheet.isChanged),
     panel: [
       h(".stack.tight", h("h3", "Classes"), classList, h(".pair", newClass, button("Add", addClass)),
-        h("p.hint", "Drag on the picture to draw. Box every object of a ticked class: one left out teaches the model that it is not there.")),
+        h("p.hint", "Drag on the picture to draw.", isOfItem && " Box every object of a ticked class: one left out teaches the model that it is not there.")),
       actions,
     ],
   });

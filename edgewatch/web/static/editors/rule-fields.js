@@ -7,11 +7,21 @@ import { capital, duration } from "../lib/format.js";
 const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
 export const ruleWarning = (interval) => notice("warn",
-  `A stay shorter than the sample interval${interval ? ` (${interval} s)` : ""} can be missed, and so can anything the model fails to see. `,
+  `A stay shorter than the time between pictures${interval ? ` (${interval} s)` : ""} can be missed, and so can anything the model fails to see. `,
   h("strong", "edgewatch is not a safety device."));
 
 export const brokerWarning = (cameras) => cameras.some((camera) => camera.has_broker === false) &&
   notice("info", "No MQTT broker is set, so a rule that fires only adds an item to Review. Set ", h("code", "mqtt.host"), " in the config file.");
+
+export function inWords({ label, zone, weekdays, hours, count, dwell, snooze }) {
+  return capital([
+    `${count > 1 ? `${count} or more: ` : ""}${label ?? "a look-alike of its example,"} ${Array.isArray(zone) ? "in a drawn zone" : zone ? `in ${zone}` : "anywhere"}`,
+    dwell > 0 && `for ${duration(dwell)}`,
+    weekdays?.map(capital).join(", "),
+    hours && `${hours.start.slice(0, 5)}–${hours.end.slice(0, 5)}`,
+    snooze > 0 && `then quiet for ${duration(snooze)}`,
+  ].filter(Boolean).join(" · "));
+}
 
 function seconds(name, value, none, usual) {
   const choices = [...new Set([0, ...usual, value])].sort((a, b) => a - b);
@@ -38,7 +48,7 @@ export function timingOf(values) {
   if (!values.start !== !values.end) throw new Error("Give both From and Until, or neither.");
   return {
     weekdays: weekdays.length < 7 ? weekdays : null,
-    hours: values.start ? { start: values.start, end: values.end } : null,
+    hours: values.start ? { start: `${values.start}:00`, end: `${values.end}:00` } : null,
     count: +values.count,
     dwell: +values.dwell,
     snooze: +values.snooze,

@@ -1,7 +1,7 @@
 // The rule editor: for a rule made from an item, one made from scratch, and changing either.
 import { spelled } from "../camera/state.js";
 import { boxMark } from "../components/marks.js";
-import { field, segmented, select } from "../components/parts.js";
+import { field, notice, segmented, select } from "../components/parts.js";
 import { Stage } from "../components/stage.js";
 import { toast } from "../components/toast.js";
 import { api, path, waitForRunner } from "../lib/api.js";
@@ -11,7 +11,7 @@ import { capital, dateTime } from "../lib/format.js";
 import { imageOf } from "../review/queue.js";
 import { boxDrag } from "./drags.js";
 import { OUTLINE_HINT, outlineTool } from "./outline-tool.js";
-import { brokerWarning, ruleWarning, timingFields, timingOf } from "./rule-fields.js";
+import { brokerWarning, inWords, ruleWarning, timingFields, timingOf } from "./rule-fields.js";
 import { workbench } from "./workbench.js";
 import { cameraPicture } from "./zones.js";
 
@@ -31,30 +31,45 @@ export function makeRule(item, frame, camera, save) {
   });
 }
 
-export async function editRule(cameraName, rule, done) {
+/** `draft` and `warning` are for a rule that somebody else changed while it was being edited here. */
+export async function editRule(cameraName, rule, done, draft, warning) {
   const camera = await api.get(path`cameras/${cameraName}/status`);
+
+  async function save(terms) {
+    if (!rule) return api.post(path`cameras/${cameraName}/rules`, terms);
+    try {
+      return await api.patch(`rules/${rule.id}`, { terms, revision: rule.revision });
+    } catch (error) {
+      if (error.status !== 412) throw error;
+      const latest = await api.get(`rules/${rule.id}`);
+      const mine = Object.entries(terms).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(rule.terms[key]));
+      await editRule(cameraName, latest, done, { ...latest.terms, ...Object.fromEntries(mine) },
+        `Somebody else has just changed this rule to: ${inWords(latest.terms)}. The form has your changes on top of theirs. Check it, and save again.`);
+      return null;
+    }
+  }
+
   ruleEditor({
-    title: rule ? "Change the rule" : "New rule", camera, size: camera.size_wh, terms: rule?.terms ?? {}, example: rule?.example,
-    picture: rule?.frame_id ? imageOf(rule.frame_id) : cameraPicture(cameraName),
-    save: (terms) => (rule ? api.patch(`rules/${rule.id}`, { terms }) : api.post(path`cameras/${cameraName}/rules`, terms)),
-    after: (saved) => (done(), saved.frame_id && tellTrial(camera, saved.id)),
+    title: rule ? "Change the rule" : "New rule", camera, size: camera.size_wh, terms: draft ?? rule?.terms ?? {}, example: rule?.example,
+    picture: rule?.frame_id ? imageOf(rule.frame_id) : cameraPicture(cameraName), warning, save,
+    after: (saved) => (done(), saved?.frame_id && tellTrial(camera, saved.id)),
   });
 }
 
 async function tellTrial(camera, ruleId) {
   if (!camera.watched) return toast(`The rule is saved, but cannot fire until ${camera.name} is watched.`, { tone: "warn" });
-  toast("The rule is saved. Trying it on its frame…", { seconds: 120 });
+  toast("The rule is saved. Trying it on its picture…", { seconds: 120 });
   // Undoing the verdict meanwhile deletes the rule.
   const trial = await waitForRunner(() => api.get(`rules/${ruleId}`).then((rule) => rule.trial, (error) => error.status === 404 && {}));
   if (trial.message) toast(`Saved. ${trial.message}`, { tone: trial.would_fire ? "good" : "warn", seconds: trial.would_fire ? 6 : 60 });
 }
 
-function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpen, exampleIsRough, save, after }) {
+function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpen, exampleIsRough, warning, save, after }) {
   const stage = new Stage(size, h("img", { src: picture, alt: `The view of ${camera.name}` }));
   const scaled = (points) => points.map((point) => point.map((at, axis) => (at * size[axis]) / camera.size_wh[axis]));
   const zones = new Map(Object.entries({ ...camera.edited.zones, ...camera.configured.zones }));
   let drawnZone = Array.isArray(terms.zone) ? { points: terms.zone } : null;
-  let isChanged = false;
+  let isChanged = !!warning;
 
   const name = h("input", { name: "name", maxlength: 100, value: terms.name });
   const label = h("input", { name: "label", list: "rule-classes", maxlength: 100, autocapitalize: "none", autocomplete: "off", placeholder: "A class, such as person", value: terms.label, oninput: draw });
@@ -122,16 +137,18 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
   Object.assign(stage, { tool: outlines.tool, onzoom: outlines.draw });
   stage.overlay.append(outlines.layer, thing);
   draw();
-  workbench({
+  const canvas = workbench({
     title: `${title} · ${camera.name}`, stage, action: "Save rule", save: submit, after, isChanged: () => isChanged,
     below: h(".viewer-tools",
       exampleIsOpen && tools,
       h("p.hint", `A thing is in the zone when its bottom centre is. ${OUTLINE_HINT}`)),
     panel: [
+      warning && notice("warn", warning),
       h(".field", field("Alert on", label), labelHint,
         h("datalist", { id: "rule-classes" }, [...new Set([...camera.look_for, ...camera.status.stock_classes])].map((value) => h("option", { value }))),
         (example || exampleIsOpen) && h("label.choice.hint", byAppearance, "No class fits: alert me when this appears again")),
       field("Where", where), timingFields(terms), field("Name in the alert", name), ruleWarning(camera.interval), brokerWarning([camera]),
     ],
   });
+  canvas.parentElement.addEventListener("input", () => (isChanged = true));
 }

@@ -1,5 +1,5 @@
 // The boxes of one frame while they are being corrected, with their own undo.
-import { iou } from "../lib/boxes.js";
+import { holds, iou } from "../lib/boxes.js";
 
 const SAME_THING = 0.4;
 const plain = ({ label, xyxy }) => ({ label, xyxy: [...xyxy] });
@@ -19,6 +19,11 @@ export class Sheet {
 
   get isChanged() {
     return this.#past.length > 0;
+  }
+
+  /** Once a part is marked as checked, only the boxes whose middle lies in it are saved. */
+  counts({ xyxy: [left, top, right, bottom] }) {
+    return !this.areas.length || this.areas.some((area) => holds(area, [(left + right) / 2, (top + bottom) / 2]));
   }
 
   /** Call it before each change. */

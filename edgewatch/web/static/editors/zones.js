@@ -15,11 +15,13 @@ export const shapesOf = ({ zones, ignore, privacy_masks: masks }, fixed) => [
   ...masks.map((points) => ({ kind: "private", points, fixed })),
 ];
 
+const allShapes = (camera) => [...shapesOf(camera.configured, true), ...shapesOf(camera.edited, false)];
+
 export const cameraPicture = (name, size) => `api/${path`cameras/${name}/picture`}?${size ? `size=${size}&` : ""}at=${Date.now()}`;
 
 export function editZones(camera, after) {
   const stage = new Stage(camera.size_wh, h("img", { src: cameraPicture(camera.name), alt: `The view of ${camera.name}` }));
-  const editor = { shapes: [...shapesOf(camera.configured, true), ...shapesOf(camera.edited, false)], selected: null, drawn, changed };
+  const editor = { shapes: allShapes(camera), selected: null, drawn, changed };
   const { layer, draw, tool } = outlineTool(stage, editor);
   const before = JSON.stringify(editor.shapes);
   const list = h(".stack.tight");
@@ -54,12 +56,30 @@ export function editZones(camera, after) {
     fill(list, editor.shapes.length ? editor.shapes.map(row) : h("p.muted", "None yet. Drag on the picture to draw one."));
   }
 
-  function save() {
+  async function save() {
     const own = (wanted) => editor.shapes.filter((shape) => !shape.fixed && shape.kind === wanted);
     const zones = Object.fromEntries(own("zone").map(({ name, points }) => [name.trim(), points]));
     if (Object.keys(zones).length < own("zone").length) throw new Error("Two zones have the same name.");
     const outlines = (wanted) => own(wanted).map(({ points }) => points);
-    return api.patch(path`cameras/${camera.name}/settings`, { zones, ignore: outlines("ignored"), privacy_masks: outlines("private") });
+    const marks = { zones, ignore: outlines("ignored"), privacy_masks: outlines("private") };
+    try {
+      return await api.patch(path`cameras/${camera.name}/settings`, { ...marks, revisions: camera.revisions });
+    } catch (error) {
+      if (error.status !== 412) throw error;
+      takeIn(await api.get(path`cameras/${camera.name}/status`));
+      throw new Error("Somebody else has saved zones or masks meanwhile. Their changes are now drawn with yours: check them, and save again.");
+    }
+  }
+
+  /** Keeps what was added and deleted here, on top of what the camera has now. */
+  function takeIn(latest) {
+    const lacks = (shapes) => (shape) => !shapes.some((other) => JSON.stringify(other) === JSON.stringify(shape));
+    const opened = allShapes(camera);
+    const [added, deleted] = [editor.shapes.filter(lacks(opened)), opened.filter(lacks(editor.shapes))];
+    const theirs = allShapes(latest).filter(lacks(deleted));
+    Object.assign(editor, { shapes: [...theirs, ...added.filter(lacks(theirs))], selected: null });
+    camera = latest;
+    changed();
   }
 
   Object.assign(stage, { tool, onzoom: draw });
@@ -72,8 +92,8 @@ export function editZones(camera, after) {
     isChanged: () => JSON.stringify(editor.shapes) !== before,
     panel: [
       segmented("What a drag draws", KINDS, kind, (chosen) => ((kind = chosen), (editor.selected = null), draw())),
-      h("p.hint", "A zone is a place for rules and counts. An ignored area, such as a burnt-in clock or a neighbour's road, never makes a sample far."),
-      h("p.hint", "A privacy mask is painted black in every new sample, and live view then shows stills. Frames that were stored before it stay as they are until you erase them."),
+      h("p.hint", "A zone is a place for rules and counts. An ignored area, such as a burnt-in clock or a neighbour's road, is never listed as unusual."),
+      h("p.hint", "A privacy mask is painted black in every picture, earlier ones too, and live view then shows stills."),
       list,
     ],
   });

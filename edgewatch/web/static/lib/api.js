@@ -1,5 +1,7 @@
 // The JSON API. Addresses are relative, so the pages work under any sub-path.
 
+const LONGEST_ANSWER_SECONDS = 10;
+
 /** Who is logged in: name, role, csrf_token, timezone. */
 export const session = {};
 export const isAdmin = () => session.role === "admin";
@@ -12,14 +14,23 @@ export function withQuery(address, query) {
   return given.length ? `${address}?${new URLSearchParams(given)}` : address;
 }
 
-async function request(method, address, body) {
-  let response;
+async function send(method, address, body) {
+  const isFile = body instanceof Blob;
+  const headers = { "Content-Type": isFile ? body.type : "application/json", "X-CSRF-Token": session.csrf_token ?? "" };
   try {
-    const isFile = body instanceof Blob;
-    const headers = { "Content-Type": isFile ? body.type : "application/json", "X-CSRF-Token": session.csrf_token ?? "" };
-    response = await fetch(`api/${address}`, { method, headers, body: isFile ? body : JSON.stringify(body) });
+    return await fetch(`api/${address}`, { method, headers, body: isFile ? body : JSON.stringify(body) });
   } catch {
     throw new Error("edgewatch is not answering. Check that it is running.");
+  }
+}
+
+async function request(method, address, body) {
+  let response = await send(method, address, body);
+  if (response.status === 403 && method !== "GET" && session.name) {
+    // Logging in again in another tab replaces the cookie, and with it the token that this tab holds.
+    const { name, csrf_token: token } = session;
+    await refreshSession();
+    if (session.name === name && session.csrf_token !== token) response = await send(method, address, body);
   }
   if (response.status === 401 && session.name) forgetLogin();
   if (response.ok) return response.status === 204 ? null : response.json();
@@ -27,9 +38,18 @@ async function request(method, address, body) {
   throw Object.assign(new Error(detail), { status: response.status });
 }
 
+export async function refreshSession() {
+  const now = await api.get("session");
+  if (!session.name) return;
+  const changed = now.name !== session.name || now.role !== session.role;
+  Object.assign(session, now);
+  if (changed) dispatchEvent(new Event("login-changed"));
+}
+
 export function forgetLogin() {
+  const { name } = session;
   delete session.name;
-  dispatchEvent(new Event("logged-out"));
+  dispatchEvent(new CustomEvent("logged-out", { detail: name }));
 }
 
 export const api = {
@@ -42,10 +62,16 @@ export const api = {
 
 const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
-/** Calls `work` every few seconds while the tab is visible, until `signal` aborts. A failure waits for the next turn. */
-export async function poll(seconds, signal, work) {
+/**
+ * Calls `work` every few seconds while the tab is visible, until `signal` aborts.
+ * `failed` is called when it fails or hangs, because what is on the screen is then out of date.
+ */
+export async function poll(seconds, signal, work, failed = () => {}) {
   for (await sleep(seconds); !signal.aborted; await sleep(seconds)) {
-    if (!document.hidden) await work().catch(() => {});
+    if (document.hidden || !session.name) continue;
+    const hanging = setTimeout(failed, 1000 * LONGEST_ANSWER_SECONDS);
+    await work().catch(failed);
+    clearTimeout(hanging);
   }
 }
 
@@ -57,7 +83,7 @@ export async function waitForRunner(ask) {
     if (result?.error) throw new Error(result.error);
     if (result) return result;
   }
-  throw new Error("The camera's runner has not answered yet. It will do this as soon as it can.");
+  throw new Error("The camera is busy, and has not answered yet. It will do this as soon as it can.");
 }
 
 /** Asks a camera's runner for something, and resolves to its result. */

@@ -21,6 +21,8 @@ function dateFormat(options) {
 export const clock = (time) => formatTime(time, { hour: "numeric", minute: "2-digit" });
 export const date = (time) => formatTime(time, { day: "numeric", month: "short", year: "numeric" });
 export const dateTime = (time) => `${date(time)}, ${clock(time)}`;
+export const exactTime = (time) => `${date(time)}, ${formatTime(time, { timeStyle: "medium" })}`;
+export const dayAndClock = (time) => `${formatTime(time, { day: "numeric", month: "short" })}, ${clock(time)}`;
 
 /** `day` is YYYY-MM-DD. */
 export function dayName(day) {

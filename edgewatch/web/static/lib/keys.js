@@ -8,7 +8,7 @@ export function shortcuts(scope, signal, actions) {
     const top = [...document.querySelectorAll("dialog[open]")].at(-1);
     const key = (event.ctrlKey || event.metaKey ? "mod+" : "") + event.key?.toLowerCase();
     const typing = event.target.closest("input:not([type=checkbox]), textarea, select");
-    const pressing = (key === "enter" || key === " ") && event.target.closest("a, button, summary");
+    const pressing = (key === "enter" || key === " ") && event.target.closest("a, button, summary, video");
     if (!actions[key] || event.altKey || typing || pressing || !scope.isConnected || (top && top !== scope)) return;
     event.preventDefault();
     // A key held a moment too long must not judge the next item too.

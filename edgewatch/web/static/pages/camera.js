@@ -8,7 +8,7 @@ import { eraseTimeRange } from "../camera/erasing.js";
 import { liveView } from "../camera/live.js";
 import { lookForCard } from "../camera/look-for.js";
 import { rulesCard } from "../camera/rule-list.js";
-import { cameraBadges, cameraNotices, novelty } from "../camera/state.js";
+import { cameraBadges, cameraNotices, novelty, unreachable } from "../camera/state.js";
 import { editZones } from "../editors/zones.js";
 import { api, isAdmin, path, poll, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
@@ -38,7 +38,9 @@ export default async function cameraPage({ params: { name }, signal }) {
   const health = cameraHealth(name, signal);
   const lookFor = lookForCard(camera);
 
+  let known;
   function update(latest) {
+    known = latest;
     if (latest.live !== camera.live || `${latest.size_wh}` !== `${camera.size_wh}`) return document.querySelector("dialog[open]") || showAgain();
     camera.look_for = latest.look_for;
     fill(badges, cameraBadges(latest));
@@ -50,7 +52,7 @@ export default async function cameraPage({ params: { name }, signal }) {
   }
 
   update(camera);
-  poll(3, signal, async () => update(await load()));
+  poll(3, signal, async () => update(await load()), () => update(unreachable(known)));
   const zones = isAdmin() && button("Zones and masks", async () => editZones(await load(), showAgain), { icon: "zone", disabled: camera.size_wh[0] === 1 });
   return page({ title: h("span.row", h("span.clipped", name), badges), actions: [isAdmin() && button("Erase", () => eraseTimeRange(name, showAgain), { icon: "trash" }), zones, toReview] },
     notices,

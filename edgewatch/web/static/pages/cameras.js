@@ -1,7 +1,7 @@
 // All cameras at a glance.
 import { icon } from "../components/icon.js";
 import { facts, page } from "../components/parts.js";
-import { cameraBadges, novelty } from "../camera/state.js";
+import { cameraBadges, novelty, unreachable } from "../camera/state.js";
 import { cameraPicture } from "../editors/zones.js";
 import { api, path, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
@@ -14,7 +14,7 @@ function tile(name) {
   let shownTime;
   function update(camera) {
     const { status } = camera;
-    const current = camera.live && status.up;
+    const current = camera.live && camera.watched && status.up;
     if (shownTime !== status.sample_time && camera.size_wh[0] > 1) image.src = cameraPicture(name, 640);
     shownTime = status.sample_time;
     note.textContent = current ? "" : camera.live && status.sample_time ? `Stale · ${dateTime(status.sample_time)}` : "Not live";
@@ -32,18 +32,19 @@ function tile(name) {
 export default async function cameras({ signal }) {
   const tiles = new Map();
   const [grid, lead] = [h("div"), h("span")];
-  async function load() {
-    const all = await api.get("cameras");
+  let all;
+  const load = async () => draw((all = await api.get("cameras")));
+  function draw(all) {
     const before = tiles.size;
     for (const camera of all) {
       if (!tiles.has(camera.name)) tiles.set(camera.name, tile(camera.name));
       tiles.get(camera.name).update(camera);
     }
-    lead.textContent = all.length ? `Watching ${all.filter(({ watched, status }) => watched && status.up).length} of ${count(all.length, "camera")}.` : "";
+    lead.textContent = all[0]?.isUnreachable ? "It is not known which cameras are watched." : all.length ? `Watching ${all.filter(({ watched, status }) => watched && status.up).length} of ${count(all.length, "camera")}.` : "";
     if (!all.length) fill(grid, noCameras());
     else if (tiles.size !== before) fill(grid, h(".camera-tiles", all.map(({ name }) => tiles.get(name).element)));
   }
   await load();
-  poll(5, signal, load);
+  poll(5, signal, load, () => draw(all.map(unreachable)));
   return page({ title: "Cameras", lead }, grid);
 }

@@ -1,5 +1,6 @@
 // Logging in, and choosing a password through a one-time link.
-import { field, form, notice, submitButton } from "../components/parts.js";
+import { dialog } from "../components/dialog.js";
+import { button, field, form, notice, submitButton } from "../components/parts.js";
 import { brand } from "../components/shell.js";
 import { api, session } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -27,6 +28,19 @@ export function loginPage(done) {
       h("code", "edgewatch users reset NAME"), " on its machine."));
 }
 
+/** Asks over the page, which keeps the work that is on it. `giveUp` leaves that work for the login page. */
+export function logInAgain(name, giveUp) {
+  async function logIn(credentials) {
+    Object.assign(session, await api.post("session", credentials));
+    element.close();
+  }
+  const element = dialog("Log in again", form(logIn, h("p.muted", "Your login has ended. Your work is still here: log in, then save it."),
+    nameField(name), passwordField("Password", "password"), h(".row.end", button("Discard my work", giveUp), submitButton("Log in"))));
+  element.setAttribute("closedby", "none");
+  element.querySelector(".dialog-head button").remove();
+  element.addEventListener("keydown", (event) => event.key === "Escape" && event.preventDefault());
+}
+
 export async function welcomePage(secret, done) {
   let name;
   try {
@@ -36,7 +50,8 @@ export async function welcomePage(secret, done) {
   }
   async function choose(login) {
     Object.assign(session, await api.post("welcome", { secret, ...login }));
-    history.replaceState(null, "", "#/review");
+    const next = new URLSearchParams(location.hash.split("?")[1]).get("next");
+    history.replaceState(null, "", `#/${next ?? "review"}`);
     done();
   }
   return gate("Welcome", name ? "Choose your password." : "Create the first login. It will be an admin.",

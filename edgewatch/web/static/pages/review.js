@@ -1,40 +1,38 @@
 // Review: the list beside one item, and the giving and undoing of verdicts.
 import { eraseItem } from "../camera/erasing.js";
+import { ask } from "../components/dialog.js";
 import { toast } from "../components/toast.js";
 import { editBoxes } from "../editors/boxes.js";
 import { makeRule } from "../editors/rule.js";
-import { api, path, poll, withQuery } from "../lib/api.js";
+import { api, path, poll, session, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { shortcuts } from "../lib/keys.js";
 import { retrainNow } from "../models/retrain.js";
-import { offerSimilar, showKeys } from "../review/dialogs.js";
+import { askForNote, judgeTogether, showKeys } from "../review/dialogs.js";
+import { filtersIn } from "../review/filters.js";
 import { itemView } from "../review/item.js";
 import { itemList } from "../review/list.js";
 import { itemNotHere, nothingHere } from "../review/nothing-here.js";
 import { Queue } from "../review/queue.js";
-import { VERDICTS } from "../review/words.js";
+import { asShown, VERDICTS } from "../review/verdicts.js";
 
 const EDITORS = { corrected: editBoxes, rule: makeRule };
 const onePane = matchMedia("(max-width: 900px)");
 /** This tab's verdicts, for undo. Each entry holds those given at once. */
 const given = [];
-
-/** The runner may add boxes to a stored frame, so Right names those that the person saw. */
-function shownBoxes(frame) {
-  if (!frame || frame.label) return {};
-  const boxes = (frame.detections ?? []).filter((box) => box.confident).map(({ label, xyxy }) => ({ label, xyxy }));
-  return { boxes, classes: frame.classes };
-}
+const orNullIf = (...statuses) => (error) => (statuses.includes(error.status) ? null : Promise.reject(error));
 
 export default async function review({ params, query, signal }) {
-  const queue = new Queue(Object.fromEntries(["state", "camera", "reason"].map((name) => [name, query.get(name)])));
+  const queue = new Queue(filtersIn(query));
   let [cameras] = await Promise.all([api.get("cameras"), queue.reload()]);
-  const list = itemList(queue, cameras, { filter, open: (id) => open(id, onePane.matches), more, bulk: alone(bulk) });
+  const list = itemList(queue, () => cameras, { filter, open: pick, more, bulk: alone(judgeTicked) });
   const pane = h(".pane");
   const element = h(".review", list.element, pane);
   let view = null;
   let wantedId = null;
+  /** Whether the item on the screen is one that the person chose, and not merely the list's first. */
+  let isChosen = !!params.id;
   let busy = false;
 
   /** One change at a time, so that a quick second key cannot judge an item that has not been seen. */
@@ -46,13 +44,13 @@ export default async function review({ params, query, signal }) {
     };
   }
 
-  async function open(id, asNewEntry = false) {
+  async function open(id, { asNewEntry = false, cameUnasked = true } = {}) {
     wantedId = id;
     // An alert is sent before its item is stored, so a missing item is asked for again at each refresh.
-    const item = id && (await queue.take(id).catch((error) => (error.status === 404 ? null : Promise.reject(error))));
+    const item = id && (await queue.take(id).catch(orNullIf(404)));
     if (wantedId !== id || signal.aborted) return;
     const camera = cameras.find(({ name }) => name === item?.camera);
-    view = item && itemView(item, camera, actions);
+    view = item && itemView(item, camera, actions, cameUnasked);
     fill(pane, view?.element ?? (id ? itemNotHere() : !queue.items.length && nothingHere(queue.filters, cameras)));
     element.classList.toggle("showing-item", !!id);
     const address = withQuery(id ? `#/items/${id}` : "#/review", queue.filters);
@@ -61,12 +59,21 @@ export default async function review({ params, query, signal }) {
     queue.loadAhead(id);
   }
 
-  const openFirst = () => open(onePane.matches ? null : queue.items[0]?.id);
+  /** On a phone the item takes the list's place, so a second tap would land on its verdicts. */
+  function pick(id) {
+    isChosen = true;
+    return open(id, { asNewEntry: onePane.matches, cameUnasked: onePane.matches });
+  }
+
+  function openFirst(options) {
+    isChosen = false;
+    return open(onePane.matches ? null : queue.items[0]?.id, options);
+  }
 
   async function filter(changes) {
     Object.assign(queue.filters, changes);
     await queue.reload();
-    await openFirst();
+    await openFirst({ cameUnasked: false });
   }
 
   async function more() {
@@ -77,7 +84,7 @@ export default async function review({ params, query, signal }) {
   async function step(by) {
     const position = queue.position(wantedId) + by;
     if (position >= queue.items.length && queue.next) await more();
-    if (queue.items[position]) await open(queue.items[position].id);
+    if (queue.items[position]) await pick(queue.items[position].id);
   }
 
   async function moveOn(verdicts, ids, message, offer) {
@@ -92,7 +99,7 @@ export default async function review({ params, query, signal }) {
   async function give(item, body) {
     const verdict = await api.post(`items/${item.id}/verdict`, body);
     const stock = cameras.find(({ name }) => name === item.camera)?.status.stock_classes ?? [];
-    const teaches = item.reasons.includes("teach") || (body.kind === "corrected" && body.boxes.some(({ label }) => !stock.includes(label)));
+    const teaches = body.boxes && (item.reasons.includes("teach") || (body.kind === "corrected" && body.boxes.some(({ label }) => !stock.includes(label))));
     await moveOn([verdict], [item.id], `Saved: ${VERDICTS[body.kind].name}`, teaches && ["Retrain now", () => retrainNow(item.camera)]);
     return verdict;
   }
@@ -102,10 +109,12 @@ export default async function review({ params, query, signal }) {
     const { item } = view;
     const frame = view.frame?.();
     if (kind in EDITORS) return frame && edit(kind, item, frame.id);
+    if (!view.isSettled()) return;
+    if (!view.offers(kind)) return toast(`${VERDICTS[kind].name} does not apply to this item.`);
     try {
-      await give(item, { kind, frame_id: frame?.id, ...(kind === "right" && shownBoxes(frame)) });
+      await give(item, { kind, ...asShown(kind, frame) });
     } catch (error) {
-      if (error.status === 409) await open(item.id);
+      if (error.status === 409 || error.status === 404) await open(item.id);
       throw error;
     }
   }
@@ -117,52 +126,79 @@ export default async function review({ params, query, signal }) {
     return EDITORS[kind](item, frame, camera, (body) => give(item, { kind, frame_id: frame.id, ...body }));
   }
 
-  async function bulk(kind, ids) {
-    const { verdicts, skipped } = await api.post("verdicts", { kind, item_ids: ids });
-    const others = Object.keys(skipped).length;
-    await moveOn(verdicts, ids, `Saved: ${VERDICTS[kind].name}, for ${count(verdicts.length, "item")}${others ? `. ${others} had been reviewed already.` : ""}`);
+  async function giveAll(kind, ids, shown) {
+    const { verdicts } = await api.post("verdicts", { kind, item_ids: ids, shown });
+    const others = ids.length - verdicts.length;
+    const saved = verdicts.length ? `Saved: ${VERDICTS[kind].name}, for ${count(verdicts.length, "item")}.` : "Nothing was saved.";
+    await moveOn(verdicts, ids, others ? `${saved} ${count(others, "item")} had been reviewed or changed already.` : saved);
   }
 
-  async function undo(verdicts = view?.item.verdict ? [view.item.verdict] : given.at(-1)) {
-    if (!verdicts) return toast("Nothing to undo. Earlier verdicts are under Reviewed.");
-    for (const { id } of verdicts) {
-      // 409: somebody else has undone it, which comes to the same.
-      await api.post(`verdicts/${id}/undo`).catch((error) => error.status === 409 || Promise.reject(error));
-    }
+  const judgeShown = (kind, shown) =>
+    giveAll(kind, shown.map(({ item }) => item.id), Object.fromEntries(shown.map(({ item, frame }) => [item.id, asShown(kind, frame)])));
+
+  async function judgeTicked(kind) {
+    const ids = [...list.ticked];
+    await (kind === "right" ? judgeTogether("Check the boxes", "Untick any whose solid boxes are not right.", ids, view, alone(judgeShown)) : giveAll(kind, ids));
+  }
+
+  async function offerSimilar() {
+    if (!view || view.item.verdict) return;
+    const ids = [view.item, ...(await api.get(`items/${view.item.id}/similar`))].map(({ id }) => id);
+    if (ids.length === 1) return toast("No other open item is like this one.");
+    await judgeTogether("Similar items", "Open items of this camera with the same reasons, in the same place. Untick any that differ.", ids, view, alone(judgeShown));
+  }
+
+  async function undo(verdicts) {
+    const undone = [];
+    for (const { id, user } of verdicts) undone.push(await api.post(`verdicts/${id}/undo`, { given_by: user }).catch(orNullIf(404, 409)));
     const entry = given.findIndex((group) => group.every(({ id }) => verdicts.some((verdict) => verdict.id === id)));
     if (entry >= 0) given.splice(entry, 1);
     dispatchEvent(new Event("queue-changed"));
     await queue.reload();
+    isChosen = true;
     await open(verdicts[0].item_id);
-    toast(`Undone: ${VERDICTS[verdicts[0].kind].name}`);
+    toast(undone.some(Boolean) ? `Undone: ${VERDICTS[verdicts[0].kind].name}` : "Nothing was undone: that verdict had been undone or erased already.");
+  }
+
+  async function undoOwn() {
+    const shown = view?.item.verdict;
+    const verdicts = shown?.user === session.name ? [shown] : given.findLast(([{ user }]) => user === session.name);
+    await (verdicts ? undo(verdicts) : toast("You have no verdict here to undo. Earlier ones are under Reviewed."));
+  }
+
+  function undoShown() {
+    const { verdict } = view.item;
+    const withdraw = alone(() => undo([verdict]));
+    if (!verdict.user || verdict.user === session.name) return withdraw();
+    ask(`Undo the verdict of ${verdict.user}?`, h("p.muted", "The item is open again, and any boxes and rule that came with the verdict are withdrawn."), "Undo", withdraw, "danger");
   }
 
   async function refresh() {
     if (busy || document.querySelector("dialog[open]")) return;
-    await queue.reload();
+    [cameras] = await Promise.all([api.get("cameras"), queue.reload()]);
     list.draw();
-    if (!view) {
-      if (!queue.items.length) cameras = await api.get("cameras");
-      return wantedId ? open(wantedId) : openFirst();
-    }
+    if (!view) return wantedId ? open(wantedId) : openFirst();
     queue.loadAhead(wantedId);
     const shown = view;
-    const item = await api.get(`items/${shown.item.id}`);
+    const item = await api.get(`items/${shown.item.id}`).catch(orNullIf(404));
+    if (busy || view !== shown || wantedId !== shown.item.id || document.querySelector("dialog[open]")) return;
+    if (!item) return moveOn([], [wantedId], "That item has been erased.");
+    if (!isChosen && item.state !== shown.item.state && item.state !== "reviewed") return openFirst();
     shown.showLasted(item);
     const boxesCame = item.frames.some(({ id, detections }) => detections && id === shown.frame?.().id && !shown.frame().detections);
-    if (!busy && view === shown && wantedId === item.id && (boxesCame || item.state !== shown.item.state)) await open(item.id);
+    if (boxesCame || item.state !== shown.item.state || item.verdict?.id !== shown.item.verdict?.id || item.title !== shown.item.title) await open(item.id);
   }
 
   const actions = {
     judge: alone(judge),
-    undo: alone(() => undo()),
-    similar: () => view && !view.item.verdict && offerSimilar(view.item, alone(bulk)),
+    note: () => askForNote((note) => give(view.item, { kind: "seen", frame_id: view.frame?.().id, note })),
+    undo: undoShown,
+    similar: alone(offerSimilar),
     erase: () => eraseItem(view.item.id, (id, message) => moveOn([], [id], message)),
     back: () => open(null),
-    help: showKeys,
+    help: () => showKeys(view),
   };
-  const verdictKey = (kind) => () =>
-    list.ticked.size && !(kind in EDITORS) ? alone(bulk)(kind, [...list.ticked]) : actions.judge(kind);
+  const verdictKey = (kind) => () => (list.ticked.size && !(kind in EDITORS) ? alone(judgeTicked)(kind) : actions.judge(kind));
   const viewerKeys = ["h", "b", "f", "arrowleft", "arrowright", "+", "=", "-", "0"];
   shortcuts(element, signal, {
     ...Object.fromEntries(viewerKeys.map((key) => [key, () => view?.keys[key]?.()])),
@@ -171,12 +207,12 @@ export default async function review({ params, query, signal }) {
     k: () => step(-1),
     arrowdown: () => step(1),
     arrowup: () => step(-1),
-    u: actions.undo,
+    u: alone(undoOwn),
     s: actions.similar,
     x: () => view && !view.item.verdict && list.tick(view.item.id),
-    "?": showKeys,
+    "?": actions.help,
   });
-  await (params.id ? open(params.id) : openFirst());
+  await (params.id ? open(params.id, { cameUnasked: false }) : openFirst({ cameUnasked: false }));
   poll(4, signal, refresh);
   return element;
 }

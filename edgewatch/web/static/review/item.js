@@ -1,65 +1,89 @@
-// One item: what it is, its frames, and the verdicts to choose from.
-import { acceptViewButton } from "../camera/health.js";
+// One item: what happened, its pictures, and the verdicts to choose from.
+import { faultNotice } from "../camera/health.js";
+import { icon } from "../components/icon.js";
 import { badge, button, facts, iconButton, notice } from "../components/parts.js";
-import { isAdmin, path } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { isAdmin, path, session } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
 import { capital, count, dateTime } from "../lib/format.js";
+import { VERDICTS, verdictsFor } from "./verdicts.js";
 import { viewer } from "./viewer.js";
-import { headline, lasted, reasonBadges, VERDICTS } from "./words.js";
+import { CHANGES, faultOf, goesOn, headline, lasted, reasonBadges } from "./words.js";
 
-function boxesFact(frame, item) {
-  if (!frame.label && !frame.detections) return item.look_for.length ? "None from the detector yet" : "No detector ran";
-  const boxes = frame.label?.boxes.length ? frame.label.boxes : (frame.detections ?? []);
-  const sure = boxes.filter((box) => box.confident !== false);
-  const tally = [...Map.groupBy(sure, (box) => box.label)].map(([label, found]) => `${found.length} ${label}`);
-  return [tally.join(", ") || "None", boxes.length > sure.length && h("span.muted", ` and ${boxes.length - sure.length} unsure`)];
+// Longer than the two taps of a double tap are apart.
+const SETTLING_MS = 600;
+const STATE_NOTES = {
+  displaced: "Stronger items filled this day's list, so this one left it. You can still review it.",
+  weather: "This looks like weather or light, so it raised no alert and is not in the day's list. You can still review it.",
+};
+// Whether Details is open lasts from item to item.
+let showsDetails = false;
+
+function detailsOf(item, frame) {
+  const undone = item.history.filter((verdict) => verdict.undone_at);
+  const last = undone.at(-1);
+  return facts([
+    item.change && ["Change", CHANGES[item.change].name],
+    item.novelty > 0 && ["How unusual", `${item.novelty.toFixed(2)}× this camera's limit`],
+    item.priority > 0 && ["Priority", item.priority.toFixed(2)],
+    frame && ["Model", frame.model_title ? capital(frame.model_title) : item.look_for.length ? "It has not seen this picture" : "None runs on this camera"],
+    frame?.light && ["Light", capital(frame.light)],
+    frame && ["Picture", frame.size_wh.join(" × ")],
+    last && [`${count(undone.length, "verdict")} undone`,
+      `${VERDICTS[last.kind].name} by ${last.user ?? "edgewatch"}, undone by ${last.undone_by}, ${dateTime(last.undone_at)}`],
+  ]);
 }
 
-function standing(item, undo) {
-  const { kind, user, time, rule_id: ruleId } = item.verdict;
+function standing({ kind, user, time, note, rule_id: ruleId }, undo) {
   const said = user
-    ? [h("strong", VERDICTS[kind].name), ` by ${user}, ${dateTime(time)}. `, ruleId && h("a", { href: "#/rules" }, "See the rule")]
-    : [h("strong", "Accepted by edgewatch."), " This change lasted a week, so it joined the reference."];
-  return h(".verdicts.given", h("p", said), button("Undo", undo, { icon: "undo", key: "U", title: ruleId && "This also deletes the rule." }));
+    ? [h("strong", VERDICTS[kind].name), ` by ${user}, ${dateTime(time)}. `, note && h("q", note), ruleId && h("a", { href: "#/rules" }, "See the rule")]
+    : [h("strong", "Accepted by edgewatch."), " This change lasted a week, so it became part of what is usual."];
+  return [h("p", said), button("Undo", undo, { icon: "undo", key: user === session.name ? "U" : null, title: ruleId && "This also deletes the rule." })];
 }
 
-function choices(item, judge) {
-  return h(".verdicts", Object.entries(VERDICTS).map(([kind, { name, action = name, key, icon, means }]) =>
-    button(kind === "nothing" && item.alerted ? "Wrong alert" : action, () => judge(kind),
-      { icon, key, title: means, disabled: !item.frames.length && (kind === "corrected" || kind === "rule") })));
+function choices(offered, on) {
+  return Object.entries(offered).map(([kind, { action, key, icon: symbol, means }]) => {
+    const choice = h("button.verdict", { type: "button", "aria-label": action, "aria-description": means, "aria-keyshortcuts": key, onclick: () => on.judge(kind) },
+      h("span", icon(symbol), h("strong", action), h("kbd.needs-keys", { "aria-hidden": true }, key)), h("small", means));
+    return kind === "seen" ? h(".with-note", choice, iconButton("note", "Close with a note", on.note)) : choice;
+  });
 }
 
-/** `on` has judge(kind), undo(), similar(), erase(), back() and help(). */
-export function itemView(item, camera, on) {
-  const pictures = viewer(item);
-  const frame = pictures.frame?.();
-  const undone = item.history.findLast((verdict) => verdict.undone_at);
-  const duration = h("span");
-  const showLasted = (latest) => (duration.textContent = capital(lasted(latest)));
+/**
+ * `on` has judge(kind), note(), undo(), similar(), erase(), back() and help().
+ * An item that `cameUnasked` takes no verdict until it has been on the screen for a moment.
+ */
+export function itemView(item, camera, on, cameUnasked) {
+  const [duration, numbers] = [h("span"), h("div")];
+  const bar = h("fieldset.verdicts", { class: item.verdict ? "given" : "", "aria-label": "Verdict", disabled: cameUnasked });
+  const drawBoxes = button("Add boxes", () => on.judge("corrected"), { icon: "edit", key: "C", kind: "small" });
+  let offered;
+  const pictures = viewer(item, (frame) => {
+    offered = verdictsFor(item, frame);
+    fill(bar, item.verdict ? standing(item.verdict, on.undo) : choices(offered, on));
+    fill(numbers, detailsOf(item, frame));
+    drawBoxes.hidden = !frame || !!item.verdict || "corrected" in offered;
+  });
+  if (cameUnasked) Promise.resolve(pictures.shown).then(() => setTimeout(() => (bar.disabled = false), SETTLING_MS));
+  const showLasted = (latest) => (duration.textContent = lasted(latest, camera));
   showLasted(item);
+  const fault = faultOf(item);
+  const { message, shift } = item.details;
   const element = h("article.item", { "aria-label": headline(item), "data-id": item.id },
     h("header",
       iconButton("back", "Back to the list", on.back, { kind: "quiet square back" }),
       h(".title",
         h(".row", h("h2", headline(item)), reasonBadges(item), item.alerted && badge("Alerted"), camera?.status.simulated && badge("Simulated")),
-        h("p.muted", h("a", { href: path`#/cameras/${item.camera}` }, item.camera), " · ", h("time", dateTime(item.time)))),
-      !item.verdict && frame && button("Similar", on.similar, { icon: "layers", key: "S", kind: "quiet small similar", title: "Give similar items one verdict" }),
+        h("p.muted", h("a", { href: path`#/cameras/${item.camera}` }, item.camera), " · ", h("time", dateTime(item.time)), " · ", duration)),
+      !item.verdict && item.frames.length > 0 && button("Similar", on.similar, { icon: "layers", key: "S", kind: "quiet small similar", title: "Give similar items one verdict" }),
       isAdmin() && iconButton("trash", "Erase this item", on.erase),
       iconButton("keyboard", "Keys and verdicts", on.help, { kind: "quiet square needs-keys" })),
     h(".item-body",
-      item.state === "displaced" && notice("info", "Better items took this day's budget, so this one left the list. You can still review it."),
-      item.details.message && notice("info", item.details.message),
-      item.ongoing && item.reasons.includes("moved") && h(".row", acceptViewButton(item.camera, item.details.shift)),
+      item.state in STATE_NOTES && notice("info", STATE_NOTES[item.state]),
+      fault && goesOn(item, camera) ? faultNotice(item.camera, { fault, message, shift })
+        : message && notice("info", message, fault && !item.ongoing && " This has cleared."),
       pictures.element,
-      facts([
-        item.novelty > 0 && ["Novelty", `${item.novelty.toFixed(2)}× the threshold`],
-        ["Lasted", duration],
-        frame && [frame.label?.boxes.length ? "Checked boxes" : "Boxes", boxesFact(frame, item)],
-        frame?.model_title && ["Model", capital(frame.model_title)],
-        frame?.light && ["Light", capital(frame.light)],
-        undone && [`${count(item.history.filter((verdict) => verdict.undone_at).length, "verdict")} undone`,
-          `${VERDICTS[undone.kind].name} by ${undone.user ?? "edgewatch"}, undone by ${undone.undone_by}, ${dateTime(undone.undone_at)}`],
-      ])),
-    item.verdict ? standing(item, on.undo) : choices(item, on.judge));
-  return { ...pictures, item, element, showLasted };
+      h("details", { open: showsDetails, ontoggle: ({ target }) => (showsDetails = target.open) },
+        h("summary", "Details"), h(".stack", numbers, h(".row", drawBoxes)))),
+    bar);
+  return { ...pictures, item, element, showLasted, offers: (kind) => kind in offered, isSettled: () => !bar.disabled };
 }

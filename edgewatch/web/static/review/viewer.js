@@ -1,70 +1,91 @@
-// An item's frames, with heat and boxes, and the nearest ordinary frame to flip against.
+// An item's pictures, with heat and boxes, and the pictures before and after to flip against.
 import { boxMark, detectionMarks, heatMap } from "../components/marks.js";
 import { button, empty } from "../components/parts.js";
 import { Stage } from "../components/stage.js";
 import { fill, h, redraw } from "../lib/dom.js";
-import { dateTime } from "../lib/format.js";
+import { dateTime, exactTime } from "../lib/format.js";
 import { imageOf } from "./queue.js";
+import { comparisons, story } from "./story.js";
+import { boxesOf } from "./verdicts.js";
 
 // The choice of layers lasts from item to item.
-const layers = { heat: true, boxes: true };
+const layers = { heat: false, boxes: true };
+
+const inTimeOrder = (frames) => frames.toSorted((a, b) => new Date(a.time) - new Date(b.time));
 
 export const frameStrip = (frames, current, choose, isDone = () => false) => frames.length > 1 &&
-  h(".strip", frames.map((frame, i) => h("button", {
-    type: "button", class: isDone(frame) ? "done" : "", title: dateTime(frame.time), "aria-label": `Frame ${i + 1}`,
+  h(".strip", inTimeOrder(frames).map((frame, i) => h("button", {
+    type: "button", class: isDone(frame) ? "done" : "", title: exactTime(frame.time), "aria-label": `Picture ${i + 1}`,
     "aria-pressed": frame === current, onclick: () => choose(frame),
   }, h("img", { src: imageOf(frame.id, 320), alt: "" }))));
 
-export function viewer(item) {
+/** A little wider than the region, because a box that the model is unsure of is its own region and would hide it. */
+export const regionMarks = (frame, kind = "flagged") =>
+  frame.regions.map(({ xyxy }) => boxMark(xyxy.map((edge, i) => edge + (i < 2 ? -1 : 1) * frame.size_wh[0] / 200), { kind }));
+
+function tally(frame) {
+  const boxes = boxesOf(frame);
+  const sure = boxes.filter((box) => box.confident !== false);
+  const counts = [...Map.groupBy(sure, (box) => box.label)].map(([label, found]) => `${found.length} ${label}`);
+  const unsure = boxes.length > sure.length ? `, and ${boxes.length - sure.length} unsure` : "";
+  return (frame.label || frame.detections) && `${frame.label ? "Checked: " : ""}${counts.join(", ") || "no boxes"}${unsure}`;
+}
+
+/** `onframe(frame)` is called with each picture that is chosen, the first too. `shown` resolves once that has loaded. */
+export function viewer(item, onframe) {
   if (!item.frames.length) {
-    const why = item.reasons.includes("offline") ? "The camera gave no frame for this item." : "Its frames have expired, or were erased.";
+    const why = item.reasons.includes("offline") ? "The camera gave no picture for this item." : "Its pictures have expired, or were erased.";
+    onframe(undefined);
     return { element: h(".viewer", empty("camera", "No picture", why)), keys: {} };
   }
-  const media = h("div");
-  const note = h(".stage-note");
-  const tools = h(".viewer-tools");
+  const [media, note, tools] = [h("div"), h(".stage-note"), h(".viewer-tools")];
   const stage = new Stage(item.frames[0].size_wh, media);
-  let frame, ordinary, heat, flipped;
+  const { before } = comparisons(item);
+  const [image, other] = [h("img"), h("img")];
+  let frame, heat, compared;
   stage.element.append(note);
 
   function choose(chosen) {
     frame = chosen;
-    flipped = false;
     heat = heatMap(frame.heat, frame.size_wh);
-    const comparable = [frame, ...item.frames].find((other) => other.has_ordinary);
-    ordinary = comparable && h("img", { src: `api/frames/${comparable.id}/ordinary`, alt: "The nearest ordinary frame" });
-    fill(media, h("img", { src: imageOf(frame.id), alt: `${item.camera} at ${dateTime(frame.time)}` }), heat, ordinary);
+    Object.assign(image, { src: imageOf(frame.id), alt: `${item.camera} at ${dateTime(frame.time)}` });
+    fill(media, image, heat, other);
     stage.resize(frame.size_wh);
+    compare(null);
+    onframe(frame);
+  }
+
+  function compare(picture) {
+    compared = picture;
+    if (picture) Object.assign(other, { src: picture.src, alt: picture.name });
     draw();
   }
 
   function draw() {
     if (heat) heat.hidden = !layers.heat;
-    if (ordinary) ordinary.hidden = !flipped;
-    note.textContent = flipped ? "Nearest ordinary frame" : "";
-    const boxes = frame.label?.boxes.length ? frame.label.boxes : (frame.detections ?? []);
-    fill(stage.overlay, layers.boxes && [
-      !flipped && detectionMarks(boxes, item.look_for),
-      // A little wider, because a doubted box is its own region and would hide it.
-      frame.regions.map(({ xyxy }) => boxMark(xyxy.map((edge, i) => edge + (i < 2 ? -1 : 1) * frame.size_wh[0] / 200), { kind: "flagged" })),
-    ]);
-    const toggle = (text, symbol, key, pressed, available) =>
-      button(text, keys[key.toLowerCase()], { icon: symbol, key, kind: "quiet small", "aria-pressed": pressed && !!available, disabled: !available });
+    other.hidden = !compared;
+    const { time } = compared ?? frame;
+    note.textContent = [compared?.name, time && exactTime(time), !compared && tally(frame)].filter(Boolean).join(" · ");
+    fill(stage.overlay, layers.boxes && [!compared && detectionMarks(boxesOf(frame), item.look_for), regionMarks(frame)]);
+    const toggle = (text, symbol, key, pressed) =>
+      button(text, keys[key.toLowerCase()], { icon: symbol, key, kind: "quiet small", "aria-pressed": pressed });
     redraw(tools,
-      h(".row", toggle("Heat", "heat", "H", layers.heat, heat), toggle("Boxes", "box", "B", layers.boxes, true),
-        toggle("Ordinary", "flip", "F", flipped, ordinary)),
+      h(".row", before && toggle(before.name, "flip", "F", compared?.src === before.src), toggle("Boxes", "box", "B", layers.boxes),
+        heat && toggle("Heat", "heat", "H", layers.heat)),
       frameStrip(item.frames, frame, choose));
   }
 
-  const step = (by) => () => choose(item.frames.at((item.frames.indexOf(frame) + by) % item.frames.length));
+  const frames = inTimeOrder(item.frames);
+  const step = (by) => () => choose(frames.at((frames.indexOf(frame) + by) % frames.length));
   const keys = {
     ...stage.keys,
     h: () => ((layers.heat = !layers.heat), draw()),
     b: () => ((layers.boxes = !layers.boxes), draw()),
-    f: () => ((flipped = !!ordinary && !flipped), draw()),
+    f: () => compare(compared ? null : before),
     arrowleft: step(-1),
     arrowright: step(1),
   };
   choose(item.frames.find(({ id }) => id === item.verdict?.frame_id) ?? item.frames[0]);
-  return { element: h(".viewer", stage.element, tools), keys, frame: () => frame };
+  const lead = story(item, (picture) => (picture ? compare(picture) : choose(item.frames[0])));
+  return { element: [lead, h(".viewer", stage.element, tools)], keys, frame: () => frame, shown: image.decode().catch(() => {}) };
 }

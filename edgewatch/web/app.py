@@ -17,6 +17,7 @@ from edgewatch.storage.database import access
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.access import SecretKind
 from edgewatch.web.api import (
+    camera_setup,
     cameras,
     commands,
     erasing,
@@ -29,6 +30,7 @@ from edgewatch.web.api import (
     login,
     models,
     rules,
+    sources,
     users,
     verdicts,
 )
@@ -42,6 +44,8 @@ _ROUTERS = [
     verdicts.router,
     frames.router,
     cameras.router,
+    camera_setup.router,
+    sources.router,
     health.router,
     rules.router,
     commands.router,

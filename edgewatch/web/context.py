@@ -11,6 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from edgewatch.config import Settings
 from edgewatch.core.types import LiveCamera
+from edgewatch.integrations.metrics import DaemonReport
 from edgewatch.storage.database.access import find_secret
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.access import Role, SecretKind, UserRow
@@ -21,12 +22,16 @@ _bearer = HTTPBearer(auto_error=False, description="An API token. The pages use 
 
 @dataclass(frozen=True)
 class Context:
+    """What every route shares: the store, the settings, and the cameras that this process watches."""
+
     store: Store
     settings: Settings
     live: Mapping[str, LiveCamera]
     throttle: LoginThrottle = field(default_factory=LoginThrottle)
     why_not_saving: Callable[[], str | None] = lambda: None
     """Of the runner that has the `live` cameras."""
+    system: Callable[[], DaemonReport] | None = None
+    """How that runner is doing. None where this process has no runner."""
 
     @property
     def cookie_name(self) -> str:

@@ -73,6 +73,8 @@ def run_schemathesis(folder, *options, real_ids=True, database_url=None):
             command += ["--suppress-health-check", "all", "--request-timeout", "120", "--no-color", *options]
             # It cannot make up a .zip file.
             command += ["--exclude-operation-id", "upload_labels"]
+            # These connect to the address that they are given, or probe the network.
+            command += ["--exclude-tag", "Finding cameras"]
             finished = subprocess.run(command, cwd=folder, capture_output=True, text=True)
             assert httpx.get(f"{url}/api/session", headers=login, trust_env=False).is_success, "it logged itself out"
     return finished

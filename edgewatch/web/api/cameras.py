@@ -5,23 +5,35 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import Field
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from edgewatch.cameras.editing import config_keys, present_settings, stored_source
 from edgewatch.config.base import Name
 from edgewatch.core.types import Size
 from edgewatch.core.wall_clock import utc_now
+from edgewatch.storage.database import registry
 from edgewatch.storage.database.camera_edits import edit_camera, newest_frame
-from edgewatch.storage.database.cameras import CameraStatus, aligned_config, effective_settings, get_camera
+from edgewatch.storage.database.cameras import CameraStatus, aligned_config, get_camera
 from edgewatch.storage.database.distance_history import distance_history
 from edgewatch.storage.database.review import ItemFilter, count_items, open_items_by_camera
 from edgewatch.storage.database.tables.watching import CameraRow
-from edgewatch.web.api.shapes import Corners, Shape, Xyxy, box_in_pixels, outline_in_fractions, outline_in_pixels
+from edgewatch.storage.encryption import SecretBox
+from edgewatch.web.api.shapes import (
+    Corners,
+    Shape,
+    Xyxy,
+    box_in_pixels,
+    outline_in_fractions,
+    outline_in_pixels,
+    refuse_if_changed,
+    revision_of,
+)
 from edgewatch.web.context import Admin, Context, Site
 
 router = APIRouter(tags=["Cameras"])
 
 _RUNNER_SILENCE = timedelta(seconds=30)
+_CHOSEN = ("interval", "items_per_day", "indoor", "ptz", "follow", "check_certificate")
 
 
 class Marks(Shape):
@@ -31,8 +43,22 @@ class Marks(Shape):
     privacy_masks: list[Corners] = Field([], max_length=100)
 
 
+class MarksChange(Marks):
+    revisions: dict[str, str] = Field({}, max_length=100)
+    """The camera's, as you read them. If a field that you send has changed since, the answer is 412."""
+
+
 class Camera(Shape):
+    id: str
+    """It stays the same when the camera is renamed."""
     name: str
+    paused: bool
+    source: str | None
+    """Without its secrets. Null unless the camera was added through the pages, the API or `cameras add`."""
+    needs_source: bool
+    """Its source was encrypted with a key that this server lacks, as after a restore, and must be given again."""
+    config_keys: list[str] | None
+    """The settings that the config file gives it, and that can be changed only there. Null if it is not named there."""
     watched: bool
     """Whether a runner has reported on it in the last 30 seconds. If not, `status` is its last word."""
     live: bool
@@ -44,12 +70,19 @@ class Camera(Shape):
     size_wh: Size
     """What pixels are counted in. [1, 1] until the camera has given a frame."""
     interval: float
+    items_per_day: int
+    indoor: bool
+    ptz: bool
+    follow: bool
+    check_certificate: bool
     crop: Xyxy
     look_for: list[str]
     configured: Marks
     """From the config file."""
     edited: Marks
     """Made in the pages, in addition."""
+    revisions: dict[str, str]
+    """For each thing that can be edited, a text that changes whenever that does."""
 
 
 class Distance(Shape):
@@ -60,34 +93,36 @@ class Distance(Shape):
 
 
 def is_watched(camera: CameraRow) -> bool:
-    return camera.status_time is not None and utc_now() - camera.status_time < _RUNNER_SILENCE
+    is_reported = camera.status_time is not None and utc_now() - camera.status_time < _RUNNER_SILENCE
+    return is_reported and not (camera.paused or camera.removed)
 
 
 def size_of(session: Session, camera: CameraRow) -> Size:
-    if size_wh := CameraStatus(**camera.status).size_wh:
-        return size_wh
+    if size_wh := camera.status.get("size_wh"):
+        return size_wh[0], size_wh[1]
     frame = newest_frame(session, camera)
     return (frame.width, frame.height) if frame else (1, 1)
 
 
 @router.get("/cameras")
 def list_cameras(site: Site) -> list[Camera]:
-    """Every camera in the store."""
+    """Every camera that has not been removed."""
     with site.store.reading() as session:
         open_items = open_items_by_camera(session)
-        cameras = session.scalars(select(CameraRow).order_by(CameraRow.name)).all()
-        return [_describe(session, site, camera, open_items.get(camera.name, 0)) for camera in cameras]
+        cameras, box = registry.list_cameras(session), SecretBox(site.settings)
+        return [_describe(session, site, box, camera, open_items.get(camera.name, 0)) for camera in cameras]
 
 
 @router.get("/cameras/{name:path}/status")
 def get_camera_status(name: str, site: Site) -> Camera:
     """One camera."""
     with site.store.reading() as session:
-        return _describe(session, site, get_camera(session, name), count_items(session, ItemFilter(camera=name)))
+        camera, open_items = get_camera(session, name), count_items(session, ItemFilter(camera=name))
+        return _describe(session, site, SecretBox(site.settings), camera, open_items)
 
 
 @router.patch("/cameras/{name:path}/settings")
-def change_camera(name: str, marks: Marks, site: Site, _: Admin) -> Camera:
+def change_camera(name: str, marks: MarksChange, site: Site, _: Admin) -> Camera:
     """Admins only. Each field that is sent replaces that of `edited`."""
     with site.store.writing() as session:
         camera = get_camera(session, name)
@@ -99,7 +134,11 @@ def change_camera(name: str, marks: Marks, site: Site, _: Admin) -> Camera:
             "ignore": [outline_in_fractions(corners, size_wh) for corners in marks.ignore],
             "privacy_masks": [outline_in_fractions(corners, size_wh) for corners in marks.privacy_masks],
         }
-        edit_camera(session, camera, {field: stored[field] for field in marks.model_fields_set})
+        changes = {field: value for field, value in stored.items() if field in marks.model_fields_set}
+        current = revisions_of(camera)
+        for field in changes:
+            refuse_if_changed(marks.revisions.get(field), current[field], f"these settings of {name}")
+        edit_camera(session, camera, changes)
     return get_camera_status(name, site)
 
 
@@ -111,26 +150,38 @@ def list_distances(name: str, site: Site, hours: Annotated[float, Query(gt=0, le
     return [Distance(time=time, distance=distance, threshold=threshold) for time, distance, threshold in history]
 
 
-def _describe(session: Session, site: Context, camera: CameraRow, open_items: int) -> Camera:
-    settings, size_wh = effective_settings(camera), size_of(session, camera)
+def _describe(session: Session, site: Context, box: SecretBox, camera: CameraRow, open_items: int) -> Camera:
+    settings, size_wh = present_settings(camera, site.settings), size_of(session, camera)
     status = CameraStatus(**camera.status)
     # The stored status goes stale while the store takes no writes, but the camera is still watched.
     if held_up := site.why_not_saving() if camera.name in site.live else None:
         status.problem = held_up
     return Camera(
+        id=camera.id,
         name=camera.name,
+        paused=camera.paused,
+        source=camera.shown_source,
+        needs_source=bool(camera.sealed_source) and stored_source(camera, box) is None,
+        config_keys=config_keys(camera, site.settings),
         watched=is_watched(camera) or bool(held_up),
         live=camera.name in site.live,
         has_broker=site.settings.mqtt is not None if camera.name in site.live else None,
         status=status,
         open_items=open_items,
         size_wh=size_wh,
-        interval=settings.interval,
+        **{key: getattr(settings, key) for key in _CHOSEN},
         crop=box_in_pixels(settings.crop, size_wh),
         look_for=settings.look_for,
         configured=_marks(aligned_config(camera), size_wh),
         edited=_marks(camera.edited, size_wh),
+        revisions=revisions_of(camera),
     )
+
+
+def revisions_of(camera: CameraRow) -> dict[str, str]:
+    stored = {field: camera.edited.get(field) or None for field in Marks.model_fields}
+    stored |= {key: camera.chosen.get(key) for key in (*_CHOSEN, "crop")} | {"source": camera.sealed_source}
+    return {key: revision_of(value) for key, value in stored.items()}
 
 
 def _marks(stored: dict[str, Any], size_wh: Size) -> Marks:

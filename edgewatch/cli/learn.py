@@ -65,7 +65,7 @@ def _train(store: "Store", settings: "Settings", camera: str) -> "TrainingRow":
                 time.sleep(0.25)
                 with store.reading() as session:
                     training = session.get_one(TrainingRow, training.id)
-                show(training.progress, training.stage)
+                show(training.progress, training.stage + " (slowly: the machine is busy)" * training.starved)
     except KeyboardInterrupt:
         if not following:
             with store.writing() as session:

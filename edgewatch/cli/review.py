@@ -1,7 +1,9 @@
 """`edgewatch queue` and `edgewatch web`."""
 
 import json
-from typing import Annotated
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any
 
 import typer
 
@@ -13,37 +15,50 @@ queue = typer.Typer(help="The items that wait for review.", no_args_is_help=True
 app.add_typer(queue, name="queue")
 
 
+class ChangeKind(StrEnum):
+    """The values of `core.types.Change`, which is not imported here because NumPy would slow every command's start."""
+
+    APPEARED = "appeared"
+    REMOVED = "removed"
+    MOTION = "motion"
+    SCENE = "scene"
+
+
+def _day_option(words: str) -> Any:
+    return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=words)
+
+
 @queue.command("list")
 def list_queue(
     camera: Annotated[str | None, typer.Option(metavar="NAME", help="Only this camera's items.")] = None,
+    weather: Annotated[bool, typer.Option("--weather", help="Those under Weather and light instead.")] = False,
+    since: Annotated[datetime | None, _day_option("Only from this day on, in the site's time zone.")] = None,
+    until: Annotated[datetime | None, _day_option("Only up to and including this day.")] = None,
+    label: Annotated[str | None, typer.Option("--class", metavar="NAME", help="Only with a box of this class.")] = None,
+    change: Annotated[ChangeKind | None, typer.Option(case_sensitive=False, help="Only this kind of change.")] = None,
     as_json: AsJson = False,
     config: ConfigFile = None,
     data_dir: DataDir = None,
 ) -> None:
-    """List all open items: the latest day first, and the most novel first within a day."""
+    """List all open items: the latest day first, and the highest priority first within a day."""
     from edgewatch.cli.tables import print_table
-    from edgewatch.storage.database.cameras import get_camera
-    from edgewatch.storage.database.review import ItemFilter, list_items
+    from edgewatch.core.types import Change
+    from edgewatch.review.listing import item_rows
+    from edgewatch.storage.database.review import ItemFilter
+    from edgewatch.storage.database.tables.watching import ItemState
 
+    days = {"since": since and since.date(), "until": until and until.date()}
+    state = ItemState.WEATHER if weather else ItemState.OPEN
     with open_store(config, data_dir)[0].reading() as session:
-        if camera is not None:
-            get_camera(session, camera)
-        items = list_items(session, ItemFilter(camera=camera))
-    rows = [
-        {
-            "id": item.id,
-            "camera": item.camera,
-            "time": item.time.isoformat(),
-            "last_seen": item.last_seen.isoformat(),
-            "reasons": item.reasons,
-            "novelty": round(item.novelty, 4),
-        }
-        for item in items
-    ]
+        rows = item_rows(session, ItemFilter(state, camera, label=label, change=change and Change(change), **days))
     if as_json:
         print(json.dumps(rows))
     else:
-        print_table(rows, "Nothing to review.")
+        for row in rows:
+            row["regions"] = " ".join(",".join(map(str, region["xyxy"])) for region in row["regions"]) or None
+        print_table(
+            [{name: "-" if cell is None else cell for name, cell in row.items()} for row in rows], "Nothing to review."
+        )
 
 
 @app.command()

@@ -35,7 +35,7 @@ def list_command(
     store, settings = open_store(config, data_dir)
     with store.reading() as session:
         names = [camera] if camera else session.scalars(select(CameraRow.name).order_by(CameraRow.name)).all()
-        cameras = [describe_models(session, store.files, settings, name) for name in names]
+        cameras = [describe_models(session, store.pictures, settings, name) for name in names]
     if as_json:
         print(TypeAdapter(list[Models]).dump_json(cameras, indent=2).decode())
         return

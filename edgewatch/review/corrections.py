@@ -22,7 +22,7 @@ from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.tables.learning import VersionRow
 from edgewatch.storage.database.tables.review import LabelRow, VerdictRow
 from edgewatch.storage.database.tables.watching import REASON_BITS, FrameRow, ItemRow
-from edgewatch.storage.media.files import Files
+from edgewatch.storage.media.pictures import Pictures
 
 _NUDGE_PIXELS = 4
 _MOST_VERDICTS = 2000
@@ -84,7 +84,7 @@ def fixed_classes(answer: Detections, truth: Detections, size_wh: Size) -> froze
 
 
 def read_outcomes(
-    session: Session, files: Files, camera: str, since: datetime, version: int | None = None, at_least: int = 0
+    session: Session, pictures: Pictures, camera: str, since: datetime, version: int | None = None, at_least: int = 0
 ) -> list[CheckedAnswer]:
     """The verdicts that checked a detector's boxes, oldest first. Earlier ones than `since` fill up to `at_least`."""
     query = (
@@ -105,14 +105,14 @@ def read_outcomes(
         reason = next((reason for reason in _REASONS_IN_ORDER if row.reason_bits & REASON_BITS[reason]), None)
         if reason and reason not in FAULTS and version in (None, row.number or STOCK):
             counted.append((row, reason))
-    fixed = _fixed_by(session, files, {row.id for row, _ in counted if row.kind != VerdictKind.RIGHT})
+    fixed = _fixed_by(session, pictures, {row.id for row, _ in counted if row.kind != VerdictKind.RIGHT})
     return [
         CheckedAnswer(row.time, row.number or STOCK, reason, fixed.get(row.id, frozenset()))
         for row, reason in counted[::-1]
     ]
 
 
-def _fixed_by(session: Session, files: Files, label_ids: set[str]) -> dict[str, frozenset[str]]:
+def _fixed_by(session: Session, pictures: Pictures, label_ids: set[str]) -> dict[str, frozenset[str]]:
     """Remembered, since neither a label nor its frame ever changes, and open pages keep asking."""
     query = select(LabelRow).options(joinedload(LabelRow.frame).defer(FrameRow.heat).defer(FrameRow.regions))
     with _remembering:
@@ -120,7 +120,7 @@ def _fixed_by(session: Session, files: Files, label_ids: set[str]) -> dict[str, 
             _remembered.clear()
         for some in batches(label_ids - _remembered.keys()):
             for label in session.scalars(query.where(LabelRow.id.in_(some))):
-                example, answer = as_example(files, label), Detections.from_rows(confident_boxes(label.frame))
+                example, answer = as_example(pictures, label), Detections.from_rows(confident_boxes(label.frame))
                 _remembered[label.id] = fixed_classes(example.checked(answer), example.truth, example.picture.size_wh)
         return {label_id: _remembered[label_id] for label_id in label_ids & _remembered.keys()}
 
@@ -138,9 +138,11 @@ def corrected_share(outcomes: Sequence[CheckedAnswer], reasons: Collection[Reaso
     return share_of([bool(outcome.fixed_classes) for outcome in outcomes if outcome.reason in reasons])
 
 
-def rate_history(session: Session, files: Files, camera: str, since: datetime, window: timedelta) -> list[RatePoint]:
+def rate_history(
+    session: Session, pictures: Pictures, camera: str, since: datetime, window: timedelta
+) -> list[RatePoint]:
     """The rate of the version concerned, as it stood after each verdict. Many verdicts are thinned."""
-    outcomes = [o for o in read_outcomes(session, files, camera, since - window) if o.reason in COUNTED_REASONS]
+    outcomes = [o for o in read_outcomes(session, pictures, camera, since - window) if o.reason in COUNTED_REASONS]
     step, points = 1 + sum(outcome.time >= since for outcome in outcomes) // _MOST_POINTS, []
     by_version = defaultdict[int, list[CheckedAnswer]](list)
     for left, last in zip(reversed(range(len(outcomes))), outcomes, strict=True):

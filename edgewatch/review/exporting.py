@@ -46,7 +46,10 @@ def export_labels(
     with store.reading() as session:
         labels = standing_labels(session, get_camera(session, camera).name)
     labels = with_whole_frames(store.files, labels)
-    examples = [replace(as_example(store.files, label), id=label.frame_id) for label in labels]
+    examples = [
+        replace(as_example(store.pictures, label, masks=store.pictures.masks(label.frame.image)), id=label.frame_id)
+        for label in labels
+    ]
     if unknown := set(classes).difference(*(example.classes for example in examples)):
         raise EdgewatchError(f"No frame of {camera} was checked for {', '.join(sorted(unknown))}.")
     if not examples:
@@ -104,7 +107,9 @@ def _checked_part(example: Example) -> bytes:
     """The picture as a JPEG, grey wherever nobody checked it."""
     picture = example.picture
     if WHOLE_FRAME in example.areas and not example.left_out:
-        return picture.files.get(picture.key) if isinstance(picture, StoredPicture) else encode_jpeg(picture.bgr(), 95)
+        if isinstance(picture, StoredPicture):
+            return picture.pictures.get(picture.key)
+        return encode_jpeg(picture.bgr(), 95)
     checked = np.zeros(picture.size_wh[::-1], bool)
     for boxes, value in ((example.areas, True), (example.left_out, False), (example.truth.xyxy, True)):
         for left, top, right, bottom in to_pixels(boxes, picture.size_wh).round().astype(int):

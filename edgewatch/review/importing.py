@@ -4,7 +4,7 @@ import hashlib
 import re
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import compress, product
 from pathlib import Path
@@ -24,6 +24,7 @@ from edgewatch.core.wall_clock import utc_now
 from edgewatch.datasets.formats import LabelledImage, read_labels, unpacked
 from edgewatch.errors import EdgewatchError
 from edgewatch.review.classes import MOST_CLASSES, speller
+from edgewatch.review.labels import under_masks
 from edgewatch.review.matching import match
 from edgewatch.review.verdict_labels import Check, area_without
 from edgewatch.review.wording import counted
@@ -31,6 +32,7 @@ from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
 from edgewatch.sources.images import read_image
 from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.cameras import add_classes, effective_settings, ensure_camera
+from edgewatch.storage.database.masks import camera_masks
 from edgewatch.storage.database.review import standing_label
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.review import LabelRow
@@ -57,6 +59,8 @@ class Imported:
     undated: int = 0
     """New frames whose file's own date stands for their capture time."""
     boxes: int = 0
+    passed_over: list[str] = field(default_factory=list)
+    """Sentences on the other files that were not used."""
 
     @property
     def message(self) -> str:
@@ -68,7 +72,7 @@ class Imported:
             parts += [f"Left out {counted(self.unlabelled, 'image')} with no label file, not even an empty one."]
         if self.undated:
             parts += [f"The file's date stands for the capture time of {counted(self.undated, 'image')}."]
-        return " ".join(parts)
+        return " ".join(parts + self.passed_over)
 
 
 def import_labels(store: Store, settings: Settings, camera: str, path: Path, progress: Progress = iter) -> Imported:
@@ -80,7 +84,7 @@ def import_labels(store: Store, settings: Settings, camera: str, path: Path, pro
         images = [image for image in labels.images if image.boxes is not None]
         if not images or not labels.classes:
             raise EdgewatchError(f"{path} lists no {'classes' if images else 'images'}.")
-        result = Imported([], unlabelled=len(labels.images) - len(images))
+        result = Imported([], unlabelled=len(labels.images) - len(images), passed_over=labels.passed_over)
         frames = _store_pictures(store, settings, camera, result, labels.classes, progress(images))
     with store.writing() as session:
         add_classes(session, row := ensure_camera(session, camera), result.classes)
@@ -89,7 +93,7 @@ def import_labels(store: Store, settings: Settings, camera: str, path: Path, pro
         with store.writing() as session:
             for frame, check, exported in batch:
                 frame.view_id = row.view_id
-                _add_label(session, frame, check, exported, result)
+                _add_label(session, row, frame, check, exported, result)
     return result
 
 
@@ -173,14 +177,19 @@ def _merged(first: Check, second: Check) -> Check:
     return Check(None, [*boxes, *compress(more, is_new)], [*(first.classes or []), *(second.classes or [])], areas)
 
 
-def _add_label(session: Session, frame: FrameRow, check: Check, exported: bool, result: Imported) -> None:
+def _add_label(
+    session: Session, camera: CameraRow, frame: FrameRow, check: Check, exported: bool, result: Imported
+) -> None:
     new_boxes, own_classes = len(check.boxes or []), set(check.classes or [])
     if session.get(FrameRow, frame.id) is None:
         session.add(frame)
     if earlier := standing_label(session, frame):
         if exported:
-            # The export hid the rest of this frame.
-            check = replace(check, areas=earlier.areas)
+            # The export hid the rest of this frame, and whatever is under a mask.
+            masks = camera_masks(camera.configured, camera.edited, earlier.frame.view_id)
+            hidden = compress(earlier.boxes, under_masks(Detections.from_rows(earlier.boxes), masks))
+            own_hidden = [box for box in hidden if box["label"] in own_classes]
+            check = replace(check, boxes=[*(check.boxes or []), *own_hidden], areas=earlier.areas)
         if not own_classes.issuperset(earlier.classes):
             others = [box for box in earlier.boxes if box["label"] not in own_classes]
             check = _merged(Check(None, others, earlier.classes, earlier.areas), check)

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
-from edgewatch.core.geometry import box_areas, into_crop
-from edgewatch.core.pictures import ArrayPicture, cropped, decode_image
+from edgewatch.core.geometry import Outline, box_areas, centres, inside, into_crop
+from edgewatch.core.pictures import cropped
 from edgewatch.core.types import WHOLE_FRAME, Box, Detections, Pixels, Size
 from edgewatch.review.examples import Example
 from edgewatch.storage.database.tables.review import LabelRow
 from edgewatch.storage.database.tables.watching import FrameRow
 from edgewatch.storage.media.files import Files
+from edgewatch.storage.media.pictures import Pictures
 
 log = logging.getLogger(__name__)
 _END_OF_JPEG = b"\xff\xd9"
@@ -26,18 +29,15 @@ _SLIVER = 0.3
 class StoredPicture:
     """A stored frame's picture. It is decoded anew each time, so that thousands of examples take no memory."""
 
-    files: Files
+    pictures: Pictures
     key: str
     size_wh: Size
 
     def bgr(self, size_wh: Size | None = None) -> Pixels:
-        return self._decoded().bgr(size_wh)
+        return self.pictures.picture(self.key).bgr(size_wh)
 
     def luma(self, size_wh: Size) -> Pixels:
-        return self._decoded().luma(size_wh)
-
-    def _decoded(self) -> ArrayPicture:
-        return ArrayPicture(decode_image(self.files.get(self.key)))
+        return self.pictures.picture(self.key).luma(size_wh)
 
 
 def standing_labels(session: Session, camera: str) -> list[LabelRow]:
@@ -59,15 +59,21 @@ def with_whole_frames(files: Files, labels: Sequence[LabelRow]) -> list[LabelRow
     return whole
 
 
-def as_example(files: Files, label: LabelRow, crop: Box = WHOLE_FRAME) -> Example:
-    """The label as the detector sees it: only the `crop`, and in fractions of that."""
+def under_masks(boxes: Detections, masks: Sequence[Outline]) -> NDArray[np.bool_]:
+    """Which boxes have their centre painted over."""
+    return np.any([np.zeros(len(boxes), bool), *(inside(centres(boxes.xyxy), mask) for mask in masks)], axis=0)
+
+
+def as_example(pictures: Pictures, label: LabelRow, crop: Box = WHOLE_FRAME, masks: Sequence[Outline] = ()) -> Example:
+    """The label as the detector sees it: only the `crop`, in fractions of that, and without what `masks` hide."""
     frame, boxes = label.frame, Detections.from_rows(label.boxes)
     whole = into_crop(boxes.xyxy, crop)
     seen = Detections(whole.clip(0, 1), boxes.scores, boxes.classes)
     enough = box_areas(seen.xyxy) > _SLIVER * box_areas(whole)
+    enough &= ~under_masks(boxes, masks)
     return Example(
         id=label.id,
-        picture=cropped(StoredPicture(files, frame.image, (frame.width, frame.height)), crop),
+        picture=cropped(StoredPicture(pictures, frame.image, (frame.width, frame.height)), crop),
         time=frame.time,
         light=frame.light,
         item_id=frame.item_id,

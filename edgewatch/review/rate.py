@@ -28,7 +28,7 @@ _THRESHOLD_VERDICTS = 20
 """The threshold stands in for a reason's usual share with the weight of this many verdicts."""
 _LATEST_RISE = 200
 """A rise is looked for in this many of the latest verdicts. Older ones have too little before them to compare with."""
-_LOG_ODDS_FROM_START, _LOG_ODDS_LATER = 4.8, 11.0
+_LOG_ODDS_FROM_START, _LOG_ODDS_LATER = 4.8, 12.0
 """What trips the drift test. A version has one start, but chance may begin a run at any later verdict."""
 
 

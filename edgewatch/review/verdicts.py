@@ -32,6 +32,7 @@ def give_verdict(
     checks: Sequence[Check] = (),
     rule: RuleSettings | None = None,
     example: Box | None = None,
+    note: str | None = None,
 ) -> VerdictRow:
     """
     The first of `checks` is of the frame that the person looked at; a correction may check more of the item's frames.
@@ -51,6 +52,7 @@ def give_verdict(
         rule = rule.model_copy(update={"label": spell(rule.label)})
 
     verdict = VerdictRow(item=item, frame_id=frames[0].id if frames else None, kind=kind, user=user, time=utc_now())
+    verdict.note, verdict.earlier_state = note or None, item.state
     session.add(verdict)
     session.flush()
     if rule:
@@ -79,7 +81,7 @@ def undo_verdict(session: Session, verdict_id: str, user: str) -> VerdictRow:
         raise ConflictError(f"{verdict.undone_by} has already undone this verdict.")
     item = get_item(session, verdict.item_id, lock=True)
     verdict.undone_by, verdict.undone_at = user, utc_now()
-    item.state = ItemState.OPEN
+    item.state = ItemState.WEATHER if verdict.earlier_state == ItemState.WEATHER else ItemState.OPEN
     session.execute(update(LabelRow).where(LabelRow.verdict_id == verdict.id).values(withdrawn_at=verdict.undone_at))
     if (replaced := questioned_label(session, item)) and replaced.withdrawn_at == verdict.time:
         replaced.withdrawn_at = None

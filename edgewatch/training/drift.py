@@ -12,7 +12,7 @@ from edgewatch.review.corrections import STOCK, CheckedAnswer, CorrectionRate, c
 from edgewatch.review.rate import COUNTED_REASONS, DRIFT_HISTORY, clearly_worse, drift_evidence
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.learning import EventKind, TrainingRow, Trigger, VersionRow
-from edgewatch.storage.media.files import Files
+from edgewatch.storage.media.pictures import Pictures
 from edgewatch.training.trainings import request_training
 from edgewatch.training.versions import (
     camera_settings,
@@ -31,12 +31,14 @@ _RECOVERED_EVIDENCE = 0.5
 """Well under the 1 that raises the alert, so that it does not come and go with every verdict."""
 
 
-def correction_rate(session: Session, files: Files, settings: Settings, camera: str, now: datetime) -> CorrectionRate:
+def correction_rate(
+    session: Session, pictures: Pictures, settings: Settings, camera: str, now: datetime
+) -> CorrectionRate:
     """The live version's rate over `learning.window`."""
     watching, live = camera_settings(session, settings, camera), live_version(session, camera)
     detecting = bool(watching.look_for or guarded_classes(session, camera, watching))
     since = now - timedelta(seconds=settings.learning.window)
-    outcomes = read_outcomes(session, files, camera, since, live.number if live else STOCK) if detecting else []
+    outcomes = read_outcomes(session, pictures, camera, since, live.number if live else STOCK) if detecting else []
     by_reason = {reason: share for reason in Reason if (share := corrected_share(outcomes, [reason]))}
     why_unknown = None
     if (overall := corrected_share(outcomes)) is None:
@@ -55,10 +57,10 @@ def follow_rate(store: Store, settings: Settings, camera: str, now: datetime) ->
     """Runs the drift test and acts on it. It is safe to repeat: what has been done is read from the store."""
     since = now - timedelta(seconds=settings.learning.window)
     with store.reading() as session:
-        live, rate = live_version(session, camera), correction_rate(session, store.files, settings, camera, now)
+        live, rate = live_version(session, camera), correction_rate(session, store.pictures, settings, camera, now)
         # After a rollback, the verdicts that once replaced this version must not replace it again.
         change = latest_event(session, camera, EventKind.PROMOTED, EventKind.ROLLED_BACK)
-        history = read_outcomes(session, store.files, camera, since, live.number if live else STOCK, DRIFT_HISTORY)
+        history = read_outcomes(session, store.pictures, camera, since, live.number if live else STOCK, DRIFT_HISTORY)
         history = [o for o in history if o.reason in COUNTED_REASONS and (change is None or o.time > change.time)]
         fresh = [outcome for outcome in history if outcome.time >= since]
         evidence = drift_evidence(judged(history), rate.threshold) if rate.overall else 0.0
@@ -66,7 +68,7 @@ def follow_rate(store: Store, settings: Settings, camera: str, now: datetime) ->
         alert = crossed and not rate.drifting
         retrain = crossed and _training_is_due(session, settings, camera, fresh, now)
         recovered = rate.drifting and evidence < _RECOVERED_EVIDENCE
-        worse = live is not None and _is_worse(session, store.files, settings, live, fresh, now)
+        worse = live is not None and _is_worse(session, store.pictures, settings, live, fresh, now)
     if not (alert or retrain or recovered or worse):
         return rate
 
@@ -86,7 +88,7 @@ def follow_rate(store: Store, settings: Settings, camera: str, now: datetime) ->
             if worse:
                 roll_back(session, camera, why="Its answers needed fixing clearly more often.")
     with store.reading() as session:
-        return correction_rate(session, store.files, settings, camera, now)
+        return correction_rate(session, store.pictures, settings, camera, now)
 
 
 def _training_is_due(
@@ -102,7 +104,7 @@ def _training_is_due(
 
 def _is_worse(
     session: Session,
-    files: Files,
+    pictures: Pictures,
     settings: Settings,
     live: VersionRow,
     outcomes: Sequence[CheckedAnswer],
@@ -118,5 +120,5 @@ def _is_worse(
     earlier = fallback_of(session, live)
     classes = {*live.classes, *(earlier.classes if earlier else ())}
     number = earlier.number if earlier else STOCK
-    before = read_outcomes(session, files, live.camera, live.promoted_at - window, number)
+    before = read_outcomes(session, pictures, live.camera, live.promoted_at - window, number)
     return clearly_worse(judged(outcomes, classes), judged(before, classes))

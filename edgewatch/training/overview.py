@@ -21,7 +21,7 @@ from edgewatch.storage.database.tables.learning import (
 )
 from edgewatch.storage.database.tables.review import LabelRow
 from edgewatch.storage.database.tables.watching import FrameRow
-from edgewatch.storage.media.files import Files
+from edgewatch.storage.media.pictures import Pictures
 from edgewatch.training.drift import correction_rate
 from edgewatch.training.gate import GateReport
 from edgewatch.training.trainings import is_abandoned, latest_training
@@ -74,6 +74,8 @@ class Training(_Summary):
     running: bool
     stage: str
     progress: float
+    starved: bool
+    """It is slow, because the machine is busy and other work comes first."""
     ended_at: datetime | None
     error: str | None
     rechecks: int
@@ -136,7 +138,7 @@ def describe_training(training: TrainingRow) -> Training:
     )
 
 
-def describe_models(session: Session, files: Files, settings: Settings, camera: str) -> Models:
+def describe_models(session: Session, pictures: Pictures, settings: Settings, camera: str) -> Models:
     versions, live = list_versions(session, camera), live_version(session, camera)
     watching, training = camera_settings(session, settings, camera), latest_training(session, camera)
     events = select(ModelEventRow).where(ModelEventRow.camera == camera).order_by(ModelEventRow.time.desc())
@@ -149,7 +151,7 @@ def describe_models(session: Session, files: Files, settings: Settings, camera: 
         rolls_back_to=_number(fallback_of(session, live)) if live else None,
         look_for=watching.look_for,
         crop_changed=live is not None and tuple(live.crop) != watching.crop,
-        rate=correction_rate(session, files, settings, camera, utc_now()),
+        rate=correction_rate(session, pictures, settings, camera, utc_now()),
         labels=_count_labels(session, camera, versions[0] if versions else None),
         training=describe_training(training) if training else None,
         versions=[describe_version(session, version) for version in versions],

@@ -113,9 +113,10 @@ def _read_inputs(store: Store, settings: Settings, name: str) -> _TrainingInputs
         camera = camera_settings(session, settings, name)
         labels, rechecked = standing_labels(session, name), rechecked_images(session, name)
     labels = with_whole_frames(store.files, labels)
-    examples = [
-        replace(as_example(store.files, row, camera.crop), trusted=row.frame.image in rechecked) for row in labels
-    ]
+    examples = []
+    for label in labels:
+        example = as_example(store.pictures, label, camera.crop, store.pictures.masks(label.frame.image))
+        examples.append(replace(example, trusted=label.frame.image in rechecked))
     if not (examples := [example for example in examples if example.areas]):
         raise EdgewatchError(f"{name} has no checked labels yet. Review some items, or use `edgewatch labels import`.")
     live = load_live_detector(store, settings, name, camera)

@@ -8,9 +8,10 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy import select
@@ -23,6 +24,8 @@ from edgewatch.storage.database.tables.learning import TrainingRow, VersionRow
 from edgewatch.training.trainings import SILENCE, claimed, is_abandoned, note_crash, requeue
 
 _BEAT_SECONDS = SILENCE.total_seconds() / 15
+_STARVED_SHARE, _STARVED_SECONDS = 0.75, 10
+"""A process is starved if it has waited for a processor for this share of this long."""
 
 
 def scratch_folder(store: Store, training_id: str) -> Path:
@@ -36,10 +39,26 @@ def model_key(version_id: str) -> str:
 
 @dataclass
 class _Child:
+    """A running training process."""
+
     process: "subprocess.Popen[bytes]"
     training_id: str
     claim: str
     beaten: float = 0.0
+    waits: deque[tuple[float, float]] = field(default_factory=deque)
+    """Recent moments, each with the seconds that the process had by then waited for a processor."""
+
+    def is_starved(self) -> bool:
+        """Only Linux says. Waiting for a training command, a download or the disk does not count."""
+        try:
+            waited = int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[1]) / 1e9
+        except OSError:
+            return False
+        self.waits.append((now := time.monotonic(), waited))
+        while len(self.waits) > 1 and now - self.waits[1][0] >= _STARVED_SECONDS:
+            self.waits.popleft()
+        then, waited_then = self.waits[0]
+        return now - then >= _STARVED_SECONDS and waited - waited_then > _STARVED_SHARE * (now - then)
 
 
 class Trainer:
@@ -80,6 +99,7 @@ class Trainer:
         with self._store.writing() as session:
             if training := claimed(session, child.claim):
                 training.heartbeat, child.beaten = utc_now(), time.monotonic()
+                training.starved = child.is_starved()
                 if not alive:
                     note_crash(session, training)
         if not (alive and training):

@@ -31,12 +31,13 @@ def request_training(session: Session, camera: str, trigger: Trigger, user: str 
     return training
 
 
-def cancel_training(session: Session, camera: str) -> None:
+def cancel_training(session: Session, camera: str, user: str | None = None) -> None:
     locked_camera(session, camera)
     training = latest_training(session, camera)
     if training is None or training.ended_at:
         raise ConflictError(f"{camera} is not being retrained.")
     training.ended_at, training.error = utc_now(), "Training was stopped."
+    record_event(session, camera, EventKind.TRAINING_STOPPED, None, training.error, user)
 
 
 def claimed(session: Session, claim: str) -> TrainingRow | None:
@@ -56,6 +57,7 @@ def fail(session: Session, training: TrainingRow, why: str) -> None:
 
 def requeue(training: TrainingRow) -> None:
     training.claim, training.stage, training.progress = None, "Waiting to start again", 0.0
+    training.starved = False
 
 
 def note_crash(session: Session, training: TrainingRow) -> None:

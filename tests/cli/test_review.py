@@ -11,10 +11,11 @@ from edgewatch.core.types import Reason
 from edgewatch.corpus.api import make_map
 from edgewatch.errors import EdgewatchError
 from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.watching import ItemRow
 from tests.support import needs
 from tests.support.corpus import opened, texture_folder
 from tests.support.processes import running
-from tests.support.review import add_item, client_of
+from tests.support.review import add_item, client_of, detection
 
 
 def queue_list(data_dir, *words):
@@ -30,9 +31,23 @@ def test_queue_list_gives_all_open_items(tmp_path):
     client_of(store).post(f"/api/items/{add_item(store)}/verdict", json={"kind": "normal"})
     times = {"time": "2026-03-02T12:00:00+00:00", "last_seen": "2026-03-02T12:05:00+00:00"}
     expected = {"id": item_id, "camera": "[red]yard", **times, "reasons": ["far", "doubt"], "novelty": 1.5}
+    regions = [{"xyxy": [40, 20, 120, 100], "novelty": 1.5}]
+    expected |= {"priority": 1.5, "change": None, "title": None, "regions": regions}
     assert json.loads(queue_list(tmp_path, "--json")) == [expected]
-    assert queue_list(tmp_path).splitlines()[1].split() == [item_id, "[red]yard", *times.values(), "far,doubt", "1.5"]
+    cells = [item_id, "[red]yard", *times.values(), "far,doubt", "1.5", "1.5", "-", "-", "40,20,120,100"]
+    assert queue_list(tmp_path).splitlines()[1].split() == cells
     assert queue_list(tmp_path, "--json", "--camera", "yard") == "[]\n"
+
+
+def test_queue_list_filters_by_weather_day_class_and_change(tmp_path):
+    store = Store(tmp_path)
+    car = add_item(store, detections=[detection("car", (0, 0, 1, 1))])
+    gone, fog = add_item(store, days_ago=1), add_item(store)
+    with store.writing() as session:
+        session.get(ItemRow, gone).change, session.get(ItemRow, fog).state = "removed", "weather"
+    filters = ["--weather", "--class car", "--change removed", "--since 2026-03-02", "--until 2026-03-01"]
+    listed = [[row["id"] for row in json.loads(queue_list(tmp_path, "--json", *words.split()))] for words in filters]
+    assert listed == [[fog], [car], [gone], [car], [gone]]
 
 
 def test_a_mistyped_directory_or_camera_is_an_error(tmp_path):

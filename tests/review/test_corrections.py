@@ -20,7 +20,7 @@ def moved(box, by):
 
 def rate_of(store, settings, days_later=0):
     with store.reading() as session:
-        return correction_rate(session, store.files, settings, "yard", utc_now() + timedelta(days=days_later))
+        return correction_rate(session, store.pictures, settings, "yard", utc_now() + timedelta(days=days_later))
 
 
 @pytest.mark.parametrize(
@@ -97,6 +97,6 @@ def test_each_version_has_its_own_rate_and_an_undone_verdict_counts_for_none(sto
     undone = review(store, truth={}, model=version.id)
     with store.writing() as session:
         undo_verdict(session, undone.id, "ada")
-        points = rate_history(session, store.files, "yard", utc_now() - timedelta(days=1), timedelta(days=14))
+        points = rate_history(session, store.pictures, "yard", utc_now() - timedelta(days=1), timedelta(days=14))
     assert (rate_of(store, settings).audits.value, rate_of(store, settings).audits.count) == (0, 1)
     assert [(p.version, p.audits.value, p.audits.count) for p in points] == [(0, 1, 1), (0, 1, 2), (0, 1, 3), (1, 0, 1)]

@@ -41,6 +41,16 @@ def test_an_unchecked_area_is_painted_over(store, tmp_path):
     assert (len(image.boxes), pixels[80, 80, 0], pixels[100, 260, 0]) == (0, 114, 128)
 
 
+def test_a_later_mask_hides_its_area_and_its_boxes_but_destroys_no_label(store, settings, tmp_path):
+    review(store, truth={"car": CAR, "person": PERSON})
+    with store.writing() as session:
+        ensure_camera(session, "yard").edited = {"privacy_masks": [[(0.5, 0), (1, 0), (1, 1), (0.5, 1)]]}
+    export_labels(store, "yard", tmp_path / "out", "coco")
+    [image] = read_labels(tmp_path / "out").images
+    assert image.boxes.labels == ["car"] and cv2.imread(str(image.path))[20, 380, 0] < 10
+    assert import_labels(store, settings, "yard", tmp_path / "out").unchanged == 1
+
+
 def test_a_stored_box_outside_the_checked_part_is_not_exported(store, tmp_path):
     review(store, truth={"car": CAR, "person": PERSON})
     with store.writing() as session:

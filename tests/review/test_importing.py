@@ -71,7 +71,7 @@ def test_a_time_in_a_name_is_local_and_a_crowd_is_unknown(store, settings, tmp_p
     edit(path, lambda content: content["images"][0].update(file_name="2024-05-01_12_00_00.jpg"))
     edit(path, lambda content: content["annotations"][0].update(iscrowd=1))
     import_labels(store, settings.model_copy(update={"timezone": ZoneInfo("Europe/Paris")}), "yard", path)
-    example = as_example(store.files, *labels_of(store))
+    example = as_example(store.pictures, *labels_of(store))
     assert example.time == NOON - timedelta(hours=2)
     assert example.covers(np.array([[0.2, 0.4], [0.8, 0.4]])).tolist() == [False, True]
 

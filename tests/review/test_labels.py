@@ -8,7 +8,7 @@ def test_an_example_is_what_the_detector_sees_of_a_cropped_camera(store):
     review(store, truth={"car": CAR, "person": PERSON, "van": (0.48, 0.2, 0.7, 0.4)})
     with store.reading() as session:
         [label] = standing_labels(session, "yard")
-    example = as_example(store.files, label, (0, 0, 0.5, 1))
+    example = as_example(store.pictures, label, (0, 0, 0.5, 1))
     assert (example.picture.bgr().shape, example.boxes.labels) == ((200, 200, 3), ["car"])
     np.testing.assert_allclose(example.boxes.xyxy, [[0.2, 0.2, 0.6, 0.6]])
     np.testing.assert_allclose(example.left_out, [[0.96, 0.2, 1, 0.4]])

@@ -98,6 +98,16 @@ def test_each_verdict_labels_what_was_checked_and_undoes_whole(store, kind, opti
     assert told == [("verdict", {"verdict_id": verdict.id}), ("undo", {"verdict_id": verdict.id})]
 
 
+def test_a_weather_item_takes_a_verdict_with_a_note_and_goes_back_on_undo(store):
+    item_id = add_item(store)
+    with store.writing() as session:
+        session.get(ItemRow, item_id).state = "weather"
+    verdict = give(store, item_id, "seen", note="Wiped the glass")
+    assert (rows(store, ItemRow)[0].state, rows(store, VerdictRow)[0].note) == ("reviewed", "Wiped the glass")
+    undo(store, verdict)
+    assert rows(store, ItemRow)[0].state == "weather"
+
+
 def test_right_with_no_detector_labels_nothing(store):
     give(store, add_item(store), "right")
     assert labels(store) == []

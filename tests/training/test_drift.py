@@ -21,7 +21,8 @@ def follow(store, settings):
         for _ in range(2):
             follow_rate(store, settings, "yard", utc_now() + timedelta(hours=hours_later))
         with store.reading() as session:
-            events = session.scalars(select(ModelEventRow.kind).order_by(ModelEventRow.time)).all()
+            kinds = select(ModelEventRow.kind).where(ModelEventRow.kind != "training_stopped")
+            events = session.scalars(kinds.order_by(ModelEventRow.time)).all()
             return events, session.scalar(select(func.count(TrainingRow.id)))
 
     return look
@@ -64,7 +65,7 @@ def test_a_rate_that_falls_and_rises_alerts_again(store, follow):
     follow()
     review(store, 36)
     assert follow()[0] == ["drift", "recovered"]
-    review(store, 16, truth={})
+    review(store, 26, truth={})
     assert follow()[0] == ["drift", "recovered", "drift"]
 
 

@@ -1,13 +1,13 @@
 from edgewatch.storage.database.tables.learning import Trigger
 from edgewatch.training.overview import describe_models
-from edgewatch.training.trainings import request_training
+from edgewatch.training.trainings import cancel_training, request_training
 from edgewatch.training.versions import roll_back
 from tests.support.learning import add_version, review
 
 
 def models_of(store, settings):
     with store.reading() as session:
-        return describe_models(session, store.files, settings, "yard")
+        return describe_models(session, store.pictures, settings, "yard")
 
 
 def test_a_frame_checked_during_a_training_is_new_to_its_version(store, settings):
@@ -19,6 +19,14 @@ def test_a_frame_checked_during_a_training_is_new_to_its_version(store, settings
     with store.writing() as session:
         session.merge(training).version_id = version.id
     assert models_of(store, settings).labels.new_frames == 1
+
+
+def test_a_stopped_training_stands_in_the_history(store, settings):
+    review(store)
+    with store.writing() as session:
+        request_training(session, "yard", Trigger.PERSON)
+        cancel_training(session, "yard", "ada")
+    assert [(event.kind, event.user) for event in models_of(store, settings).events] == [("training_stopped", "ada")]
 
 
 def test_a_version_is_live_since_the_rollback_to_it(store, settings):

@@ -132,4 +132,4 @@ def test_from_verdicts_to_a_rollback_on_postgresql(settings, tmp_path):
         assert [event.kind for event in events] == ["drift", "recovered", "promoted"]
         with store.writing() as session:
             roll_back(session, "yard")
-            assert describe_models(session, store.files, settings, "yard").versions[0].state == "rolled_back"
+            assert describe_models(session, store.pictures, settings, "yard").versions[0].state == "rolled_back"

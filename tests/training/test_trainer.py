@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections import deque
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,17 @@ def test_a_killed_training_starts_again_and_makes_one_version(store, trainer, tm
     assert 0 < version.frames < 12
     assert list(store.files.sizes("models")) == [version.model]
     assert "hunter2" not in str(version.settings)
+
+
+@pytest.mark.parametrize(("waited", "starved"), [(0, False), (1000, True)])
+def test_a_training_that_mostly_waits_for_a_processor_says_so(store, trainer, tmp_path, waited, starved):
+    held(store, tmp_path, trainer.tick)
+    child = trainer._child
+    child.is_starved()
+    moment, so_far = child.waits[-1]
+    child.waits, child.beaten = deque([(moment - 100, so_far - waited)]), 0
+    trainer.tick()
+    assert training_of(store).starved == starved
 
 
 def test_a_cancelled_training_ends_its_processes_and_leaves_nothing(store, trainer, tmp_path):

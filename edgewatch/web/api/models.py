@@ -41,17 +41,17 @@ class Promotion(Shape):
 def get_models(name: str, site: Site) -> Models:
     """The live version, all versions with their scores, the latest training, and the history."""
     with site.store.reading() as session:
-        return describe_models(session, site.store.files, site.settings, name)
+        return describe_models(session, site.store.pictures, site.settings, name)
 
 
 @router.get("/cameras/{name:path}/correction-rate")
 def get_correction_rate(name: str, site: Site, days: Annotated[float, Query(gt=0, le=3650)] = 90) -> RateHistory:
     """The live version's correction rate, and how it got there."""
-    files, settings, now = site.store.files, site.settings, utc_now()
+    pictures, settings, now = site.store.pictures, site.settings, utc_now()
     window = timedelta(seconds=settings.learning.window)
     with site.store.reading() as session:
-        rate = correction_rate(session, files, settings, name, now)
-        points = rate_history(session, files, name, now - timedelta(days=days), window)
+        rate = correction_rate(session, pictures, settings, name, now)
+        points = rate_history(session, pictures, name, now - timedelta(days=days), window)
         live = versions.live_version(session, name)
     return RateHistory(live=live.number if live else STOCK, now=rate, points=points, window=settings.learning.window)
 
@@ -74,10 +74,10 @@ def get_training(name: str, site: Site) -> Training | None:
 
 
 @router.delete("/cameras/{name:path}/training", status_code=204)
-def stop_training(name: str, site: Site, _: Admin) -> None:
+def stop_training(name: str, site: Site, admin: Admin) -> None:
     """Admins only."""
     with site.store.writing() as session:
-        cancel_training(session, name)
+        cancel_training(session, name, admin.name)
 
 
 @router.post("/cameras/{name:path}/versions/{number}/promote")

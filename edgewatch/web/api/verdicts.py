@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from edgewatch.config.base import Name
 from edgewatch.core.types import Size, VerdictKind
@@ -17,6 +17,7 @@ from edgewatch.web.api.shapes import MOST_BOXES, LabelledBox, RuleTerms, Shape, 
 from edgewatch.web.context import Site, User
 
 router = APIRouter(tags=["Verdicts"])
+Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000, pattern=r"^[^\x00]*$")]
 
 
 class FrameCheck(Shape):
@@ -32,6 +33,8 @@ class FrameCheck(Shape):
 
 class NewVerdict(FrameCheck):
     kind: VerdictKind
+    note: Note | None = None
+    """For whoever reads the item later. It teaches nothing."""
     other_frames: list[FrameCheck] = Field([], max_length=20)
     """For `corrected`: more of the item's frames, checked as well."""
     rule: RuleTerms | None = None
@@ -42,6 +45,7 @@ class NewVerdict(FrameCheck):
 
 class BulkVerdict(Shape):
     kind: Literal["right", "nothing", "normal", "seen"]
+    note: Note | None = None
     item_ids: list[Annotated[str, Field(max_length=100)]] = Field(min_length=1, max_length=500)
     shown: dict[str, FrameCheck] = Field({}, max_length=500)
     """By item, the frame and the boxes that the person saw. `right` makes a label only of boxes that are named here."""
@@ -72,6 +76,7 @@ def give_verdict(item_id: str, new: NewVerdict, site: Site, user: User) -> Verdi
             checks=[_in_fractions(check, _size_of(item, check.frame_id)) for check in [new, *new.other_frames]],
             rule=new.rule.in_fractions(size_wh) if new.rule else None,
             example=box_in_fractions(new.example, size_wh) if new.example else None,
+            note=new.note,
         )
         return Verdict.model_validate(verdict)
 
@@ -88,7 +93,9 @@ def give_bulk_verdict(bulk: BulkVerdict, site: Site, user: User) -> BulkOutcome:
                 check = _in_fractions(shown, _size_of(get_item(session, item_id), shown.frame_id))
                 if check.boxes is None:
                     check = verdicts.Check(check.frame_id, boxes=[], classes=[])
-                verdict = verdicts.give_verdict(session, item_id, VerdictKind(bulk.kind), user.name, checks=[check])
+                verdict = verdicts.give_verdict(
+                    session, item_id, VerdictKind(bulk.kind), user.name, checks=[check], note=bulk.note
+                )
             outcome.verdicts.append(Verdict.model_validate(verdict))
         except (ConflictError, NotFoundError) as error:
             outcome.skipped[item_id] = str(error)

@@ -9,7 +9,7 @@ import { labelsCard } from "../models/labels.js";
 import { modelName, modelsPage, starvedNotice } from "../models/retrain.js";
 import { stateBadge, versionButtons, versionsCard } from "../models/versions.js";
 
-const EVENT_TONES = { drift: "bad", training_failed: "bad", refused: "warn", rolled_back: "warn", promoted: "good", recovered: "good" };
+const EVENT_TONES = { drift: "bad", training_failed: "bad", training_stopped: "warn", refused: "warn", rolled_back: "warn", promoted: "good", recovered: "good" };
 
 const isTraining = ({ training }) => Boolean(training && !training.ended_at);
 

@@ -28,7 +28,7 @@ from edgewatch.review.labels import under_masks
 from edgewatch.review.matching import match
 from edgewatch.review.verdict_labels import Check, area_without
 from edgewatch.review.wording import counted
-from edgewatch.sources.capture_time import in_utc, time_in_exif, time_in_name
+from edgewatch.sources.capture_time import date_file, in_utc
 from edgewatch.sources.images import read_image
 from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.cameras import add_classes, effective_settings, ensure_camera
@@ -122,7 +122,8 @@ def _store_pictures(
                 frame, earlier, _ = frames[frame.id]
                 check = _merged(earlier, check)
             elif frame.id not in known:
-                stated = time_in_name(image.path) or time_in_exif(image.path) or image.time
+                recording = date_file(image.path, settings.timezone)
+                stated = recording.start if recording.undated_length is None else image.time
                 result.undated += stated is None
                 _fill_frame(store, settings, frame, replace(image, time=stated), watching.indoor)
             frames[frame.id] = frame, check, frame.id in image.path.name

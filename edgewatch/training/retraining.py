@@ -19,6 +19,7 @@ from edgewatch.core.wall_clock import utc_now
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.cards import DetectorCard, read_graph
 from edgewatch.inference.detector import Detector, load_detector, open_detector
+from edgewatch.inference.synonyms import with_synonyms
 from edgewatch.review.examples import Example
 from edgewatch.review.labels import as_example, standing_labels, with_whole_frames
 from edgewatch.storage.database.store import Store
@@ -73,8 +74,9 @@ def run_training(store: Store, settings: Settings, claim: str) -> None:
             origin, folder = "command", scratch_folder(store, training.id)
             candidate, learnt = _by_command(settings, inputs, folder, on_progress)
         else:
-            origin, stock = "trained", load_detector(inputs.camera.detector, settings.inference)
-            learnt = inputs.examples
+            origin, learnt = "trained", inputs.examples
+            words = [*inputs.camera.look_for, *inputs.guarded, *sorted({n for one in learnt for n in one.classes})]
+            stock = with_synonyms(load_detector(inputs.camera.detector, settings.inference), words)
             candidate = build_candidate(learnt, inputs.live, settings, on_progress, stock=stock, guarded=inputs.guarded)
         version = _stored(store, settings, inputs, candidate, origin, learnt, claim)
     except Exception as error:

@@ -14,6 +14,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.inference.cards import DetectorCard
 from edgewatch.inference.detector import CardDetector, Detector, load_detector, open_detector
 from edgewatch.inference.joined import JoinedDetector
+from edgewatch.inference.synonyms import with_synonyms
 from edgewatch.storage.database.cameras import effective_settings, get_camera, tell_runner
 from edgewatch.storage.database.rules import camera_rules
 from edgewatch.storage.database.store import Store
@@ -184,7 +185,10 @@ def load_live_detector(
             raise
         except Exception as error:  # ONNX Runtime's errors share no narrower class.
             failures.append((version.id, str(error)))
-    detector = with_stock(own, load_stock, camera, guarded) if own else load_stock()
+    if own:
+        detector = with_stock(own, load_stock, camera, guarded)
+    else:
+        detector = with_synonyms(load_stock(), [*camera.look_for, *guarded])
     # Only now is it certain that the versions were at fault, and not the device.
     for version_id, why in failures:
         report_failure(store, camera_name, version_id, why)

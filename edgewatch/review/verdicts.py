@@ -20,7 +20,7 @@ from edgewatch.storage.database.tables.review import LabelRow, VerdictRow
 from edgewatch.storage.database.tables.watching import CameraRow, FrameRow, ItemRow, ItemState, RuleRow
 from edgewatch.storage.errors import ConflictError, NotFoundError
 
-__all__ = ["Check", "frame_of", "give_verdict", "undo_verdict"]
+__all__ = ["Check", "drop_unused_classes", "frame_of", "give_verdict", "undo_verdict"]
 
 
 def give_verdict(
@@ -88,7 +88,7 @@ def undo_verdict(session: Session, verdict_id: str, user: str) -> VerdictRow:
     if verdict.rule_id:
         delete_rule(session, get_rule(session, verdict.rule_id))
     if verdict.added_classes:
-        _drop_unused_classes(session, get_camera(session, item.camera), verdict.added_classes)
+        drop_unused_classes(session, get_camera(session, item.camera), verdict.added_classes)
     send(session, item.camera, Command.UNDO, verdict_id=verdict.id)
     return verdict
 
@@ -163,7 +163,8 @@ def _add_label(session: Session, verdict: VerdictRow, check: Check) -> None:
         replaced.withdrawn_at = verdict.time
 
 
-def _drop_unused_classes(session: Session, camera: CameraRow, classes: list[str]) -> None:
+def drop_unused_classes(session: Session, camera: CameraRow, classes: list[str]) -> None:
+    """Stops looking for those of `classes` that no label and no rule uses."""
     labels = select(LabelRow.boxes).join(FrameRow).where(FrameRow.camera == camera.name)
     used = {box["label"] for boxes in session.scalars(labels.where(LabelRow.withdrawn_at.is_(None))) for box in boxes}
     used |= {rule.settings.get("label") for rule in camera_rules(session, camera.name)}

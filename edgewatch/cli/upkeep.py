@@ -49,13 +49,22 @@ def restore(
     config: ConfigFile = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Bring a backup back, into an empty data directory. The daemon must be stopped."""
+    """Bring a backup back, into an empty data directory. The daemon and `edgewatch web` must be stopped."""
     from edgewatch.config import load_settings
+    from edgewatch.runtime.camera.erasing import finish_erasures_here
     from edgewatch.storage.backup.restore import restore as bring_back
 
     settings = load_settings(config, data_dir=data_dir)
     done = bring_back(settings, archive, replace=replace, progress=lambda keys: progress(keys, "Restoring"))
+    with closing(open_store(config, data_dir)[0]) as store:
+        finish_erasures_here(store)
     print(f"Restored the backup of {done.made_at.isoformat(timespec='seconds')} into {settings.data_dir}.")
+    if done.erasures is None:
+        print(
+            "The replaced database is damaged. Repeat the erasures, and revoke the tokens, that came after the backup."
+        )
+    elif done.erasures:
+        print(f"Erasures that came after the backup were repeated: {done.erasures}.")
     if done.set_aside:
         print(f"The earlier data is in {done.set_aside}. Delete that once you are sure.")
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sqlite3
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -28,11 +29,13 @@ from edgewatch.storage.backup.archive import (
     Progress,
     named_files,
 )
+from edgewatch.storage.backup.carrying_over import Replaced, carry_over
 from edgewatch.storage.database.copying import copy_rows, has_rows
 from edgewatch.storage.database.store import DATABASE_FILE, Store
 from edgewatch.storage.journal.journal import RUNNER
 
-_DATA = (DATABASE_FILE, f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm", FILES, RUNNER, CORPUS)
+INDEX = "index"
+_DATA = (DATABASE_FILE, f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm", FILES, RUNNER, CORPUS, INDEX)
 _LONGEST_MANIFEST = 100_000
 
 
@@ -40,6 +43,8 @@ _LONGEST_MANIFEST = 100_000
 class Restored:
     made_at: datetime
     set_aside: Path | None
+    erasures: int | None
+    """How many erasures since the backup were repeated. None if the replaced database was too damaged to tell."""
 
 
 def restore(settings: Settings, path: Path, *, replace: bool = False, progress: Progress = iter) -> Restored:
@@ -51,11 +56,16 @@ def restore(settings: Settings, path: Path, *, replace: bool = False, progress: 
             earlier = [name for name in _DATA if (data_dir / name).exists()]
             with _no_runner_in(data_dir):
                 _refuse_to_overwrite(settings, has_data=bool(earlier) and not replace)
+                written = [(data_dir / name).stat().st_mtime for name in earlier if name in _DATA[:2]]
+                is_newer = max(written, default=0) >= manifest.made_at.timestamp()
                 with tempfile.TemporaryDirectory(prefix=".restoring-", dir=data_dir) as folder:
                     _unpack(archive, path, staged := Path(folder), progress)
-                    _send_to_servers(settings, staged, progress)
+                    with _sole_use_of(data_dir / DATABASE_FILE) as replaced:
+                        with closing(Store(staged)) as store:
+                            erasures = carry_over(replaced, store, with_logins=is_newer) if replaced else None
+                        _send_to_servers(settings, staged, progress)
                     _add_certificates(data_dir, staged)
-                    return Restored(manifest.made_at, _swap(data_dir, staged, earlier))
+                    return Restored(manifest.made_at, _swap(data_dir, staged, earlier), erasures)
     except (BadZipFile, zlib.error, EOFError, ValidationError) as error:
         why = "its manifest cannot be read" if isinstance(error, ValidationError) else error
         raise EdgewatchError(f"{path} is damaged, or is no edgewatch backup: {why}.") from None
@@ -91,6 +101,25 @@ def _no_runner_in(data_dir: Path) -> Iterator[None]:
             yield
     except Timeout:
         raise EdgewatchError(f"edgewatch is running in {data_dir}. Stop it first.") from None
+
+
+@contextmanager
+def _sole_use_of(path: Path) -> Iterator[Replaced | None]:
+    """Gives what the database knows, or None if it is damaged. SQLite's lock finds any program that has it open."""
+    if not path.exists():
+        yield Replaced([], [], [], [])
+        return
+    with closing(sqlite3.connect(path, timeout=0)) as database:
+        try:
+            database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+            replaced = Replaced.read(database)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+                raise EdgewatchError(
+                    f"Another edgewatch, such as `edgewatch web`, is using {path.parent}. Stop it first."
+                ) from None
+            replaced = None
+        yield replaced
 
 
 def _refuse_to_overwrite(settings: Settings, *, has_data: bool) -> None:

@@ -135,7 +135,7 @@ def follow_link(session: Session, secret: str, name: str, password_hash: str) ->
     return user
 
 
-def create_token(session: Session, user: UserRow, name: str, scope: str | None = None) -> str:
+def create_token(session: Session, user: UserRow | None, name: str, scope: str | None = None) -> str:
     return issue_secret(session, SecretKind.TOKEN, user, _checked_name(name), scope)
 
 

@@ -90,10 +90,13 @@ def effective_settings(camera: CameraRow) -> CameraSettings:
         "source": "",
         "look_for": list(dict.fromkeys(configured.get("look_for", []) + edited.get("look_for", []))),
         "ignore": configured.get("ignore", []) + edited.get("ignore", []),
-        "privacy_masks": camera_masks(configured, edited),
         "zones": edited.get("zones", {}) | configured.get("zones", {}),
     }
-    return CameraSettings(**configured | merged)
+    if thresholds := edited.get("word_thresholds"):
+        merged["word_thresholds"] = configured.get("word_thresholds", {}) | thresholds
+    # The config's limit on their number is not for the sum.
+    masks = [[(x, y) for x, y in mask] for mask in camera_masks(configured, edited)]
+    return CameraSettings(**configured | merged).model_copy(update={"privacy_masks": masks})
 
 
 def add_classes(session: Session, camera: CameraRow, classes: list[str]) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from edgewatch.core.wall_clock import utc_now
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.base import insert_new
 from edgewatch.storage.database.tables.watching import DistanceRow
+from edgewatch.storage.retention_guard import believed_now
 
 THINNING = {timedelta(days=2): timedelta(minutes=1), timedelta(days=30): timedelta(hours=1)}
 """Past each age, one row stands for this much time."""
@@ -33,7 +33,7 @@ class Thinner:
     def step(self) -> bool:
         """Returns whether there is more to do. Age counts from the camera's newest sample, not from now."""
         # One sample from a clock that ran ahead must not make all the others old.
-        own_past = (DistanceRow.camera == self._camera) & (DistanceRow.time <= utc_now())
+        own_past = (DistanceRow.camera == self._camera) & (DistanceRow.time <= believed_now(self._store.data_dir))
         with self._store.reading() as session:
             newest = session.scalar(select(func.max(DistanceRow.time)).where(own_past))
         return newest is not None and any(self._thin(age, _start_of(newest - age, THINNING[age])) for age in THINNING)

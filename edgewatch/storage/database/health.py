@@ -9,9 +9,10 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from edgewatch.core.types import FAULTS, Floats
+from edgewatch.core.wall_clock import utc_now
 from edgewatch.storage.database.cameras import aligned_config, ensure_camera, tell_runner
-from edgewatch.storage.database.masks import earlier_views, moved_outline
-from edgewatch.storage.database.records import OUTAGE, VIEW, StoredOutage, StoredView
+from edgewatch.storage.database.masks import after_move, earlier_views, moved_outline
+from edgewatch.storage.database.records import MOVE, OUTAGE, VIEW, StoredMove, StoredOutage, StoredView
 from edgewatch.storage.database.rules import camera_rules
 from edgewatch.storage.database.tables.watching import REASON_BITS, CameraRow, ItemRow, OutageRow
 from edgewatch.storage.journal.journal import Record
@@ -34,6 +35,18 @@ def outage_record(camera: str, start: datetime, end: datetime, why: str) -> Reco
 def view_record(camera: str, view_id: str, move: Moved | None) -> Record:
     """With a `move`, all that is drawn on the camera follows it."""
     return Record.of(VIEW, StoredView(camera, view_id, move.matrix if move else None))
+
+
+def moved_record(camera: str, move: Moved) -> Record:
+    """Has the camera's masks also cover where their areas went, for good."""
+    return Record.of(MOVE, StoredMove(camera, utc_now(), move.matrix))
+
+
+def apply_move(session: Session, move: StoredMove) -> None:
+    camera = ensure_camera(session, move.camera)
+    session.refresh(camera, with_for_update={"key_share": True})
+    camera.edited = after_move(camera.configured, camera.edited, move.matrix, move.time)
+    tell_runner(session, camera.name)
 
 
 def apply_outage(session: Session, outage: StoredOutage) -> None:

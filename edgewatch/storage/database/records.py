@@ -114,6 +114,15 @@ class StoredView:
     """2x3: takes a place in the old view to its place in the new one. None where they cannot be matched."""
 
 
+@dataclass(frozen=True)
+class StoredMove:
+    """A move that the camera's masks are to follow, whether or not the rest is realigned."""
+
+    camera: str
+    time: datetime
+    matrix: list[list[float]]
+
+
 def _item_with_priority(old: dict[str, Any]) -> dict[str, Any]:
     return old | {
         "reasons": [reason for reason, bit in REASON_BITS.items() if old["reason_bits"] & bit],
@@ -129,4 +138,5 @@ DETECTIONS = Format("detections", StoredDetections)
 ITEM = Format("item", StoredItem, [_item_with_priority])
 MEDIA = Format("media", StoredMedia)
 OUTAGE = Format("outage", StoredOutage)
+MOVE = Format("move", StoredMove)
 VIEW = Format("view", StoredView)

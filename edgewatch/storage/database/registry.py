@@ -60,7 +60,7 @@ def rename_camera(session: Session, old: str, new: str) -> None:
         new = TypeAdapter(Name).validate_python(new)
     except ValidationError as error:
         raise EdgewatchError(f"{new[:100]!r} cannot be a camera's name: {error.errors()[0]['msg']}.") from None
-    session.refresh(get_camera(session, old), with_for_update=True)
+    session.execute(select(CameraRow.id).where(CameraRow.name == get_camera(session, old).name).with_for_update())
     if new != old:
         if session.get(CameraRow, new):
             raise ConflictError(f"There is already a camera named {new!r}. Choose another name.")

@@ -17,7 +17,7 @@ from edgewatch.storage.database import records
 from edgewatch.storage.database.cameras import ensure_camera
 from edgewatch.storage.database.deleting import delete_frames, delete_media
 from edgewatch.storage.database.distances import log_distances
-from edgewatch.storage.database.health import apply_outage, apply_view
+from edgewatch.storage.database.health import apply_move, apply_outage, apply_view
 from edgewatch.storage.database.records import LoggedDistance as LoggedDistance
 from edgewatch.storage.database.records import StoredFrame, StoredItem, StoredMedia
 from edgewatch.storage.database.review import is_held
@@ -199,5 +199,6 @@ _APPLIERS: dict[str, Callable[[Session, Any], list[str] | None]] = {
     records.ITEM.name: _apply_item,
     records.MEDIA.name: _apply_media,
     records.OUTAGE.name: apply_outage,
+    records.MOVE.name: apply_move,
     records.VIEW.name: apply_view,
 }

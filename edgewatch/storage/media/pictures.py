@@ -11,7 +11,7 @@ from edgewatch.core.masks import masked
 from edgewatch.core.pictures import ArrayPicture, decode_image, encode_jpeg, fit_within
 from edgewatch.core.types import Picture
 from edgewatch.sources.images import picture_from_bytes
-from edgewatch.storage.database.masks import camera_masks
+from edgewatch.storage.database.masks import stored_masks
 from edgewatch.storage.database.tables.media import MediaRow
 from edgewatch.storage.database.tables.watching import CameraRow
 from edgewatch.storage.media.files import Files
@@ -36,7 +36,7 @@ class Pictures:
             row = session.execute(query.where(MediaRow.key == key)).first()
         if row is None:
             raise FileNotFoundError(key)
-        return camera_masks(*row)
+        return stored_masks(*row)
 
     def picture(self, key: str) -> Picture:
         return self._painted(key, self.masks(key))

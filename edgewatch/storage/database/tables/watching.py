@@ -44,6 +44,7 @@ class CameraRow(Base):
 
     `realigned` has pairs: an outline or crop as the config gives it, and where that lies since the camera moved.
     `earlier_views` has, by view id, the matrix that takes a place in the present view back to that one.
+    `moved_masks` has such pairs for the masks, as of the move at `moved_at`.
     `former_names` lists what the camera was called before.
     """
     live_version: Mapped[str | None]

@@ -49,8 +49,8 @@ async def list_streams(address: str, username: str, password: str) -> list[Onvif
     except (TimeoutError, OSError, ClientError):
         raise EdgewatchError(f"Nothing answers at {where}. Check the address, and the camera's ONVIF port.") from None
     except (ONVIFError, SoapError, AttributeError, ValueError) as error:
-        said = f"{error} {getattr(error, 'subcodes', '')} {getattr(error, 'status_code', '')}".lower()
-        if "auth" in said or "401" in said:
+        said = " ".join(map(str, [error, getattr(error, "status_code", ""), *(getattr(error, "subcodes", None) or [])]))
+        if "auth" in said.lower() or "401" in said:
             advice = "refused the user name or password. Some cameras need an ONVIF user of its own."
         else:
             advice = "does not answer as an ONVIF camera. Turn ONVIF on in its settings, or add it by its URL."

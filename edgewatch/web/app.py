@@ -31,6 +31,7 @@ from edgewatch.web.api import (
     models,
     rules,
     sources,
+    system,
     users,
     verdicts,
 )
@@ -46,6 +47,7 @@ _ROUTERS = [
     cameras.router,
     camera_setup.router,
     sources.router,
+    system.router,
     health.router,
     rules.router,
     commands.router,

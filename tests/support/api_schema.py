@@ -74,7 +74,7 @@ def run_schemathesis(folder, *options, real_ids=True, database_url=None):
             # It cannot make up a .zip file.
             command += ["--exclude-operation-id", "upload_labels"]
             # These connect to the address that they are given, or probe the network.
-            command += ["--exclude-tag", "Finding cameras"]
+            command += ["--exclude-tag", "Finding cameras", "--exclude-tag", "Connects out"]
             finished = subprocess.run(command, cwd=folder, capture_output=True, text=True)
             assert httpx.get(f"{url}/api/session", headers=login, trust_env=False).is_success, "it logged itself out"
     return finished

@@ -73,7 +73,7 @@ def watch_live(page, running):
     page.get_by_label("Classes to look for").fill("car")
     page.keyboard.press("Enter")
     expect(page.locator(".live .mark").first).to_be_attached()
-    page.get_by_role("button", name="Send this frame to review").click()
+    page.get_by_role("button", name="Send this picture to review").click()
     page.get_by_role("button", name="Open it").click()
     expect(page.locator(".item .facts")).to_contain_text("The stock detector")
 

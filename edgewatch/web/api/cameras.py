@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from edgewatch.cameras.editing import config_keys, present_settings, stored_source
-from edgewatch.config.base import Name
+from edgewatch.config.base import Fraction, Name
 from edgewatch.core.types import Size
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.storage.database import registry
@@ -38,6 +38,8 @@ _CHOSEN = ("interval", "items_per_day", "indoor", "ptz", "follow", "check_certif
 
 class Marks(Shape):
     look_for: list[Name] = Field([], max_length=200)
+    word_thresholds: dict[Name, Fraction] = Field({}, max_length=200)
+    """For a word in `look_for`, the confidence from which its boxes count."""
     zones: dict[Name, Corners] = Field({}, max_length=100)
     ignore: list[Corners] = Field([], max_length=100)
     privacy_masks: list[Corners] = Field([], max_length=100)
@@ -130,6 +132,7 @@ def change_camera(name: str, marks: MarksChange, site: Site, _: Admin) -> Camera
         size_wh = size_of(session, camera)
         stored = {
             "look_for": list(dict.fromkeys(marks.look_for)),
+            "word_thresholds": marks.word_thresholds,
             "zones": {zone: outline_in_fractions(corners, size_wh) for zone, corners in marks.zones.items()},
             "ignore": [outline_in_fractions(corners, size_wh) for corners in marks.ignore],
             "privacy_masks": [outline_in_fractions(corners, size_wh) for corners in marks.privacy_masks],
@@ -187,6 +190,7 @@ def revisions_of(camera: CameraRow) -> dict[str, str]:
 def _marks(stored: dict[str, Any], size_wh: Size) -> Marks:
     return Marks(
         look_for=stored.get("look_for", []),
+        word_thresholds=stored.get("word_thresholds", {}),
         zones={name: outline_in_pixels(outline, size_wh) for name, outline in stored.get("zones", {}).items()},
         ignore=[outline_in_pixels(outline, size_wh) for outline in stored.get("ignore", [])],
         privacy_masks=[outline_in_pixels(outline, size_wh) for outline in stored.get("privacy_masks", [])],

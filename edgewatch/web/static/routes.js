@@ -1,13 +1,15 @@
 // A page is a module whose default export takes { params, query, signal } and resolves to its element.
-// `signal` aborts when the person leaves. `nav` puts it in the menu; `under` names the entry that it lights up.
+// `signal` aborts when the person leaves. `nav` puts it in the menu, on a phone under More unless it is `daily`.
+// `under` names the entry that it lights up.
 export const routes = [
-  { path: "review", page: "review", title: "Review", nav: "inbox" },
+  { path: "review", page: "review", title: "Review", nav: "inbox", daily: true },
   { path: "items/:id", page: "review", title: "Review", under: "review" },
-  { path: "cameras", page: "cameras", title: "Cameras", nav: "camera" },
+  { path: "cameras", page: "cameras", title: "Cameras", nav: "camera", daily: true },
   { path: "cameras/:name", page: "camera", title: "Camera", under: "cameras" },
-  { path: "rules", page: "rules", title: "Rules", nav: "bell" },
+  { path: "rules", page: "rules", title: "Rules", nav: "bell", daily: true },
   { path: "models", page: "models", title: "Models", nav: "layers" },
   { path: "explore", page: "explore", title: "Explore", nav: "explore" },
+  { path: "system", page: "system", title: "System", nav: "chart" },
   { path: "access", page: "access", title: "Access", nav: "key" },
   { path: "api", page: "api", title: "API", under: "access" },
 ];

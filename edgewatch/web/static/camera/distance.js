@@ -1,4 +1,4 @@
-// A camera's distance over time, against its threshold.
+// How unusual a camera's pictures have been, against its limit.
 import { chart } from "../components/chart.js";
 import { card, segmented } from "../components/parts.js";
 import { api, path, poll } from "../lib/api.js";
@@ -22,11 +22,11 @@ export function distanceCard(camera, signal) {
     const rows = await api.get(path`cameras/${camera.name}/distances`, { hours });
     if (asked !== hours) return;
     fill(body, chart({
-      label: "Distance and threshold over time",
-      empty: "No samples yet.",
+      label: "How unusual the pictures were, and the limit, over time",
+      empty: "No pictures yet.",
       series: [
-        { name: "Distance", points: withGaps(rows, "distance"), filled: true },
-        { name: "Threshold", points: withGaps(rows, "threshold"), tone: "warn", dashed: true },
+        { name: "How unusual", points: withGaps(rows, "distance"), filled: true },
+        { name: "Limit", points: withGaps(rows, "threshold"), tone: "warn", dashed: true },
       ],
     }));
   }
@@ -34,5 +34,5 @@ export function distanceCard(camera, signal) {
   load();
   poll(camera.status.simulated ? 5 : 30, signal, async () => body.matches(":hover") || load());
   const spans = segmented("Time span", SPANS, hours, (chosen) => ((hours = chosen), load()));
-  return card({ title: "Distance", hint: "Above the threshold is unfamiliar, which is not the same as wrong.", actions: spans }, body);
+  return card({ title: "How unusual", hint: "Above the limit is unusual, which is not the same as wrong.", actions: spans }, body);
 }

@@ -25,13 +25,13 @@ export function liveView(camera, signal) {
   stage.element.append(note);
   if (!camera.live) {
     note.textContent = camera.watched && camera.status.runner
-      ? `The last stored frame · live view is on the runner ${camera.status.runner}`
-      : "Not live · the last stored frame";
+      ? `The last stored picture · live view is on the machine ${camera.status.runner}`
+      : "Not live · the last stored picture";
     return stage.element;
   }
 
   const isMasked = camera.configured.privacy_masks.length + camera.edited.privacy_masks.length > 0;
-  let sample = null;
+  let [sample, sampleTime] = [null, -Infinity];
   let answered = performance.now();
   let videoFrameTime = -Infinity;
   let call = null;
@@ -62,6 +62,7 @@ export function liveView(camera, signal) {
       still.dataset.time = latest.time;
     }
     sample = latest;
+    sampleTime = answered - 1000 * sample.age;
     stage.resize(sample.size_wh);
     fill(heat, heatMap(sample.heat, sample.size_wh));
     fill(boxes, detectionMarks(sample.detections ?? [], camera.look_for));
@@ -71,7 +72,9 @@ export function liveView(camera, signal) {
   // On a timer of its own, because a request that hangs is just when it matters.
   function markFreshness() {
     const silence = performance.now() - answered;
-    const outdated = !!sample?.stale || silence > ANSWER_SILENCE_MS;
+    // Video that has stopped tells of a stalled stream before the newest still has grown old.
+    const hasStalled = Number.isFinite(videoFrameTime) && !isPlaying() && sampleTime <= videoFrameTime + VIDEO_SILENCE_MS;
+    const outdated = !!sample?.stale || hasStalled || silence > ANSWER_SILENCE_MS;
     const stale = outdated && !isPlaying();
     stage.element.classList.toggle("stale", stale);
     stage.element.classList.toggle("playing", isPlaying());
@@ -84,7 +87,7 @@ export function liveView(camera, signal) {
   async function capture() {
     const { item_id: id } = await command(path`cameras/${camera.name}/capture`);
     dispatchEvent(new Event("queue-changed"));
-    toast("The frame is in the review list.", { actions: [["Open it", () => (location.hash = `#/items/${id}`)]] });
+    toast("The picture is in the review list.", { actions: [["Open it", () => (location.hash = `#/items/${id}`)]] });
   }
 
   const toggle = (text, symbol, layer) => button(text, ({ currentTarget }) => {
@@ -100,5 +103,5 @@ export function liveView(camera, signal) {
   stage.element.classList.add("live");
   return h(".stack.tight", stage.element, h(".viewer-tools",
     h(".row", toggle("Heat", "heat", heat), toggle("Boxes", "box", boxes), toggle("Zones", "zone", zones)),
-    button("Send this frame to review", capture, { icon: "inbox", kind: "small" })));
+    button("Send this picture to review", capture, { icon: "inbox", kind: "small" })));
 }

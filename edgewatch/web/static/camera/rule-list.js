@@ -10,13 +10,13 @@ import { imageOf } from "../review/queue.js";
 
 const SNOOZES = [900, 3600, 8 * 3600, 86400, 7 * 86400];
 const STATES = {
-  active: ["Firing now", "bad"],
-  blind: ["Blind", "bad", "The camera or its detector is not working, so this rule cannot fire."],
+  active: ["Alerting now", "bad"],
+  blind: ["Blind", "bad", "The camera or its detector is not working, so this rule cannot alert."],
   unwatched: ["Not watched"],
 };
 
-function trialNote({ frame_id: frameId, trial }) {
-  if (!frameId) return null;
+function trialNote({ frame_id: frameId, trial, terms }) {
+  if (!frameId || terms.when) return null;
   if (!trial) return h("p.hint", "Not yet tried on its picture.");
   return trial.would_fire ? h("p.hint", trial.message) : notice("warn", trial.message ?? trial.error);
 }

@@ -2,7 +2,8 @@
 import { field, notice, select } from "../components/parts.js";
 import { session } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { capital, duration } from "../lib/format.js";
+import { capital, dateTime, duration } from "../lib/format.js";
+import { isAnybodyTold } from "../setup/first-steps.js";
 
 const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
@@ -10,12 +11,31 @@ export const ruleWarning = (interval) => notice("warn",
   `A stay shorter than the time between pictures${interval ? ` (${interval} s)` : ""} can be missed, and so can anything the model fails to see. `,
   h("strong", "edgewatch is not a safety device."));
 
-export const brokerWarning = (cameras) => cameras.some((camera) => camera.has_broker === false) &&
-  notice("info", "No MQTT broker is set, so a rule that fires only adds an item to Review. Set ", h("code", "mqtt.host"), " in the config file.");
+/** Empty unless it turns out that alerts go nowhere. */
+export function nobodyToldWarning(cameras) {
+  const element = h(".stack");
+  const warning = notice("info", "Nobody is told yet, so a rule only adds an item to Review. Choose where alerts go under ", h("a", { href: "#/notifications" }, "Notifications"), ".");
+  if (cameras.some((camera) => camera.has_broker === false)) isAnybodyTold().then((isTold) => isTold === false && element.append(warning));
+  return element;
+}
 
-export function inWords({ label, zone, weekdays, hours, count, dwell, snooze }) {
+/** The rules that need no class, by their `when`. */
+export const CLASSLESS = {
+  left: { choice: "Something is left", subject: "Something left", dwell: 300 },
+  removed: { choice: "Something is removed", subject: "Something removed", dwell: 0 },
+  motion: { choice: "Something moves unusually", subject: "Unusual motion", dwell: 0 },
+};
+
+/** The name of a rule that has been given none. It follows the rule's terms. */
+export function automaticName({ label, when, zone }) {
+  const subject = when ? CLASSLESS[when].subject : label ? capital(label) : `Look-alike of ${dateTime(Date.now())}`;
+  return (subject + (Array.isArray(zone) ? " in the zone" : zone ? ` in ${zone}` : "")).slice(0, 100);
+}
+
+export function inWords({ label, when, zone, weekdays, hours, count, dwell, snooze }) {
+  const subject = CLASSLESS[when]?.subject ?? label ?? "a look-alike of its example,";
   return capital([
-    `${count > 1 ? `${count} or more: ` : ""}${label ?? "a look-alike of its example,"} ${Array.isArray(zone) ? "in a drawn zone" : zone ? `in ${zone}` : "anywhere"}`,
+    `${count > 1 ? `${count} or more: ` : ""}${subject} ${Array.isArray(zone) ? "in a drawn zone" : zone ? `in ${zone}` : "anywhere"}`,
     dwell > 0 && `for ${duration(dwell)}`,
     weekdays?.map(capital).join(", "),
     hours && `${hours.start.slice(0, 5)}–${hours.end.slice(0, 5)}`,
@@ -37,7 +57,7 @@ export function timingFields({ weekdays, hours, count = 1, dwell = 0, snooze = 0
       h("p.hint", `${session.timezone} time; overnight works. Empty is all day.`)),
     h(".pair",
       field("At least", h("input", { type: "number", name: "count", min: 1, max: 1000, required: true, value: count })),
-      field("Staying", seconds("dwell", dwell, "Any time", [2, 5, 10, 30, 60, 300, 900, 3600])),
+      field("Lasting", seconds("dwell", dwell, "Any time", [2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600])),
       field("Then snooze", seconds("snooze", snooze, "No", [30, 60, 300, 900, 3600, 6 * 3600, 86400]))),
   ];
 }
@@ -49,7 +69,7 @@ export function timingOf(values) {
   return {
     weekdays: weekdays.length < 7 ? weekdays : null,
     hours: values.start ? { start: `${values.start}:00`, end: `${values.end}:00` } : null,
-    count: +values.count,
+    count: +(values.count ?? 1),
     dwell: +values.dwell,
     snooze: +values.snooze,
   };

@@ -7,11 +7,10 @@ import { toast } from "../components/toast.js";
 import { api, path, waitForRunner } from "../lib/api.js";
 import { iou } from "../lib/boxes.js";
 import { fill, h, svg } from "../lib/dom.js";
-import { capital, dateTime } from "../lib/format.js";
 import { imageOf } from "../review/queue.js";
 import { boxDrag } from "./drags.js";
 import { OUTLINE_HINT, outlineTool } from "./outline-tool.js";
-import { brokerWarning, inWords, ruleWarning, timingFields, timingOf } from "./rule-fields.js";
+import { automaticName, CLASSLESS, inWords, nobodyToldWarning, ruleWarning, timingFields, timingOf } from "./rule-fields.js";
 import { workbench } from "./workbench.js";
 import { cameraPicture } from "./zones.js";
 
@@ -26,8 +25,8 @@ export function makeRule(item, frame, camera, save) {
   ruleEditor({
     title: "Make it a rule", camera, picture: imageOf(frame.id), size: frame.size_wh, terms: { label: known?.label },
     example: known?.xyxy ?? region, exampleIsOpen: true, exampleIsRough: !known,
-    save: (rule, example) => save({ rule, example }),
-    after: (verdict) => tellTrial(camera, verdict.rule_id),
+    save: async (rule, example) => ({ ...(await save({ rule, example })), isTried: !rule.when }),
+    after: (verdict) => verdict.isTried && tellTrial(camera, verdict.rule_id),
   });
 }
 
@@ -52,7 +51,7 @@ export async function editRule(cameraName, rule, done, draft, warning) {
   ruleEditor({
     title: rule ? "Change the rule" : "New rule", camera, size: camera.size_wh, terms: draft ?? rule?.terms ?? {}, example: rule?.example,
     picture: rule?.frame_id ? imageOf(rule.frame_id) : cameraPicture(cameraName), warning, save,
-    after: (saved) => (done(), saved?.frame_id && tellTrial(camera, saved.id)),
+    after: (saved) => (done(), saved?.frame_id && !saved.terms.when && tellTrial(camera, saved.id)),
   });
 }
 
@@ -71,9 +70,13 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
   let drawnZone = Array.isArray(terms.zone) ? { points: terms.zone } : null;
   let isChanged = !!warning;
 
-  const name = h("input", { name: "name", maxlength: 100, value: terms.name });
-  const label = h("input", { name: "label", list: "rule-classes", maxlength: 100, autocapitalize: "none", autocomplete: "off", placeholder: "A class, such as person", value: terms.label, oninput: draw });
-  const byAppearance = h("input", { type: "checkbox", checked: !!terms.name && !terms.label, onchange: draw });
+  const name = h("input", { name: "name", maxlength: 100, value: terms.name === automaticName(terms) ? "" : terms.name });
+  const label = h("input", { name: "label", list: "rule-classes", maxlength: 100, autocapitalize: "none", autocomplete: "off", placeholder: "A word, such as person", value: terms.label, oninput: draw });
+  const labelField = h(".field", field("Alert on", label));
+  const kinds = [["class", "A thing that I name is there"], ...(example || exampleIsOpen ? [["look", "This thing appears again"]] : []),
+    ];
+  const kind = select(kinds, terms.when ?? (terms.name && !terms.label ? "look" : "class"), { onchange: changeKind });
+  const timing = h(".stack", timingFields(terms));
   const where = select([["", "Anywhere"], [DRAWN, "In the zone that I draw"], ...[...zones.keys()].map((zone) => [zone, zone])],
     drawnZone ? DRAWN : (terms.zone ?? ""), { onchange: draw });
   const labelHint = h("p.hint");
@@ -89,8 +92,20 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
   const outlines = outlineTool(stage, editor);
   const thing = svg("g");
 
+  const subject = () => ({
+    label: kind.value === "class" ? spelled(label.value, camera) : null,
+    when: kind.value in CLASSLESS ? kind.value : null,
+    zone: where.value === DRAWN ? (drawnZone?.points ?? []) : where.value || null,
+  });
+
   function drawThing(xyxy) {
-    fill(thing, xyxy && boxMark(xyxy, { kind: "flagged", text: (!label.disabled && label.value) || "this" }));
+    fill(thing, xyxy && !subject().when && boxMark(xyxy, { kind: "flagged", text: subject().label || "this" }));
+  }
+
+  function changeKind() {
+    const dwell = timing.querySelector("[name=dwell]");
+    if (dwell.value === "0") dwell.value = CLASSLESS[kind.value]?.dwell ?? 0;
+    draw();
   }
 
   function draw() {
@@ -98,13 +113,14 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
     editor.selected = where.value === DRAWN ? drawnZone : null;
     editor.shapes = [editor.selected, named].filter(Boolean);
     outlines.draw();
-    label.disabled = byAppearance.checked;
-    const subject = label.disabled ? `Look-alike of ${dateTime(Date.now())}` : capital(label.value.trim() || "person");
-    name.placeholder = subject + (named ? ` in ${named.name}` : editor.selected ? " in the zone" : "");
+    const now = subject();
+    labelField.hidden = now.label === null;
+    timing.querySelector("[name=count]").disabled = !!now.when;
+    name.placeholder = automaticName({ ...now, label: now.label === "" ? "person" : now.label });
     const classes = [...camera.look_for, ...camera.status.stock_classes];
-    const unknown = !label.disabled && label.value && camera.status.stock_classes.length && !classes.includes(spelled(label.value, camera));
-    labelHint.textContent = unknown ? "The model does not know this class yet, so the rule cannot fire until you have taught it." : "";
-    labelHint.hidden = !unknown;
+    labelHint.textContent = now.when ? "This needs no class: it compares the place with what is usual there, once the camera has learnt that."
+      : now.label && !classes.includes(now.label) ? "This word is new to the camera. Once the rule is saved, check under Looks for what it finds." : "";
+    labelHint.hidden = !labelHint.textContent;
     drawThing(example);
   }
 
@@ -118,20 +134,16 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
   const tools = segmented("What a drag draws", [[outlines.tool, "Draw the zone"], [thingTool, "Box the thing"]], outlines.tool, (tool) => (stage.tool = tool));
 
   function submit(values) {
-    if (!label.disabled && !label.value.trim()) throw new Error(`Type a class${example ? ", or match by appearance" : ""}.`);
+    const now = subject();
+    if (now.label === "") throw new Error("Type what to alert on, or choose another kind of rule.");
     if (where.value === DRAWN && !drawnZone) throw new Error("Drag on the picture to draw the zone.");
-    if (exampleIsRough && !label.disabled && example) {
+    if (exampleIsRough && now.label && example) {
       // A flagged region is whole cells wide, which would teach the model loose boxes.
       exampleIsRough = false;
       tools.lastChild.click();
       throw new Error(`The amber box becomes a label. Drag a tight one around the ${label.value.trim()}, or save again if it fits.`);
     }
-    return save({
-      name: values.name.trim() || name.placeholder,
-      label: label.disabled ? null : spelled(label.value, camera),
-      zone: where.value === DRAWN ? drawnZone.points : where.value || null,
-      ...timingOf(values),
-    }, example);
+    return save({ name: values.name.trim() || name.placeholder, ...now, when: now.when ?? undefined, ...timingOf(values) }, now.when ? null : example);
   }
 
   Object.assign(stage, { tool: outlines.tool, onzoom: outlines.draw });
@@ -144,10 +156,9 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
       h("p.hint", `A thing is in the zone when its bottom centre is. ${OUTLINE_HINT}`)),
     panel: [
       warning && notice("warn", warning),
-      h(".field", field("Alert on", label), labelHint,
-        h("datalist", { id: "rule-classes" }, [...new Set([...camera.look_for, ...camera.status.stock_classes])].map((value) => h("option", { value }))),
-        (example || exampleIsOpen) && h("label.choice.hint", byAppearance, "No class fits: alert me when this appears again")),
-      field("Where", where), timingFields(terms), field("Name in the alert", name), ruleWarning(camera.interval), brokerWarning([camera]),
+      field("Alert when", kind), labelField, labelHint,
+      h("datalist", { id: "rule-classes" }, [...new Set([...camera.look_for, ...camera.status.stock_classes])].map((value) => h("option", { value }))),
+      field("Where", where), timing, field("Name in the alert", name), ruleWarning(camera.interval), nobodyToldWarning([camera]),
     ],
   });
   canvas.parentElement.addEventListener("input", () => (isChanged = true));

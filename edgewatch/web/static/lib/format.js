@@ -41,4 +41,5 @@ export function duration(seconds) {
 
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
+export const coreShare = (cores) => (cores < 0.005 ? "under 1% of a core" : `${percent(cores)} of a core`);
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -2,15 +2,15 @@
 import { page } from "../components/parts.js";
 import { rulesCard } from "../camera/rule-list.js";
 import { cameraBadges } from "../camera/state.js";
-import { brokerWarning, ruleWarning } from "../editors/rule-fields.js";
+import { nobodyToldWarning, ruleWarning } from "../editors/rule-fields.js";
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { noCameras } from "../review/nothing-here.js";
+import { noCameras } from "../setup/first-steps.js";
 
 export default async function rules({ signal }) {
   const [cameras, all] = await Promise.all([api.get("cameras"), api.get("rules")]);
   const cards = cameras.map((camera) =>
     rulesCard(camera, all.filter((rule) => rule.camera === camera.name), { title: h("span.row", camera.name, cameraBadges(camera)) }, signal));
-  return page({ title: "Rules", lead: "A rule alerts over MQTT at once, whatever the day's budget." },
-    cameras.length ? [ruleWarning(), brokerWarning(cameras), cards] : noCameras());
+  return page({ title: "Rules", lead: "A rule alerts at once, however many items the day has had." },
+    cameras.length ? [ruleWarning(), nobodyToldWarning(cameras), cards] : noCameras());
 }

@@ -1,9 +1,13 @@
 // What to say, and what to offer, when the list is empty.
+import { isSetUp } from "../camera/state.js";
 import { button, empty } from "../components/parts.js";
 import { path, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { retrainNow } from "../models/retrain.js";
+import { noCameras } from "../setup/first-steps.js";
 import { narrowedBy } from "./filters.js";
+
+export { noCameras };
 
 const OTHER_STATES = {
   reviewed: ["Nothing reviewed yet", "Each verdict appears here with who gave it and when, and can be undone."],
@@ -11,9 +15,6 @@ const OTHER_STATES = {
   displaced: ["Nothing left out", "When a camera finds more than its items a day, the weaker ones move here."],
   weather: ["No weather or light", "Flare, glare, shadow, cloud, fog, drops and insects are kept here. They raise no alert."],
 };
-
-export const noCameras = () => empty("camera", "No cameras yet",
-  ["Start watching one with ", h("code", "edgewatch run rtsp://…"), ", or try ", h("code", "edgewatch demo"), "."]);
 
 export const itemNotHere = () => empty("search", "This item is not here",
   "If its alert has only just come, it will appear in a moment. Otherwise it has been removed.",
@@ -30,7 +31,8 @@ export function nothingHere(filters, cameras) {
     return empty("search", "No items match", "Clear the filters to see the rest.", h("a.button", { href: withQuery("#/review", { state }) }, "Clear the filters"));
   }
   if (state) return empty("inbox", ...OTHER_STATES[state]);
-  const shown = cameras.filter(({ name }) => !camera || name === camera);
+  const chosen = cameras.filter(({ name }) => !camera || name === camera);
+  const shown = chosen.some(isSetUp) ? chosen.filter(isSetUp) : chosen;
   const troubled = shown.find(({ watched, status }) => !watched || !status.up || status.faults?.length);
   const learning = shown.find(({ status }) => status.learning);
   const visit = ({ name }) => h("a.button", { href: path`#/cameras/${name}` }, "See the camera");

@@ -167,10 +167,3 @@ def _shape(name: str) -> str:
 
 def _modified(path: Path) -> datetime:
     return datetime.fromtimestamp(path.stat().st_mtime, UTC)
-
-
-time_in_exif = time_in_image
-
-
-def time_in_name(path: Path) -> datetime | None:
-    return next((reading.time for reading in times_in_path(path)), None)

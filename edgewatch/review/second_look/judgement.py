@@ -1,0 +1,179 @@
+"""Whether a far region shows weather or a thing, which thing, and whether it came or went."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+
+from edgewatch.core.geometry import box_areas
+from edgewatch.core.pictures import resize
+from edgewatch.core.types import Box, Change, Floats, Pixels
+from edgewatch.review.second_look.crops import close_up, new_edges, pixels_in, square_around
+from edgewatch.review.second_look.vocabulary import CONCEPT_OF_PHRASE, CONCEPTS, Role, phrases_of
+
+Embed = Callable[[Sequence[Pixels]], Floats]
+"""Gives a unit vector for each BGR picture."""
+
+MOST_REGIONS = 2
+"""Each takes up to four runs of the model."""
+
+_THINGS, _WEATHER = phrases_of(Role.THING, Role.UNNAMED), phrases_of(Role.WEATHER)
+_HAZARDS = phrases_of(Role.HAZARD)
+_ANOTHER_THING = 0.08
+_HARD_OUTLINE = 1.2
+_LIGHTS_OFF = 0.4
+_CLEAR_GAIN = 4.0
+"""In log-odds. Two ordinary pictures of one place seldom differ by more for any phrase."""
+_CLEAR_LEAD = 1.0
+_LIKELY, _VERY_LIKELY = 0.4, 0.8
+_SAME_THINGS = 0.1
+_WIDE_AREA, _BARELY_FAR = 0.08, 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """What the second look makes of an item's main frame."""
+
+    weather: str | None
+    """The kind of weather or light that explains all of it, or None if it must be listed."""
+    noun: str | None
+    change: Change | None
+    """None where the pictures leave it open."""
+    has_thing: bool
+    """There is a sign of a thing or a hazard, and not only a lack of weather."""
+    kind: Floats
+    """The direction in which the picture changed, as a unit vector. Things of one kind point the same way."""
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """One crop of the frame and of the ordinary frame, as the model sees them."""
+
+    difference: Floats
+    now: Floats
+    """The log-odds of each phrase."""
+    usual: Floats
+
+    @property
+    def distance(self) -> float:
+        """One minus the cosine."""
+        return float(self.difference @ self.difference) / 2
+
+    @property
+    def gain(self) -> Floats:
+        return self.now - self.usual
+
+    @property
+    def shows_a_thing(self) -> bool:
+        """The pictures differ, and one of them is of a thing rather than of a place or the sky."""
+        thing = max(softmax(self.now)[_THINGS].sum(), softmax(self.usual)[_THINGS].sum())
+        return bool(self.distance * thing > _ANOTHER_THING)
+
+    @property
+    def shows_a_hazard(self) -> bool:
+        """Smoke and snow lose to cloud and fog on their looks alone, so it is their gain that counts."""
+        has_gained = self.gain[_HAZARDS].max() > max(_CLEAR_GAIN, self.gain[_WEATHER].max() + _CLEAR_LEAD)
+        return bool(has_gained or (softmax(self.now) - softmax(self.usual))[_HAZARDS].sum() > _LIKELY)
+
+    def reversed(self) -> "_View":
+        return _View(-self.difference, self.usual, self.now)
+
+
+@dataclass(frozen=True, eq=False)
+class _Region:
+    views: list[_View]
+    """The whole region, then perhaps a close-up."""
+    area: float
+    outline: float
+    """How strong its hardest new edges are."""
+    gained_edges: float
+    lost_edges: float
+    brightness: float
+    """As a share of the ordinary frame's."""
+
+    @property
+    def has_thing(self) -> bool:
+        return any(view.shows_a_thing or view.shows_a_hazard for view in self.views)
+
+
+class Judge:
+    def __init__(self, embed: Embed, phrases: Floats) -> None:
+        """`phrases` has a row for each of `PHRASES`, scaled so that a picture's vector turns them into log-odds."""
+        self._embed, self._phrases = embed, phrases
+
+    def judge(
+        self, image: Pixels, ordinary: Pixels, boxes: Sequence[Box], novelty: float, change: Change | None = None
+    ) -> Judgement:
+        """`boxes` are the item's regions, the farthest first. `change` is what novelty took it for."""
+        ordinary = resize(ordinary, image.shape[1::-1])
+        regions, weathers = [], []
+        for box in boxes[:MOST_REGIONS]:
+            regions.append(self._region(image, ordinary, box))
+            weathers.append(_weather_in(regions[-1], novelty, moves=change is Change.MOTION))
+            if weathers[-1] is None:
+                break
+        # A region that the model has no time for must at least show no new outline.
+        rest = (_outline(new_edges(pixels_in(image, box), pixels_in(ordinary, box))) for box in boxes[MOST_REGIONS:])
+        is_weather = all(weathers) and all(outline <= _HARD_OUTLINE for outline in rest)
+        region = regions[0 if is_weather else -1]
+        if change not in (Change.MOTION, Change.SCENE):
+            change = _direction(region) or change
+        view = region.views[0]
+        noun = None if is_weather else _noun(view.reversed() if change is Change.REMOVED else view)
+        kind = view.difference / max(1e-6, float(np.linalg.norm(view.difference)))
+        return Judgement(weathers[0] if is_weather else None, noun, change, region.has_thing, kind)
+
+    def _region(self, image: Pixels, ordinary: Pixels, box: Box) -> _Region:
+        now, usual = pixels_in(image, box), pixels_in(ordinary, box)
+        gained, lost = new_edges(now, usual), new_edges(usual, now)
+        views = []
+        for crop in filter(None, (square_around(box, image), close_up(box, image, gained))):
+            first, second = self._embed([pixels_in(image, crop), pixels_in(ordinary, crop)])
+            views.append(_View(first - second, self._phrases @ first, self._phrases @ second))
+        brightness = (float(now.mean()) + 1) / (float(usual.mean()) + 1)
+        area = float(box_areas([box])[0])
+        return _Region(views, area, _outline(gained), float(gained.mean()), float(lost.mean()), brightness)
+
+
+def _outline(edges: Floats) -> float:
+    return float(cv2.blur(edges, (7, 7)).max())
+
+
+def _weather_in(region: _Region, novelty: float, *, moves: bool) -> str | None:
+    """Any sign of something else lists the region, and so does the lack of a sign of weather."""
+    if region.has_thing or region.outline > _HARD_OUTLINE or region.brightness < _LIGHTS_OFF:
+        return None
+    view = region.views[0]
+    # The sky behind a thing that moves is no reason to drop it.
+    shares = softmax(view.now) - moves * softmax(view.usual)
+    if shares[_WEATHER].sum() > _LIKELY:
+        return CONCEPTS[np.bincount(CONCEPT_OF_PHRASE, shares * _WEATHER).argmax()].name
+    is_alike = all(view.distance < _SAME_THINGS for view in region.views)
+    return "light" if is_alike and region.area > _WIDE_AREA and novelty < _BARELY_FAR and not moves else None
+
+
+def _direction(region: _Region) -> Change | None:
+    """Only where the words and the outlines agree."""
+    gain = np.concatenate([view.gain[_THINGS] for view in region.views])
+    if gain.max() > max(_CLEAR_GAIN, -gain.min()) and region.gained_edges > region.lost_edges:
+        return Change.APPEARED
+    if -gain.min() > max(_CLEAR_GAIN, gain.max()) and region.lost_edges > region.gained_edges:
+        return Change.REMOVED
+    return None
+
+
+def _noun(view: _View) -> str | None:
+    """A name must fit the region, and fit it far better than it fits the ordinary frame.
+
+    Fire and smoke are never named, since flares and clouds fit those words too.
+    """
+    shares = np.bincount(CONCEPT_OF_PHRASE, softmax(view.now + view.gain) * (view.gain > _CLEAR_GAIN))
+    best = CONCEPTS[shares.argmax()]
+    if best.role is not Role.THING and best.name != "snow":
+        return None
+    if shares.max() > _VERY_LIKELY:
+        return best.name
+    kin = shares[[concept.family == best.family for concept in CONCEPTS]].sum()
+    return best.family if kin > _VERY_LIKELY else None

@@ -1,0 +1,212 @@
+"""The second look's stage gives one camera's far findings their titles and priorities, and marks the weather."""
+
+import threading
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from time import monotonic
+
+import numpy as np
+from astral import Observer
+from pydantic import BaseModel
+
+from edgewatch.config import Settings
+from edgewatch.core.pictures import decode_image, fit_within
+from edgewatch.core.types import WHOLE_FRAME, Box, Change, Frame, Item, VerdictKind
+from edgewatch.review.second_look.judgement import Judge, Judgement
+from edgewatch.review.second_look.precedents import Precedent, returns_with_the_sun, taught_weight
+from edgewatch.review.second_look.titles import title, weather_title
+from edgewatch.runtime.second_look import DEADLINE_SECONDS, SecondLookModel
+from edgewatch.storage.formats import Format
+
+_KEY = "look/"
+_MOST_PRECEDENTS = 300
+_LOOKS_FOR_A_NAME = 2
+_LOOK_AGAIN_AFTER = timedelta(seconds=10)
+"""It doubles with each look at one item."""
+_MUCH_FARTHER = 1.25
+_LONGEST_SIDE = 1920
+
+
+class StoredLook(BaseModel):
+    time: datetime
+    box: Box
+    kind: str
+    """Its vector as signed bytes, in Base64."""
+    noun: str | None
+    has_thing: bool
+    verdict: VerdictKind | None
+    weather: str | None
+    change: Change | None
+    novelty: float
+    looks: int
+
+
+LOOK = Format("second look", StoredLook)
+
+
+@dataclass
+class _Look:
+    """The latest judgement of one item."""
+
+    precedent: Precedent
+    weather: str | None
+    change: Change | None
+    novelty: float
+    looks: int
+
+
+@dataclass
+class _Question:
+    item: Item
+    """As it was last reported."""
+    frame: Frame
+    answer: Future[Judgement | None]
+    held_until: float | None
+    """On the monotonic clock. None once the item has been passed on."""
+
+
+class SecondLookStage:
+    """Only the camera worker's thread calls it, and it never waits for a live model."""
+
+    def __init__(
+        self, model: SecondLookModel, settings: Settings, state: Mapping[str, str], wake: Callable[[], object]
+    ) -> None:
+        """`wake` is called from another thread whenever `ready` has something to give."""
+        self._model, self._wake, place = model, wake, settings.location
+        self._place = Observer(place.latitude, place.longitude) if place else None
+        self._looks = {key.removeprefix(_KEY): _loaded(text) for key, text in state.items() if key.startswith(_KEY)}
+        self._questions: dict[str, _Question] = {}
+        self._changed: set[str] = set()
+        self._indoor = False
+
+    def check(self, items: Iterable[Item], ordinary: Callable[[], bytes | None], *, indoor: bool = False) -> list[Item]:
+        """The findings to offer now. A new one is held back until its answer or its deadline comes.
+
+        `ordinary` gives the JPEG of the ordinary frame that is nearest to the latest sample.
+        """
+        self._indoor, passed = indoor, {}
+        for item in items:
+            if question := self._questions.get(item.id):
+                question.item = item = replace(item, frames=item.frames or question.item.frames)
+            elif frame := self._frame_to_look_at(item):
+                question = self._ask(item, frame, frame.ordinary_jpeg or ordinary())
+            if question is None or question.held_until is None:
+                passed[item.id] = self._described(item)
+        return list((passed | {item.id: item for item in self.ready()}).values())
+
+    def ready(self, *, flush: bool = False) -> list[Item]:
+        """The findings whose answer or deadline has come. With `flush`, none is held back any longer."""
+        items = []
+        for question in list(self._questions.values()):
+            if question.answer.done():
+                del self._questions[question.item.id]
+                if not question.answer.cancelled() and (judgement := question.answer.result()):
+                    self._remember(question, judgement)
+                if question.held_until is not None:
+                    self._model.was_late = False
+            elif question.held_until is not None and (flush or monotonic() >= question.held_until):
+                question.held_until, self._model.was_late = None, True
+            else:
+                continue
+            items.append(self._described(question.item))
+        return items
+
+    def apply_verdict(self, item_id: str, kind: VerdictKind | None) -> None:
+        """None withdraws the verdict."""
+        if look := self._looks.get(item_id):
+            look.precedent.verdict = kind
+            self._changed.add(item_id)
+
+    def forget(self, item_ids: Iterable[str]) -> None:
+        for item_id in item_ids:
+            self._questions.pop(item_id, None)
+            if self._looks.pop(item_id, None):
+                self._changed.add(item_id)
+
+    def take_changes(self) -> dict[str, str | None]:
+        """The camera's state that has changed since the last call, with None for what is gone."""
+        changed, self._changed = self._changed, set()
+        return {_KEY + item_id: _dumped(look) if (look := self._looks.get(item_id)) else None for item_id in changed}
+
+    def _frame_to_look_at(self, item: Item) -> Frame | None:
+        """Weather is looked at again as it changes, since a thing may come to stand in it."""
+        if (look := self._looks.get(item.id)) is None:
+            return next(iter(item.frames), None)
+        if not (unseen := [frame for frame in item.frames if frame.sample.time > look.precedent.time]):
+            return None
+        is_due = unseen[0].sample.time - look.precedent.time >= _LOOK_AGAIN_AFTER * 2 ** min(look.looks - 1, 6)
+        if look.weather:
+            return unseen[0] if is_due or item.novelty > _MUCH_FARTHER * look.novelty else None
+        return unseen[0] if look.precedent.noun is None and look.looks < _LOOKS_FOR_A_NAME else None
+
+    def _ask(self, item: Item, frame: Frame, ordinary_jpeg: bytes | None) -> _Question | None:
+        if ordinary_jpeg is None:
+            return None
+        picture, boxes = frame.sample.picture, _boxes(frame)
+
+        def look(judge: Judge) -> Judgement:
+            image = picture.bgr(fit_within(picture.size_wh, _LONGEST_SIDE))
+            return judge.judge(image, decode_image(ordinary_jpeg), boxes, item.novelty, item.change)
+
+        if (answer := self._model.ask(look)) is None:
+            return None
+        held_until = None if item.id in self._looks else monotonic() + DEADLINE_SECONDS
+        self._questions[item.id] = _Question(item, frame, answer, held_until)
+        if not answer.done():
+            deadline = threading.Timer(DEADLINE_SECONDS, self._wake)
+            deadline.daemon = True
+            deadline.start()
+            answer.add_done_callback(lambda _: deadline.cancel())
+            answer.add_done_callback(lambda _: self._wake())
+        return self._questions[item.id]
+
+    def _remember(self, question: _Question, judgement: Judgement) -> None:
+        item, frame = question.item, question.frame
+        before = self._looks.pop(item.id, None)
+        precedent = Precedent(frame.sample.time, _boxes(frame)[0], judgement.kind, judgement.noun, judgement.has_thing)
+        weather, earlier = judgement.weather, [look.precedent for look in self._looks.values()]
+        may_be_sun = not self._indoor and item.change is not Change.MOTION and len(frame.regions) <= 1
+        if may_be_sun and not weather and returns_with_the_sun(precedent, earlier, self._place):
+            weather = "recurring"
+        if before:
+            precedent.verdict, weather = before.precedent.verdict, before.weather and weather
+        self._looks[item.id] = _Look(
+            precedent, weather, judgement.change, item.novelty, before.looks + 1 if before else 1
+        )
+        self._changed.add(item.id)
+        if len(self._looks) > _MOST_PRECEDENTS:
+            others = {key: look.precedent for key, look in self._looks.items() if key != item.id}
+            self.forget([min(others, key=lambda key: (others[key].verdict is not None, others[key].time))])
+
+    def _described(self, item: Item) -> Item:
+        lasted = item.last_seen - item.time
+        if (look := self._looks.get(item.id)) is None:
+            return replace(item, title=title(item.change, None, lasted), priority=item.novelty, merit=item.novelty)
+        change = item.change if item.change in (Change.MOTION, Change.SCENE) else look.change or item.change
+        earlier = (other.precedent for other in self._looks.values() if other is not look)
+        priority = item.novelty * taught_weight(look.precedent, earlier)
+        text = weather_title(look.weather) if look.weather else title(change, look.precedent.noun, lasted)
+        return replace(
+            item, title=text, change=change, priority=priority, merit=priority, is_weather=bool(look.weather)
+        )
+
+
+def _boxes(frame: Frame) -> list[Box]:
+    return [region.xyxy for region in sorted(frame.regions, key=lambda region: -region.novelty)] or [WHOLE_FRAME]
+
+
+def _dumped(look: _Look) -> str:
+    vector = look.precedent.kind
+    kind = b64encode((vector * (127 / max(1e-6, np.abs(vector).max()))).round().astype(np.int8).tobytes()).decode()
+    return LOOK.dumps(StoredLook.model_validate(vars(look) | vars(look.precedent) | {"kind": kind}))
+
+
+def _loaded(text: str) -> _Look:
+    stored = LOOK.loads(text)
+    vector = np.frombuffer(b64decode(stored.kind), np.int8).astype(np.float32)
+    kind = vector / max(1.0, float(np.linalg.norm(vector)))
+    precedent = Precedent(stored.time, stored.box, kind, stored.noun, stored.has_thing, stored.verdict)
+    return _Look(precedent, stored.weather, stored.change, stored.novelty, stored.looks)

@@ -48,11 +48,16 @@ class Burst:
     """Earlier ones, which were decoded on the way to the sample."""
     packets: _Packets = field(default_factory=list)
     """From a key frame on. The source's thread adds to them until `complete` is set."""
+    resumed: list[VideoCodecContext] = field(default_factory=list)
+    """Perhaps a decoder that has just decoded the sample, which saves decoding that again."""
+    was_called: threading.Event = field(default_factory=threading.Event)
+    """Shared by a stream's bursts."""
     complete: threading.Event = field(default_factory=threading.Event)
     began: float = field(default_factory=monotonic)
 
     def __call__(self) -> list[NearbyFrame]:
         """The nearest first. In a live stream this waits for frames that have yet to arrive."""
+        self.was_called.set()
         self.complete.wait(max(0.0, self.began + FARTHEST_SECONDS - monotonic()))
         packets, sample = self.packets[:], self.picture.stamp
         stamps = [packet.pts or 0 for packet in packets]
@@ -78,7 +83,12 @@ class Burst:
                 needed.update(range(key, number + 1))
         if not needed:
             return []
-        decoder = self.new_decoder()
+        try:
+            decoder = self.resumed.pop()
+            if packets[min(needed)].pts == self.picture.stamp:
+                needed.remove(min(needed))
+        except IndexError:
+            decoder = self.new_decoder()
         found: dict[int | None, VideoFrame] = {}
         with suppress(DamagedError):
             for next_packet in [*(packets[number] for number in sorted(needed)), None]:
@@ -100,6 +110,12 @@ class Bursts:
         self._filling: dict[Burst, int] = {}
         """How many of its packets lie beyond each burst's last gap."""
         self._reorders = recorded
+        self._was_called = threading.Event()
+
+    @property
+    def are_wanted(self) -> bool:
+        """Whether a burst was called since the last sample, so that the next one probably will be."""
+        return self._was_called.is_set()
 
     @property
     def filled_by(self) -> float | None:
@@ -123,9 +139,11 @@ class Bursts:
         for burst in list(self._filling):
             self._fill(burst, packet)
 
-    def of(self, picture: VideoPicture, earlier: list[VideoFrame]) -> Burst:
+    def of(self, picture: VideoPicture, earlier: list[VideoFrame], decoder: VideoCodecContext | None = None) -> Burst:
         """Call it once the picture's own packet is pushed. `earlier` are the neighbours that are already decoded."""
-        burst = Burst(picture, self._tick, self._new_decoder, earlier)
+        self._was_called.clear()
+        resumed = [decoder] if decoder else []
+        burst = Burst(picture, self._tick, self._new_decoder, earlier, resumed=resumed, was_called=self._was_called)
         reach = (picture.stamp - (earlier[-1].pts or 0)) * self._tick if earlier else 0.0
         if reach >= _FAR_ENOUGH_SECONDS or not self._group:
             burst.complete.set()

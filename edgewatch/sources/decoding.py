@@ -28,6 +28,8 @@ class LazyDecoder:
         self._running: VideoCodecContext | None = None
         self._begun: tuple[av.Packet[Any], VideoCodecContext] | None = None
         """A key frame, and the decoder that has just given its picture and can go on from there."""
+        self._spare: VideoCodecContext | None = None
+        """The decoder of the latest key frame, where that was asked for and nothing else will go on from it."""
         self._waiting: deque[av.Packet[Any]] = deque()
         self._waiting_bytes = 0
         self._ready: deque[VideoFrame] = deque()
@@ -68,12 +70,13 @@ class LazyDecoder:
         if self._run_test:
             self._run_test.end_run()
 
-    def decode_key_frame(self, packet: "av.Packet[Any]") -> VideoPicture | None:
+    def decode_key_frame(self, packet: "av.Packet[Any]", *, spare: bool = False) -> VideoPicture | None:
         """The picture of a key frame on its own. Call it before `push`, since it learns whether that works."""
+        self._spare = None
         if packet.is_corrupt:
             return None
         try:
-            frame = self._key_frame(packet, packet.size)
+            frame = self._key_frame(packet, packet.size, spare=spare)
         except DamagedError:
             return None
         self.keys_stand_alone = frame is not None
@@ -83,7 +86,7 @@ class LazyDecoder:
             self._display = Display.of(frame, self._decoders.pixel_aspect)
         fit_test = None if self._decoders.uses_hardware else self._fit_test
         if fit_test and not fit_test.fits(packet, frame, lambda edited: self._key_frame(edited, packet.size)):
-            self._refused = packet
+            self._refused, self._spare = packet, None
             return None
         self._decoders.pixels = frame.width * frame.height
         return VideoPicture(frame, self._display)
@@ -116,6 +119,10 @@ class LazyDecoder:
         self._given = set(self._passed)
         return newest
 
+    def take_spare(self) -> VideoCodecContext | None:
+        spare, self._spare = self._spare, None
+        return spare
+
     def earlier_frames(self, picture: VideoPicture) -> list[VideoFrame]:
         """The neighbours of the latest picture that were decoded on the way to it, nearest first."""
         stamps = (stamp for stamp in self._passed if stamp < picture.stamp)
@@ -146,17 +153,19 @@ class LazyDecoder:
             self.drop_until_key_frame()
         return self._ready.popleft() if self._ready else None
 
-    def _key_frame(self, packet: "av.Packet[Any]", size: int) -> VideoFrame | None:
+    def _key_frame(self, packet: "av.Packet[Any]", size: int, *, spare: bool = False) -> VideoFrame | None:
         """`size` picks the decoder, so that an edited copy of a packet is decoded as the packet was."""
         decoders = self._decoders
         if self._display is None:
             return _alone(decoders.of_container, packet)
         try:
-            if not (self._needs_runs and self.keys_stand_alone):
-                return _alone(decoders.for_key_frame(size), packet)
-            context = decoders.for_run()
-            if frames := clean_frames(context, packet):
+            begins_run = self._needs_runs and self.keys_stand_alone
+            context = decoders.for_run() if begins_run else decoders.for_key_frame(size)
+            frames = clean_frames(context, packet)
+            if frames and begins_run:
                 self._begun = packet, context
+            elif frames and spare and not decoders.uses_hardware:
+                self._spare = context
             return next(iter(frames or clean_frames(context, None)), None)
         except DamagedError:
             if not decoders.uses_hardware:

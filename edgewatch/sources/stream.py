@@ -105,7 +105,8 @@ def _samples(container: InputContainer, access: Access, link: Link, log: Log) ->
             continue
         if is_untimed:
             packet.pts = packet.dts = round(now / tick)
-        picture = decoder.decode_key_frame(packet) if packet.is_keyframe and cadence.wants_key_frame(now) else None
+        is_wanted = packet.is_keyframe and cadence.wants_key_frame(now)
+        picture = decoder.decode_key_frame(packet, spare=bursts.are_wanted) if is_wanted else None
         decoder.push(packet)
         bursts.push(packet)
         key_frame = picture is not None
@@ -116,7 +117,7 @@ def _samples(container: InputContainer, access: Access, link: Link, log: Log) ->
             spent = monotonic() - now
             # A machine that cannot keep up must read what has piled up before it decodes more than a key frame.
             rested = now + 1.5 * spent
-            burst = bursts.of(picture, decoder.earlier_frames(picture))
+            burst = bursts.of(picture, decoder.earlier_frames(picture), decoder.take_spare())
             yield Sample(utc_now() - timedelta(seconds=spent), picture, name, now, burst)
         elif not (link.taps or has_lost_packets) and (wake := naps.until(now, cadence.due, bursts.filled_by)):
             link.wait_until(wake)

@@ -109,13 +109,13 @@ def _chosen(
             if decoder.keys_stand_alone and cadence.due <= min(latest, seconds - cadence.interval):
                 yield from catch_up(drain=True)
             if cadence.wants_key_frame(seconds) and not packet.is_discard:
-                picture = decoder.decode_key_frame(packet)
+                picture = decoder.decode_key_frame(packet, spare=bursts.are_wanted)
         decoder.push(packet)
         bursts.push(packet)
         latest = max(latest, seconds + tick / 2)
         if picture:
             cadence.taken(seconds, key_frame=True)
-            yield bursts.of(picture, [])
+            yield bursts.of(picture, [], decoder.take_spare())
         elif cadence.wants_other_frame(latest, key_frames_help=decoder.keys_stand_alone):
             yield from catch_up(drain=False)
         yield None

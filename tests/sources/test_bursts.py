@@ -76,6 +76,14 @@ def test_nothing_is_decoded_until_it_is_asked_for(tmp_path, monkeypatch):
     assert len(decoded) == 4
 
 
+def test_a_busy_camera_decodes_no_key_frame_twice(tmp_path, monkeypatch):
+    decoded, decode = [], bursts.clean_frames
+    monkeypatch.setattr(bursts, "clean_frames", lambda *given: decoded.append(given[1]) or decode(*given))
+    path = write_clip(tmp_path / "a.mp4", numbered_frames(80), gop=20)
+    assert [steps(sample, 10) for sample in read_samples(str(path), interval=2, timezone=ZoneInfo("UTC"))] == [[1, 2]] * 4
+    assert [packet.is_keyframe for packet in decoded if packet].count(True) == 1
+
+
 @pytest.mark.parametrize("gop", [10, 100])
 def test_a_live_stream(tmp_path, server, watch, gop):
     with server.publish(write_clip(tmp_path / "a.mp4", numbered_frames(200), gop=gop), f"burst{gop}") as url:

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from scipy.special import softmax
 
-from edgewatch.core.geometry import box_areas
 from edgewatch.core.pictures import resize
 from edgewatch.core.types import Box, Change, Floats, Pixels
 from edgewatch.review.second_look.crops import close_up, new_edges, pixels_in, square_around
@@ -29,7 +28,9 @@ _CLEAR_GAIN = 4.0
 _CLEAR_LEAD = 1.0
 _LIKELY, _VERY_LIKELY = 0.4, 0.8
 _SAME_THINGS = 0.1
-_WIDE_AREA, _BARELY_FAR = 0.08, 1.5
+_WIDESPREAD, _BARELY_FAR = 1 / 3, 1.5
+_PLAUSIBLE = 0.3
+_COARSE = (64, 48)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,8 @@ class _View:
 class _Region:
     views: list[_View]
     """The whole region, then perhaps a close-up."""
-    area: float
+    spread: float
+    """How much the whole frame differs from the ordinary one, as a share of how much the region does."""
     outline: float
     """How strong its hardest new edges are."""
     gained_edges: float
@@ -133,8 +135,9 @@ class Judge:
             first, second = self._embed([pixels_in(image, crop), pixels_in(ordinary, crop)])
             views.append(_View(first - second, self._phrases @ first, self._phrases @ second))
         brightness = (float(now.mean()) + 1) / (float(usual.mean()) + 1)
-        area = float(box_areas([box])[0])
-        return _Region(views, area, _outline(gained), float(gained.mean()), float(lost.mean()), brightness)
+        coarse = np.asarray(cv2.absdiff(resize(image, _COARSE), resize(ordinary, _COARSE)), np.uint8)
+        spread = float(coarse.mean() / (pixels_in(coarse, box).mean() + 1))
+        return _Region(views, spread, _outline(gained), float(gained.mean()), float(lost.mean()), brightness)
 
 
 def _outline(edges: Floats) -> float:
@@ -150,8 +153,9 @@ def _weather_in(region: _Region, novelty: float, *, moves: bool) -> str | None:
     shares = softmax(view.now) - moves * softmax(view.usual)
     if shares[_WEATHER].sum() > _LIKELY:
         return CONCEPTS[np.bincount(CONCEPT_OF_PHRASE, shares * _WEATHER).argmax()].name
+    # The same things in the same places, under a light that differs all over the frame.
     is_alike = all(view.distance < _SAME_THINGS for view in region.views)
-    return "light" if is_alike and region.area > _WIDE_AREA and novelty < _BARELY_FAR and not moves else None
+    return "light" if is_alike and region.spread > _WIDESPREAD and novelty < _BARELY_FAR and not moves else None
 
 
 def _direction(region: _Region) -> Change | None:
@@ -171,7 +175,8 @@ def _noun(view: _View) -> str | None:
     """
     shares = np.bincount(CONCEPT_OF_PHRASE, softmax(view.now + view.gain) * (view.gain > _CLEAR_GAIN))
     best = CONCEPTS[shares.argmax()]
-    if best.role is not Role.THING and best.name != "snow":
+    fits = softmax(view.now)[shares.argmax() == CONCEPT_OF_PHRASE].sum() > _PLAUSIBLE
+    if not fits or (best.role is not Role.THING and best.name != "snow"):
         return None
     if shares.max() > _VERY_LIKELY:
         return best.name

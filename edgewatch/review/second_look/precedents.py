@@ -11,7 +11,7 @@ from astral import Observer, sun
 from edgewatch.core.geometry import iou
 from edgewatch.core.types import Box, Floats, VerdictKind
 
-_SAME_KIND = 0.45
+_SAME_KIND = 0.4
 """The cosine between two changes."""
 _STEP, _MOST_STEPS = 1.25, 4
 _DISMISSED = (VerdictKind.NOTHING, VerdictKind.NORMAL)

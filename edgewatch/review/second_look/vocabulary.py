@@ -82,7 +82,8 @@ _UNNAMED = (
     "an object|a dark object|a white object|a piece of furniture|a table|a bench|a sofa|a cabinet|a kitchen appliance|"
     "a refrigerator|a toilet|a sink|a bowl|a cup|a vase|a bucket|a barrel|a trash can|a computer|a keyboard|a screen|"
     "books|a toy|a teddy bear|clothes|a shoe|a tool|a machine|a pipe|a pole|a rope|cables|a sign|a flag|a barrier|"
-    "a tarpaulin|a pile of building materials|rubbish|a fallen tree|a tyre|a pram|a drone|an aircraft|a train|food"
+    "a tarpaulin|a pile of building materials|rubbish|a fallen tree|a tyre|a pram|a drone|an aircraft|a train|food|"
+    "an object floating in the sky|a round object|a kite"
 )
 _WEATHER = {
     "flare": "lens flare|a green lens flare spot|sun glare|the sun|sun rays",
@@ -101,9 +102,9 @@ _HAZARDS = {
     "fire": "a fire|flames",
 }
 _PLACES = (
-    "bare ground|a dirt field|asphalt|a road|a pavement|an empty parking lot|grass|trees|a hedge|a wall|a floor|"
-    "a fence|a door|a window|a roof|buildings|a city skyline|a city at night|a construction site|water|a harbour|a bridge|"
-    "mountains|an empty room|a warehouse|a corridor|a blurry texture|darkness"
+    "bare ground|a dirt field|asphalt|a road|a pavement|road markings|an empty parking lot|grass|trees|a hedge|"
+    "a wall|a floor|a fence|a door|a window|a roof|buildings|a city skyline|a city at night|a construction site|water|"
+    "a harbour|a bridge|mountains|an empty room|a warehouse|a corridor|a blurry texture|darkness"
 )
 
 CONCEPTS = (

@@ -1,7 +1,6 @@
-"""Matching by appearance: rules that have no class, on cut-outs pasted into real footage, and look-alikes."""
+"""Matching by appearance: rules that have no class, on cut-outs pasted into real footage."""
 
 from itertools import islice
-from xml.etree import ElementTree
 from zoneinfo import ZoneInfo
 
 import cv2
@@ -9,11 +8,10 @@ import numpy as np
 
 from edgewatch.analysis.rules.appearance import MATCH, Appearance
 from edgewatch.config import InferenceSettings
-from edgewatch.core.geometry import intersections, iou, to_fractions
+from edgewatch.core.geometry import intersections, to_fractions
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.inference.embedder import Embedder, load_embedder
-from edgewatch.runtime.camera.briefing import cells_of
-from edgewatch.runtime.camera.commands import find_look_alikes
+from edgewatch.runtime.camera.setup import cells_of
 from edgewatch.sources import read_samples
 from tests.support import needs
 
@@ -63,20 +61,6 @@ def measure_rules(embedder: Embedder, scene: str, cutouts: list[np.ndarray]) -> 
     return " | ".join(f"{sum(hits)} of {len(hits)}" for hits in (found, on_clean, on_others))
 
 
-def measure_look_alikes(embedder: Embedder) -> str:
-    cars = found = proposed = 0
-    for path in sorted(needs.footage("car-park").glob("*.jpg")):
-        picture = ArrayPicture(cv2.imread(str(path)))
-        bays = [bay for bay in ElementTree.parse(path.with_suffix(".xml")).getroot() if bay.get("occupied") == "1"]
-        corners = [np.array([(p.get("x"), p.get("y")) for p in bay.find("contour")], int) for bay in bays]
-        boxes = to_fractions([(*points.min(axis=0), *points.max(axis=0)) for points in corners], picture.size_wh)
-        if len(boxes) >= 10:
-            proposals = find_look_alikes(picture, tuple(boxes[len(boxes) // 3]), embedder)
-            cars, proposed = cars + len(boxes) - 1, proposed + len(proposals)
-            found += (iou(proposals, boxes) > 0.3).any(axis=0).sum()
-    return f"One box on a car proposed {proposed} boxes, which cover {found} of the {cars} other occupied bays."
-
-
 def main() -> None:
     embedder = load_embedder(InferenceSettings())
     paths = sorted(needs.footage("cutouts").glob("*.png"))
@@ -84,7 +68,6 @@ def main() -> None:
     for number, scene in enumerate(SCENES):
         cutouts = [cv2.imread(str(path), cv2.IMREAD_UNCHANGED) for path in paths[3 + number :: 6]]
         print(f"| {scene} | {measure_rules(embedder, scene, cutouts)} |", flush=True)
-    print(f"\n{measure_look_alikes(embedder)}")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from edgewatch.config import Settings
 from edgewatch.core.geometry import box_outline, to_fractions
 from edgewatch.core.types import Detections
 from edgewatch.inference.embedder import load_embedder
+from edgewatch.integrations.router import BrokerSink, Router
 from edgewatch.runtime.replay import feed
 from edgewatch.runtime.site import Site
 from edgewatch.sources import read_samples
@@ -73,7 +74,9 @@ def run_rule() -> tuple[list[float], list[float]]:
         closing(Store(Path(folder))) as store,
         closing(Journal(Path(folder))) as journal,
     ):
-        site = Site(settings, store, journal, load_embedder(settings.inference), live=True)
+        site = Site(
+            settings, store, journal, load_embedder(settings.inference), live=True, router=Router([BrokerSink()])
+        )
         asyncio.run(feed(site, "campus", chain([first], samples)))
         events = [record.body for record in journal.oldest(OUTBOX, 1000)]
 

@@ -89,7 +89,7 @@ def shows_the_event(frame: FrameRow, park: CarPark) -> bool:
 
 def review_and_tidy(yard: Yard, thinner: Thinner) -> Sequence[ItemRow]:
     journal, store = yard.site.journal, yard.store
-    journal.commit({"yard": yard.pipeline.take_log()})
+    yard.site.sample_log.save(journal)
     deliver(journal, store)
     open_items = select(ItemRow).where(ItemRow.state == ItemState.OPEN).options(selectinload(ItemRow.frames))
     with store.writing() as session:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edgewatch.cli import access, corpus, detect, init, learn, models, review, scan, upkeep, watch
+from edgewatch.cli import access, cameras, corpus, detect, init, learn, models, review, scan, upkeep, watch
 from edgewatch.errors import EdgewatchError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for module in (init, watch, scan, detect, review, learn, access, upkeep):
     app.add_typer(module.app)
+app.add_typer(cameras.app, name="cameras")
 app.add_typer(models.app, name="models")
 app.add_typer(corpus.app, name="corpus")
 

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,7 +59,10 @@ def demo(
 def run(
     sources: Sources = None, config: ConfigFile = None, data_dir: DataDir = None, host: Host = None, port: Port = None
 ) -> None:
-    """Watch cameras and serve the pages. One URL and no config file is enough."""
+    """Watch cameras and serve the pages. With no source and no config file, add the cameras in the pages."""
+    if config:
+        # A reload that is asked for during the start waits until the daemon can take it.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     from edgewatch.config import Settings, load_settings
     from edgewatch.runtime.source_names import with_sources
 

@@ -36,6 +36,8 @@ class CameraSettings(Section):
     """Named areas for rules and counts."""
     look_for: Annotated[list[Name], CommaSeparated] = Field([], max_length=200)
     """Classes to detect. With none, no detector runs."""
+    word_thresholds: dict[Name, Fraction] = Field({}, max_length=200)
+    """For a word in `look_for`, the confidence from which its boxes count. Default: 0.5. Lower gives more boxes."""
     detector: str = "detr-resnet-50"
     """The stock detector: a built-in name, or the path of a model card."""
     frigate_events: FrigateEvents | None = None
@@ -43,7 +45,7 @@ class CameraSettings(Section):
     rules: list[RuleSettings] = Field([], max_length=100)
     """Alerts for a class in a zone. A rule's class is looked for too."""
     correction_threshold: Fraction | None = None
-    """In place of `learning.correction_threshold`, such as for a crowded scene."""
+    """In place of `learning.correction_threshold`, for a scene where even a sound model is often corrected."""
     offline_after: Seconds = 120
     """How long the camera may give no picture before that is an item and an alert."""
     covered_after: Seconds = 60
@@ -56,6 +58,8 @@ class CameraSettings(Section):
     """The same for a blurred picture."""
     frozen_after: Seconds = 300
     """The same for a picture that is stuck."""
+    history: bool = True
+    """Keep a small picture whenever the scene changes, for the timeline and search. Counts are kept either way."""
     ptz: bool = False
     """The camera pans, tilts or zooms, so it is never reported as moved."""
     blind_after: Seconds = 30
@@ -69,13 +73,16 @@ class CameraSettings(Section):
     def _check_rules(self) -> Self:
         names = [rule.name for rule in self.rules]
         for rule in self.rules:
-            if rule.label is None:
-                raise ValueError(f"the rule `{rule.name}` needs a `label`: the class to alert on, such as person")
+            if not (rule.label or rule.when):
+                raise ValueError(
+                    f"the rule `{rule.name}` needs a `label`: the class to alert on, such as person. "
+                    "Or give it `when`: left, removed or motion"
+                )
             if isinstance(rule.zone, str) and rule.zone not in self.zones:
                 known = ", ".join(self.zones) or "none; add it under `zones`"
                 raise ValueError(f"the rule `{rule.name}` names the zone `{rule.zone}`, but the zones are {known}")
             if names.count(rule.name) > 1:
                 raise ValueError(f"two rules are named `{rule.name}`; rename one")
-            if rule.label not in self.look_for:
+            if rule.label and rule.label not in self.look_for:
                 self.look_for.append(rule.label)
         return self

@@ -2,7 +2,7 @@
 
 import re
 from datetime import time
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -55,6 +55,8 @@ class RuleSettings(Section):
     """Shown in the alert."""
     label: Name | None = None
     """The class to alert on. A rule made from an item with neither this nor `when` matches by appearance."""
+    when: Literal["left", "removed", "motion"] | None = None
+    """In place of a class: alert when something is `left` in the zone, `removed` from it, or shows unusual `motion`."""
     zone: Name | Polygon | None = None
     """One of the camera's zones, or an outline. A box is in it when its bottom centre is. Default: anywhere."""
     weekdays: Weekdays | None = Field(None, min_length=1)
@@ -67,3 +69,11 @@ class RuleSettings(Section):
     """How long they must stay before the alert."""
     snooze: Seconds = 0
     """How long after an alert the rule stays quiet."""
+
+    @model_validator(mode="after")
+    def _has_one_subject(self) -> Self:
+        if self.when and self.label:
+            raise ValueError(f"the rule `{self.name}` has both a `label` and `when`; keep one")
+        if self.when and self.count > 1:
+            raise ValueError(f"the rule `{self.name}` alerts for each thing by itself; leave out `count`")
+        return self

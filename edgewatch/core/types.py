@@ -230,6 +230,8 @@ class Item:
     """The last picture before the change."""
     after: Sample | None = None
     """The first picture after it."""
+    merit: float = 0.0
+    """What it competes by for a place among the day's findings of its reason."""
     title: str | None = None
     priority: float | None = None
     """What the list is sorted by. Default: the novelty."""
@@ -257,6 +259,9 @@ class LiveCamera(Protocol):
 
     def latest(self) -> Frame | None:
         """The newest sample with all that is known of it."""
+
+    def varied_frames(self, count: int) -> list[Frame]:
+        """Up to `count` of the reference's frames, as unlike each other as can be. It blocks for a moment."""
 
     def tap(self, on_packet: Callable[[Packet], None]) -> AbstractContextManager[None]:
         """Call `on_packet`, from any thread, for each packet while open. Sources without packets never call it."""

@@ -3,32 +3,29 @@
 A finding is an `Item` with one reason, as novelty, doubt, a rule or an audit reports it, again and again under one id.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import numpy as np
-
-from edgewatch.core.geometry import box_areas, intersections
-from edgewatch.core.types import Box, Item, Reason
+from edgewatch.core.types import Change, Item, Reason
 from edgewatch.review.budget import alert_bar
 
 BACKLOG_DAYS = 7
 """Unreviewed doubts and audits are kept up to this many days' share; then the oldest give way."""
 _BUDGETED = (Reason.FAR, Reason.DOUBT, Reason.AUDIT)
-_MERGING = {Reason.FAR, Reason.DOUBT, Reason.RULE}
+_NEED_A_FRAME = {Reason.FAR, Reason.DOUBT, Reason.RULE}
 _MOST_FRAMES = 12
 _REMEMBERED_DAYS = 8
 _CLEARLY_BETTER = 1.02
-_SAME_ARRIVAL_SECONDS = 5
+_WORTH_TELLING = timedelta(minutes=1)
 
 
 @dataclass
 class Entry:
-    """What a runner remembers of a stored item."""
+    """The state of one item. The ledger alone changes it, and the store holds a copy for the pages."""
 
     id: str
     time: datetime
@@ -39,15 +36,21 @@ class Entry:
     alerted: set[Reason] = field(default_factory=set)
     merits: dict[Reason, float] = field(default_factory=dict)
     novelty: float = 0.0
-    boxes: list[Box] = field(default_factory=list)
+    track_ids: set[str] = field(default_factory=set)
     frame_ids: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
     reviewed: bool = False
     displaced: bool = False
+    title: str | None = None
+    change: Change | None = None
+    priority: float = 0.0
+    is_weather: bool = False
 
     @property
     def pool(self) -> Reason | None:
-        """The share of the budget that it uses. Rules, faults and what a person asked for use none."""
+        """The share of the budget that it uses. Rules, faults, weather and what a person asked for use none."""
+        if self.is_weather:
+            return None
         if Reason.FAR not in self.alerted and any(reason not in _BUDGETED for reason in self.findings):
             return None
         return next((reason for reason in _BUDGETED if reason in self.findings), None)
@@ -65,42 +68,56 @@ class Outcome:
 
 
 class Ledger:
-    def __init__(self, entries: list[Entry], timezone: ZoneInfo, *, alerting: bool, live: bool) -> None:
+    def __init__(self, entries: list[Entry], timezone: ZoneInfo, *, live: bool) -> None:
         """A backlog is limited only when `live`: nobody could have reviewed a replay's first days before its last."""
         self.entries = {entry.id: entry for entry in entries}
         self.shares: dict[Reason, int] = dict.fromkeys(_BUDGETED, 0)
-        self._timezone, self._alerting, self._live = timezone, alerting, live
+        self._timezone, self._live = timezone, live
 
     def entry_of(self, finding_id: str) -> Entry | None:
         return next((entry for entry in self.entries.values() if finding_id in entry.findings.values()), None)
 
-    def offer(
-        self, finding: Item, merit: float = 0.0, *, outside_budget: bool = False, new_id: str = ""
-    ) -> Outcome | None:
-        """Take in a new or changed finding. None means that it has no place, and it may be offered again."""
-        (reason,) = finding.reasons
-        own = self.entry_of(finding.id)
-        if own is None and not finding.frames and reason in _MERGING:
-            return None
-        before = own or self._same_thing(finding, reason)
-        day = finding.time.astimezone(self._timezone).date()
-        entry = deepcopy(before) if before else Entry(new_id or finding.id, finding.time, finding.last_seen, day)
-        _add_finding(entry, finding, reason, merit)
-        may_alert = self._alerting and not outside_budget and reason not in entry.alerted
-        alert = may_alert and self._deserves_alert(entry, reason)
-        if alert:
-            entry.alerted.add(reason)
+    def ongoing(self, reason: Reason) -> list[str]:
+        """Return the ids of the findings that have not ended."""
+        return [entry.findings[reason] for entry in self.entries.values() if reason in entry.ongoing]
 
-        has_place = before is not None and not before.displaced and before.pool == entry.pool
-        displaced = [] if has_place or outside_budget else self._make_room(entry, alert)
-        if displaced is not None:
-            entry.displaced = False
-        elif own is None:
-            return None
-        if entry.displaced and before:
-            entry.frame_ids = before.frame_ids
-        self.entries[entry.id] = entry
-        return Outcome(entry, alert, displaced or [])
+    def offer(self, finding: Item, *, alerting: bool, outside_budget: bool = False, new_id: str = "") -> Outcome | None:
+        """Take in a new or changed finding. None means that it has no place, and it may be offered again."""
+        if outcome := self._weigh(finding, alerting and not outside_budget, outside_budget, new_id):
+            self.entries[outcome.entry.id] = outcome.entry
+            for rival in outcome.displaced:
+                rival.displaced, rival.frame_ids = True, rival.frame_ids[:1]
+        return outcome
+
+    def has_room_for(self, finding: Item) -> bool:
+        return self._weigh(finding, alerting=False, outside_budget=False, new_id="") is not None
+
+    def follow(self, reason: Reason, last_seen: Mapping[str, datetime | None]) -> list[Entry]:
+        """Take in all the findings of a reason that go on, by id, and end the others. Return what is worth storing."""
+        changed = []
+        for entry in self.entries.values():
+            if reason not in entry.ongoing:
+                continue
+            if (finding_id := entry.findings[reason]) not in last_seen:
+                entry.ongoing.remove(reason)
+                changed.append(entry)
+            elif (time := last_seen[finding_id]) and time > entry.last_seen:
+                # Not more often than a person could tell.
+                if (time - entry.time) // _WORTH_TELLING > (entry.last_seen - entry.time) // _WORTH_TELLING:
+                    changed.append(entry)
+                entry.last_seen = time
+        return changed
+
+    def end(self, finding_id: str, last_seen: datetime) -> Entry | None:
+        if entry := self.entry_of(finding_id):
+            entry.ongoing -= {reason for reason, found in entry.findings.items() if found == finding_id}
+            entry.last_seen = max(entry.last_seen, last_seen)
+        return entry
+
+    def mark_reviewed(self, item_id: str, *, reviewed: bool) -> Entry | None:
+        if entry := self.entries.get(item_id):
+            entry.reviewed, entry.displaced = reviewed, False
+        return entry
 
     def forget_old(self, time: datetime, may_return: Container[str] = ()) -> list[str]:
         """Drop the entries that no longer count, unless their far finding `may_return`. Returns their ids."""
@@ -113,28 +130,40 @@ class Ledger:
             del self.entries[entry_id]
         return old
 
+    def _weigh(self, finding: Item, alerting: bool, outside_budget: bool, new_id: str) -> Outcome | None:
+        """Work out what would follow from a finding, and change nothing."""
+        (reason,) = finding.reasons
+        own = self.entry_of(finding.id)
+        if own is None and not finding.frames and reason in _NEED_A_FRAME:
+            return None
+        before = own or self._same_thing(finding, reason)
+        day = finding.time.astimezone(self._timezone).date()
+        entry = deepcopy(before) if before else Entry(new_id or finding.id, finding.time, finding.last_seen, day)
+        _add_finding(entry, finding, reason)
+        may_alert = alerting and not entry.is_weather and reason not in entry.alerted
+        if alert := may_alert and self._deserves_alert(entry, reason):
+            entry.alerted.add(reason)
+
+        has_place = before is not None and not before.displaced and before.pool == entry.pool
+        displaced = [] if has_place or outside_budget else self._make_room(entry, alert)
+        if displaced is None and own is None:
+            return None
+        entry.displaced = displaced is None and own is not None and (own.displaced or own.is_weather)
+        if entry.displaced and before:
+            entry.frame_ids = before.frame_ids
+        return Outcome(entry, alert, displaced or [])
+
     def _still_matters(self, entry: Entry, days: tuple[date, date]) -> bool:
         if entry.ongoing:
             return True
-        if entry.displaced or (entry.pool is None and Reason.FAR not in entry.findings):
+        if entry.displaced or entry.is_weather or (entry.pool is None and Reason.FAR not in entry.findings):
             return False
         in_backlog = self._live and entry.pool in (Reason.DOUBT, Reason.AUDIT) and entry.displaceable
         return in_backlog or any(abs((entry.day - day).days) <= _REMEMBERED_DAYS for day in days)
 
     def _same_thing(self, finding: Item, reason: Reason) -> Entry | None:
-        if reason not in _MERGING:
-            return None
-        boxes = [region.xyxy for region in finding.frames[0].regions]
-        for entry in self.entries.values():
-            if reason in entry.findings or entry.reviewed or not entry.ongoing & _MERGING:
-                continue
-            # Someone who walks past an old thing is not that thing. Only doubt about it can come later.
-            together = abs((entry.time - finding.time).total_seconds()) <= _SAME_ARRIVAL_SECONDS
-            if (together or (reason is Reason.DOUBT and Reason.FAR in entry.ongoing)) and _cover_one_thing(
-                boxes, entry.boxes
-            ):
-                return entry
-        return None
+        joinable = (e for e in self.entries.values() if e.ongoing and reason not in e.findings and not e.reviewed)
+        return next((entry for entry in joinable if not finding.track_ids.isdisjoint(entry.track_ids)), None)
 
     def _rivals(self, entry: Entry, pool: Reason) -> list[Entry]:
         return [e for e in self.entries.values() if e.id != entry.id and not e.displaced and e.pool == pool]
@@ -147,7 +176,7 @@ class Ledger:
         return not entry.reviewed and entry.merits[reason] >= alert_bar(alerted, self.shares[reason])
 
     def _make_room(self, entry: Entry, alert: bool) -> list[Entry] | None:
-        """The entries that gave way, or None if there is no room."""
+        """Return the entries that would give way, or None if there is no room."""
         pool = entry.pool
         if pool is None:
             return []
@@ -164,21 +193,25 @@ class Ledger:
         elif self._live and pool is not Reason.FAR:
             waiting = sorted((rival for rival in rivals if rival.displaceable), key=lambda e: e.time)
             giving_way = waiting[:1] if len(waiting) >= BACKLOG_DAYS * share else []
-        for rival in giving_way:
-            rival.displaced, rival.frame_ids = True, rival.frame_ids[:1]
         return giving_way
 
 
-def _add_finding(entry: Entry, finding: Item, reason: Reason, merit: float) -> None:
+def _add_finding(entry: Entry, finding: Item, reason: Reason) -> None:
     if finding.frames and not entry.reviewed:
         offered = [frame.id for frame in finding.frames]
         leads = not entry.frame_ids or _is_more_telling(entry, finding, reason)
         ahead = [] if leads else entry.frame_ids[:1]
         entry.frame_ids = list(dict.fromkeys(ahead + offered + entry.frame_ids))[:_MOST_FRAMES]
-        if leads:
-            entry.boxes = [region.xyxy for region in finding.frames[0].regions]
     entry.findings[reason] = finding.id
-    entry.merits[reason] = max(merit, entry.merits.get(reason, 0.0))
+    entry.track_ids |= finding.track_ids
+    entry.merits[reason] = max(finding.merit, entry.merits.get(reason, 0.0))
+    entry.priority = max(entry.priority, finding.novelty if finding.priority is None else finding.priority)
+    entry.change = finding.change or entry.change
+    if finding.title and (not entry.title or reason is _titled_by(entry)):
+        entry.title = finding.title
+    if not entry.reviewed:
+        # What has alerted, or has another reason to be seen, stays listed.
+        entry.is_weather = finding.is_weather and not entry.alerted and len(entry.findings) == 1
     entry.novelty = max(entry.novelty, finding.novelty)
     entry.last_seen = max(entry.last_seen, finding.last_seen)
     entry.ongoing = entry.ongoing | {reason} if finding.ongoing else entry.ongoing - {reason}
@@ -192,11 +225,8 @@ def _is_more_telling(entry: Entry, finding: Item, reason: Reason) -> bool:
     if Reason.RULE in entry.findings or reason is not Reason.FAR:
         return reason is Reason.RULE and reason not in entry.findings
     score = finding.frames[0].score
-    return score is not None and score.novelty >= entry.merits.get(reason, 0.0)
+    return score is not None and score.novelty >= entry.novelty
 
 
-def _cover_one_thing(first: list[Box], second: list[Box]) -> bool:
-    """Whether most of a box lies in one of like size: a change of the whole scene is not the car within it."""
-    areas = box_areas(first)[:, None], box_areas(second)[None]
-    smaller, larger = np.minimum(*areas), np.maximum(*areas)
-    return bool(((intersections(first, second) > 0.5 * smaller) & (larger < 10 * smaller)).any())
+def _titled_by(entry: Entry) -> Reason:
+    return next(reason for reason in (Reason.RULE, Reason.FAR, *entry.findings) if reason in entry.findings)

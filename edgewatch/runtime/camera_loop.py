@@ -1,4 +1,4 @@
-"""One camera on the event loop. All work that blocks is done in threads."""
+"""The camera loop runs on the event loop. It feeds one camera's worker, and shows others what that has published."""
 
 import asyncio
 import logging
@@ -6,24 +6,20 @@ from collections.abc import Callable, Coroutine
 from contextlib import AbstractContextManager
 from functools import partial
 from time import monotonic
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from edgewatch.config import CameraSettings
-from edgewatch.core.masks import masked_sample
-from edgewatch.core.types import FeatureMaps, Frame, Packet, Pixels, Sample
-from edgewatch.core.wall_clock import utc_now
-from edgewatch.inference.detector import SharedPass
+from edgewatch.core.types import Frame, Packet
 from edgewatch.integrations.report import CameraReport
-from edgewatch.runtime.camera.status import latest_frame, status_of
-from edgewatch.runtime.camera.worker import ENDED, CameraPipeline
-from edgewatch.runtime.detector_loop import DetectorLoop
-from edgewatch.runtime.embedding import EmbeddingQueue
-from edgewatch.runtime.lanes import Lanes
-from edgewatch.runtime.orders import Orders
+from edgewatch.runtime.camera.commands import varied_frames
+from edgewatch.runtime.camera.pipeline import ENDED
+from edgewatch.runtime.camera.worker import CameraWorker
+from edgewatch.runtime.command_queue import CommandQueue
+from edgewatch.runtime.detector_loader import DetectorLoader
+from edgewatch.runtime.site import Site
 from edgewatch.runtime.supervision import in_words, repeat
 from edgewatch.sources import Source, SourceEnded, SourceError
+from edgewatch.storage.database.cameras import CameraStatus
 
 logger = logging.getLogger(__name__)
 
@@ -31,39 +27,31 @@ _TICK_SECONDS = 1.0
 _LONGEST_UNTICKED_SECONDS = 2.5
 
 
-class EmbeddedAhead(NamedTuple):
-    image: Pixels
-    maps: FeatureMaps
-
-
 class CameraLoop:
-    """A `LiveCamera`."""
+    """This is the `LiveCamera` that the pages see."""
 
-    def __init__(
-        self,
-        pipeline: CameraPipeline,
-        configured: CameraSettings,
-        embedding: EmbeddingQueue,
-        lanes: Lanes,
-        time_stage: Callable[[str, float], None],
-    ) -> None:
-        self.name, self.pipeline = pipeline.name, pipeline
-        self.detector = DetectorLoop(pipeline, lanes, time_stage)
-        self.orders = Orders(pipeline, configured, self.detector)
-        self.status = status_of(pipeline)
-        self.source: Source | None = None
+    def __init__(self, site: Site, worker: CameraWorker, configured: CameraSettings, source: Source | None) -> None:
+        self.name, self.worker, self.source, self._tally = worker.name, worker, source, site.tallies[worker.name]
+        self.loader = DetectorLoader(site, worker)
+        self.commands = CommandQueue(site, worker, configured, self.loader)
         self.is_stopped = False
-        self._ticked, self._was_changed = 0.0, False
-        self._masks = pipeline.briefing.settings.privacy_masks
-        self._embedding, self._time_stage = embedding, time_stage
+        self._ticked = 0.0
+        self._masks = worker.snapshot.setup.settings.privacy_masks
+
+    @property
+    def status(self) -> CameraStatus:
+        return self.worker.snapshot.status
 
     @property
     def has_other_masks(self) -> bool:
-        """Than it began with, so it must be begun afresh. Until then it takes and shows nothing."""
-        return self._masks != self.pipeline.briefing.settings.privacy_masks
+        """Its privacy masks have changed since it started. It takes and shows nothing until it is started again."""
+        return self._masks != self.worker.snapshot.setup.settings.privacy_masks
 
     def latest(self) -> Frame | None:
-        return None if self.has_other_masks else latest_frame(self.pipeline)
+        return None if self.has_other_masks else self.worker.snapshot.latest_with_boxes()
+
+    def varied_frames(self, count: int) -> list[Frame]:
+        return [] if self.has_other_masks else self.worker.ask(partial(varied_frames, count))
 
     def tap(self, on_packet: Callable[[Packet], None]) -> AbstractContextManager[None]:
         def unless_masked(packet: Packet) -> None:
@@ -75,103 +63,53 @@ class CameraLoop:
         return self.source.tap(unless_masked)
 
     def report(self) -> CameraReport:
-        latest, camera, tally = self.pipeline.latest, self.pipeline.briefing.settings, self.pipeline.tally
-        tally.dropped = self.source.dropped if self.source else 0
+        snapshot = self.worker.snapshot
+        latest, camera = snapshot.latest, snapshot.setup.settings
+        self._tally.dropped = self.source.dropped if self.source else 0
         age = monotonic() - latest.sample.received if latest else None
-        return CameraReport(self.name, self.status, tally, age, camera.look_for, list(camera.zones))
+        return CameraReport(self.name, snapshot.status, self._tally, age, camera.look_for, list(camera.zones))
 
-    def order_tasks(self) -> list[Coroutine[Any, Any, None]]:
-        return [repeat(f"{self.name}'s commands", partial(self.orders.serve, line)) for line in self.orders.lines]
-
-    def watching_tasks(self, source: Source) -> list[Coroutine[Any, Any, None]]:
-        self.source, name = source, f"{self.name}'s detector"
-        return [
-            repeat(self.name, partial(self._take_sample, source)),
-            repeat(self.name, self._tick_unless_samples_do, _TICK_SECONDS),
-            repeat(name, self.detector.load),
-            repeat(name, self._detect_newest),
-            repeat(name, self.detector.detect_kept),
-        ]
-
-    async def process(self, sample: Sample, ahead: EmbeddedAhead | None = None) -> None:
-        pipeline = self.pipeline
-        sample, image = await asyncio.to_thread(self._prepare, sample)
-        self._was_changed = image is not None
-        if image is not None:
-            if ahead and np.array_equal(ahead.image, image):
-                maps = ahead.maps
-            else:
-                maps = await self._embedding.embed(image, urgent=pipeline.is_urgent)
-            shared = SharedPass(pipeline.site.embedder.checksum, (image.shape[1], image.shape[0]), maps)
-            await asyncio.to_thread(self._observe, sample, shared)
-        self.detector.wake()
-
-    async def embed_ahead(self, sample: Sample) -> EmbeddedAhead | None:
-        """For a sample whose turn is still to come, on the guess that a picture that has just changed will again."""
-        if not self._was_changed:
-            return None
-        image = await asyncio.to_thread(lambda: self.pipeline.novelty.pixels_of(self._masked(sample)))
-        return None if image is None else EmbeddedAhead(image, await self._embedding.embed(image, urgent=False))
-
-    def refresh_status(self) -> None:
-        with self.pipeline.turn():
-            self.status = status_of(self.pipeline, simulated=bool(self.source and self.source.simulated))
+    def tasks(self) -> list[Coroutine[Any, Any, None]]:
+        """With no source there are only commands, since whoever feeds the worker then also loads its detector."""
+        tasks = [repeat(f"{self.name}'s commands", partial(self.commands.serve, line)) for line in self.commands.lines]
+        if self.source:
+            tasks += [
+                repeat(self.name, partial(self._take_sample, self.source)),
+                repeat(self.name, self._tick, _TICK_SECONDS),
+                repeat(f"{self.name}'s detector", self.loader.load),
+            ]
+        return tasks
 
     async def _take_sample(self, source: Source) -> None:
-        pipeline = self.pipeline
+        had_problem = not self.status.up
         try:
             sample = await source.next_sample()
             if self.has_other_masks:
                 return
-            had_problem = pipeline.problem
-            await self.process(sample)
+            await self.worker.process(sample)
         except SourceEnded:
             logger.info("%s: the recording has ended. The pages stay open.", self.name)
-            await asyncio.to_thread(pipeline.lose_picture, ENDED)
+            await self._lose_picture(ENDED)
             await asyncio.Event().wait()
         except SourceError as error:
-            if str(error) != pipeline.problem:
+            if str(error) != self.status.problem:
                 logger.warning("%s: %s", self.name, error)
-            await asyncio.to_thread(pipeline.lose_picture, str(error))
+            await self._lose_picture(str(error))
             await asyncio.sleep(error.retry_after)
         except Exception as error:
-            await asyncio.to_thread(pipeline.lose_picture, f"Its pictures cannot be scored. {in_words(error)}")
+            await self._lose_picture(f"Its pictures cannot be scored. {in_words(error)}")
             raise
         else:
+            self._ticked = monotonic()
             if had_problem:
                 logger.info("%s: receiving pictures of %dx%d.", self.name, *sample.picture.size_wh)
 
-    def _prepare(self, sample: Sample) -> tuple[Sample, Pixels | None]:
-        """An unchanged sample is also finished here, which saves waking a second thread."""
-        started = monotonic()
-        sample = self._masked(sample)
-        image = self.pipeline.prepare(sample)
-        self._time_stage("change", monotonic() - started)
-        if image is None:
-            self._observe(sample, None)
-        return sample, image
+    async def _lose_picture(self, why: str) -> None:
+        await self.worker.call(lambda pipeline: pipeline.lose_picture(why))
 
-    def _masked(self, sample: Sample) -> Sample:
-        return masked_sample(sample, self.pipeline.briefing.settings.privacy_masks)
-
-    def _observe(self, sample: Sample, shared: SharedPass | None) -> None:
-        started = monotonic()
-        self.pipeline.observe(sample, shared)
-        self._time_stage("score", monotonic() - started)
-        self._time_stage("total", monotonic() - sample.received)
-        if self.source:
-            self._tick()
-
-    async def _detect_newest(self) -> None:
-        await self.detector.detect_newest()
-        await asyncio.to_thread(self.refresh_status)
-
-    async def _tick_unless_samples_do(self) -> None:
-        if self.pipeline.problem or monotonic() - self._ticked > _LONGEST_UNTICKED_SECONDS:
-            await asyncio.to_thread(self._tick)
-
-    def _tick(self) -> None:
-        self._ticked = monotonic()
-        latest, is_simulated = self.pipeline.latest, self.source and self.source.simulated
-        self.pipeline.check_silence(latest.sample.time if latest and is_simulated else utc_now())
-        self.refresh_status()
+    async def _tick(self) -> None:
+        """Each sample is a tick too, so a camera that gives pictures is not woken for this."""
+        if not self.status.up or monotonic() - self._ticked > _LONGEST_UNTICKED_SECONDS:
+            self._ticked = monotonic()
+            await self.worker.call(lambda pipeline: pipeline.tick(pipeline.now))
+        await self.loader.report_failures()

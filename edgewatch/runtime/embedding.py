@@ -1,16 +1,20 @@
-"""The embedder's queue, which all cameras share.
+"""The embedder's queue is shared by all cameras.
 
 A camera waits for its answer before it takes another sample, so the queue holds at most one picture a camera, and no
 camera can crowd out another. Under overload each source drops its older samples, and counts them.
 """
 
-import asyncio
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 from time import monotonic
 
 from edgewatch.core.types import FeatureMaps, Pixels
 from edgewatch.inference.embedder import Embedder
+
+TimeStage = Callable[[str, float], None]
+"""Is told how many seconds a stage took."""
 
 _HEAD_START_SECONDS = 5.0
 """A camera with a rule goes ahead of those that have waited less than this, so the others are never starved."""
@@ -21,41 +25,53 @@ class _Request:
     image: Pixels
     asked: float
     urgent: bool
-    answer: asyncio.Future[FeatureMaps]
+    to_run: Future[list["_Request"]] = field(default_factory=Future)
+    """The batch that its own thread is to run, which is empty if another thread runs it."""
+    answer: Future[FeatureMaps] = field(default_factory=Future)
 
 
 class EmbeddingQueue:
-    def __init__(self, embedder: Embedder, time_stage: Callable[[str, float], None]) -> None:
+    """It has no thread. The first camera of each batch runs that batch on its own."""
+
+    def __init__(self, embedder: Embedder, time_stage: TimeStage) -> None:
         self._embedder, self._time_stage = embedder, time_stage
         # On a CPU a large batch is no cheaper, and its first picture waits for its last.
         self._batch_size = 2 if embedder.device == "cpu" else 16
+        self._lock = threading.Lock()
         self._waiting: list[_Request] = []
-        self._has_work = asyncio.Event()
+        self._is_busy = False
 
-    async def embed(self, image: Pixels, *, urgent: bool) -> FeatureMaps:
-        request = _Request(image, monotonic(), urgent, asyncio.get_running_loop().create_future())
-        self._waiting.append(request)
-        self._has_work.set()
-        return await request.answer
+    def embed(self, image: Pixels, *, urgent: bool) -> FeatureMaps:
+        request = _Request(image, monotonic(), urgent)
+        with self._lock:
+            self._waiting.append(request)
+            if not self._is_busy:
+                self._start_next_batch()
+        if batch := request.to_run.result():
+            try:
+                self._run(batch)
+            finally:
+                with self._lock:
+                    self._start_next_batch()
+        return request.answer.result()
 
-    async def run_batch(self) -> None:
-        await self._has_work.wait()
+    def _start_next_batch(self) -> None:
+        self._is_busy = bool(self._waiting)
         self._waiting.sort(key=lambda request: request.asked - _HEAD_START_SECONDS * request.urgent)
-        shape = self._waiting[0].image.shape
-        batch = [request for request in self._waiting if request.image.shape == shape][: self._batch_size]
+        batch = [one for one in self._waiting if one.image.shape == self._waiting[0].image.shape][: self._batch_size]
         self._waiting = [request for request in self._waiting if request not in batch]
-        if not self._waiting:
-            self._has_work.clear()
+        for request in batch:
+            request.to_run.set_result(batch if request is batch[0] else [])
+
+    def _run(self, batch: list[_Request]) -> None:
         started = monotonic()
         try:
-            answers = await asyncio.to_thread(self._embedder.embed, [request.image for request in batch])
+            answers = self._embedder.embed([request.image for request in batch])
         except Exception as error:
             for request in batch:
-                if not request.answer.done():
-                    request.answer.set_exception(error)
+                request.answer.set_exception(error)
             return
         for request, maps in zip(batch, answers, strict=True):
+            request.answer.set_result(maps)
             self._time_stage("queue", started - request.asked)
             self._time_stage("embed", monotonic() - started)
-            if not request.answer.done():
-                request.answer.set_result(maps)

@@ -9,13 +9,15 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from edgewatch.config import CameraSettings, Settings
+from edgewatch.core.masks import masked
 from edgewatch.core.types import Sample
 from edgewatch.inference.embedder import load_embedder
-from edgewatch.runtime.camera.recorder import replay_key
-from edgewatch.runtime.camera_loop import EmbeddedAhead
+from edgewatch.runtime.camera.worker import CameraWorker, EmbeddedAhead
 from edgewatch.runtime.claims import joined
 from edgewatch.runtime.runner import Runner
+from edgewatch.runtime.sample_log import replay_key
 from edgewatch.runtime.site import Site
+from edgewatch.storage.database.registry import follow_renames
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.watching import CameraRow
 
@@ -46,13 +48,14 @@ def replay(settings: Settings, name: str, camera: CameraSettings, samples: Itera
     with joined(settings) as (store, journal):
         # A source that cannot be read should fail before it has made a camera or downloaded a model.
         first = next(samples, None)
+        follow_renames(store, journal)
         site = Site(settings, store, journal, load_embedder(settings.inference), live=False)
         return asyncio.run(feed(site, name, chain([first] if first else [], samples)))
 
 
 async def feed(site: Site, name: str, samples: Iterator[Sample]) -> Replayed:
     """Each sample is scored and detected before the next."""
-    runner, result = Runner(site), Replayed()
+    runner, result, was_changed = Runner(site), Replayed(), False
 
     def next_new() -> Sample | None:
         for sample in samples:
@@ -63,26 +66,36 @@ async def feed(site: Site, name: str, samples: Iterator[Sample]) -> Replayed:
 
     try:
         async with runner.running():
+            await asyncio.to_thread(runner.reconfigure, site.settings)
             camera = await runner.add_camera(name, site.settings.cameras[name])
             # While one sample is scored, the next ones are embedded and those after them are decoded.
             decoded = _ahead(partial(asyncio.to_thread, next_new))
 
             async def embed_next() -> tuple[Sample, EmbeddedAhead | None] | None:
-                sample = await anext(decoded, None)
-                return (sample, await camera.embed_ahead(sample)) if sample else None
+                if (sample := await anext(decoded, None)) is None:
+                    return None
+                # This guesses that a picture which has just changed will change again.
+                return sample, await asyncio.to_thread(
+                    _embedded, runner, camera.worker, sample
+                ) if was_changed else None
 
             async for sample, ahead in _ahead(embed_next):
-                if not camera.detector.settled.is_set():
-                    await camera.detector.load()
-                await camera.process(sample, ahead)
-                if camera.pipeline.detecting.model:
-                    await asyncio.to_thread(camera.detector.catch_up)
+                if not camera.loader.settled.is_set():
+                    await camera.loader.load()
+                was_changed = await camera.worker.process(sample, ahead)
                 result.samples += 1
     finally:
         await runner.send_the_rest()
     await runner.thin()
     result.open_items, result.reference_size = runner.store_link.open_items.get(name, 0), camera.status.reference_size
     return result
+
+
+def _embedded(runner: Runner, worker: CameraWorker, sample: Sample) -> EmbeddedAhead | None:
+    if (snapshot := worker.snapshot).embedder is None:
+        return None
+    made = snapshot.embedder.input(masked(sample.picture, snapshot.setup.settings.privacy_masks))
+    return EmbeddedAhead(made, runner.embedding.embed(made.pixels, urgent=False))
 
 
 async def _ahead(step: Callable[[], Coroutine[Any, Any, T | None]]) -> AsyncIterator[T]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Container, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -27,9 +27,14 @@ class Roster:
         self._configured: dict[str, CameraSettings] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def follow(self, cameras: Mapping[str, CameraSettings]) -> None:
-        changed = [name for name in {**self._configured, **cameras} if self._configured.get(name) != cameras.get(name)]
+    async def follow(self, cameras: Mapping[str, CameraSettings], *, restart: bool = False) -> None:
+        """Watch exactly these cameras. `restart` is for a change of what they all share."""
+        names = {**self._configured, **cameras}
+        changed = [name for name in names if restart or self._configured.get(name) != cameras.get(name)]
         await asyncio.gather(*(self._change(name, cameras.get(name)) for name in changed))
+
+    async def keep_only(self, names: Container[str]) -> None:
+        await self.follow({name: camera for name, camera in self._configured.items() if name in names})
 
     async def follow_masks(self) -> None:
         for name in [name for name, camera in self._live.items() if camera.has_other_masks]:
@@ -50,7 +55,7 @@ class Roster:
                 await asyncio.to_thread(erase_on_runner, site.store, site.journal, command.id)
 
     async def _change(self, name: str, camera: CameraSettings | None) -> None:
-        async with self._paused(name):
+        async with self._paused(name, for_good=camera is None):
             before = self._configured.pop(name, None)
             if camera:
                 self._configured[name] = camera
@@ -60,10 +65,10 @@ class Roster:
                 await self._sources.pop(name).close()
 
     @asynccontextmanager
-    async def _paused(self, name: str) -> AsyncIterator[None]:
+    async def _paused(self, name: str, *, for_good: bool = False) -> AsyncIterator[None]:
         async with self._turns[name]:
             self._live.pop(name, None)
-            await self._runner.remove_camera(name)
+            await self._runner.remove_camera(name, for_good=for_good)
             # It waits for its turn.
             self._runner.spawn([until_done(name, partial(self._start, name))], name)
             yield
@@ -75,9 +80,7 @@ class Roster:
             if name not in self._sources:
                 settings = self._runner.site.settings
                 self._sources[name] = open_camera(configured, settings.timezone, settings.data_dir)
-            camera = await self._runner.add_camera(name, configured)
-            self._runner.spawn(camera.watching_tasks(self._sources[name]), name)
-            self._live[name] = camera
+            self._live[name] = await self._runner.add_camera(name, configured, self._sources[name])
 
 
 def _has_same_source(first: CameraSettings, second: CameraSettings) -> bool:

@@ -3,9 +3,9 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,15 +14,16 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.integrations.frigate.feed import FrigateFeed
-from edgewatch.runtime.camera.briefing import fetch_briefing
-from edgewatch.runtime.camera.worker import CameraPipeline
+from edgewatch.runtime.camera.pipeline import CameraPipeline
+from edgewatch.runtime.camera.setup import fetch_setup
+from edgewatch.runtime.camera.worker import CameraWorker
 from edgewatch.runtime.camera_loop import CameraLoop
-from edgewatch.runtime.embedding import EmbeddingQueue
+from edgewatch.runtime.embedding import EmbeddingQueue, TimeStage
 from edgewatch.runtime.lanes import Lanes
 from edgewatch.runtime.site import Site
 from edgewatch.runtime.store_link import StoreLink
 from edgewatch.runtime.supervision import in_words, repeat
+from edgewatch.sources import Source
 from edgewatch.storage.database.writes import camera_record
 from edgewatch.storage.journal.journal import Changes
 
@@ -36,11 +37,11 @@ _MOST_THREADS = 4096
 
 
 class Runner:
-    def __init__(self, site: Site, time_stage: Callable[[str, float], None] = lambda stage, seconds: None) -> None:
+    def __init__(self, site: Site, time_stage: TimeStage = lambda stage, seconds: None) -> None:
         self.site, self._time_stage = site, time_stage
         self.cameras: dict[str, CameraLoop] = {}
         self.store_link = StoreLink(site, self.cameras)
-        self._embedding, self._lanes = EmbeddingQueue(site.embedder, time_stage), Lanes()
+        self.embedding = EmbeddingQueue(site.embedder, time_stage)
         self._tasks: defaultdict[str | None, list[asyncio.Task[None]]] = defaultdict(list)
 
     @asynccontextmanager
@@ -49,11 +50,9 @@ class Runner:
         # Threads are made as needed. With too few, a camera that is stuck could hold up the others.
         threads = ThreadPoolExecutor(_MOST_THREADS, "edgewatch")
         asyncio.get_running_loop().set_default_executor(threads)
-        await asyncio.to_thread(self._register)
         link = self.store_link
         self.spawn(
             [
-                repeat("The embedder", self._embedding.run_batch),
                 repeat("The distance log", partial(asyncio.to_thread, link.save_logs), _LOG_SECONDS),
                 repeat("Writing to the store", link.send, POLL_SECONDS),
                 repeat("Reading from the store", link.receive, POLL_SECONDS),
@@ -63,7 +62,7 @@ class Runner:
         # Cameras already run side by side. Pools inside NumPy and OpenCV would only spin and compete with the models'.
         cv2.setNumThreads(1)
         try:
-            with threadpool_limits(1, "blas"):
+            with threadpool_limits(1, "blas"), closing(Lanes()) as self._lanes:
                 yield
         finally:
             await self._stop()
@@ -72,30 +71,30 @@ class Runner:
         """They run until the runner stops, or that camera is removed."""
         self._tasks[camera] += map(asyncio.create_task, coroutines)
 
-    async def add_camera(self, name: str, configured: CameraSettings) -> CameraLoop:
-        site = self.site
-        briefing = await asyncio.to_thread(fetch_briefing, site, name, configured, starting=True)
-        pipeline = await asyncio.to_thread(CameraPipeline, site, name, briefing)
-        camera = self.cameras[name] = CameraLoop(pipeline, configured, self._embedding, self._lanes, self._time_stage)
-        self.spawn(camera.order_tasks(), name)
+    async def add_camera(self, name: str, configured: CameraSettings, source: Source | None = None) -> CameraLoop:
+        """With no `source`, the caller gives its worker the samples, and each is detected before the next."""
+        site, simulated = self.site, bool(source and source.simulated)
+        setup = await asyncio.to_thread(fetch_setup, site, name, configured, starting=True)
+        pipeline = await asyncio.to_thread(CameraPipeline, site, name, setup, simulated=simulated)
+        worker = CameraWorker(pipeline, self.embedding, self._lanes if source else None, self._time_stage)
+        camera = self.cameras[name] = CameraLoop(site, worker, configured, source)
+        self.spawn(camera.tasks(), name)
         return camera
 
-    async def remove_camera(self, name: str) -> None:
+    async def remove_camera(self, name: str, *, for_good: bool = False) -> None:
         """All that it knows is then on disk. Its source is left open."""
         await _cancel(self._tasks.pop(name, []))
         if camera := self.cameras.pop(name, None):
             camera.is_stopped = True
-            try:
-                await asyncio.to_thread(camera.pipeline.retire)
-            except Exception as error:
-                logger.error("%s did not stop cleanly: %s", name, in_words(error))
+            await _stopped(name, camera.worker.stop(for_good=for_good))
+            await asyncio.to_thread(self.store_link.save_logs)
             self.store_link.wait_for_results(name)
 
-    def reconfigure(self, settings: Settings, frigate_feed: FrigateFeed | None) -> None:
-        """For the cameras that are added from now on. Blocks."""
-        self.store_link.claim_instead(settings.cameras)
-        self.site = replace(self.site, settings=settings, frigate_feed=frigate_feed)
-        self._register()
+    def reconfigure(self, settings: Settings) -> None:
+        """These settings are for the cameras that are added from now on. It blocks."""
+        self.site = replace(self.site, settings=settings)
+        journal, cameras = self.site.journal, settings.cameras
+        journal.commit({name: Changes([camera_record(name, c, journal.runner_id)]) for name, c in cameras.items()})
 
     def thinning_task(self) -> Coroutine[Any, Any, None]:
         return repeat("Thinning old distances", self.thin, _THINNING_SECONDS)
@@ -104,21 +103,13 @@ class Runner:
         while await asyncio.to_thread(self.store_link.thin):
             pass
 
-    def _register(self) -> None:
-        journal, cameras = self.site.journal, self.site.settings.cameras
-        journal.commit({name: Changes([camera_record(name, c, journal.runner_id)]) for name, c in cameras.items()})
-
     async def _stop(self) -> None:
         await _cancel([task for tasks in self._tasks.values() for task in tasks])
         await asyncio.to_thread(self.store_link.save_logs)
-        await asyncio.gather(*(self._stop_camera(camera) for camera in self.cameras.values()))
-
-    async def _stop_camera(self, camera: CameraLoop) -> None:
-        closing = [camera.source.close()] if camera.source else []
-        for outcome in await asyncio.gather(asyncio.to_thread(camera.pipeline.stop), *closing, return_exceptions=True):
-            if outcome:
-                logger.error("%s did not stop cleanly: %s", camera.name, in_words(outcome))
-        await asyncio.to_thread(camera.refresh_status)
+        cameras = self.cameras.values()
+        stopping = [_stopped(camera.name, camera.worker.stop()) for camera in cameras]
+        ending = [_stopped(camera.name, camera.source.close()) for camera in cameras if camera.source]
+        await asyncio.gather(*stopping, *ending)
 
     async def send_the_rest(self) -> None:
         try:
@@ -126,6 +117,13 @@ class Runner:
             await asyncio.to_thread(self.store_link.send_now)
         except Exception as error:
             logger.warning("%s The unsent writes are kept for the next start.", in_words(error))
+
+
+async def _stopped(camera: str, stopping: Coroutine[Any, Any, None]) -> None:
+    try:
+        await stopping
+    except Exception as error:
+        logger.error("%s did not stop cleanly: %s", camera, in_words(error))
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

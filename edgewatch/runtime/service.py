@@ -12,29 +12,29 @@ from dataclasses import replace
 from functools import partial
 
 from edgewatch.config import Settings
-from edgewatch.config.changes import changed_keys, reloaded, summary
 from edgewatch.inference.embedder import load_embedder
-from edgewatch.integrations.frigate.feed import open_feed
-from edgewatch.integrations.frigate.timeline import Timeline
 from edgewatch.integrations.metrics import Metrics
-from edgewatch.integrations.mqtt import Publisher
-from edgewatch.integrations.topics import status_topic
+from edgewatch.integrations.service import Integrations
+from edgewatch.runtime.camera.erasing import follow_masks_at_start
 from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.claims import joined
 from edgewatch.runtime.http import Server, add_monitoring
 from edgewatch.runtime.learning_link import LearningLink
 from edgewatch.runtime.memory import release_free_memory, share_heaps
+from edgewatch.runtime.reloading import Reloader
 from edgewatch.runtime.reporting import Reporter
 from edgewatch.runtime.retention import Retention
 from edgewatch.runtime.roster import Roster
 from edgewatch.runtime.runner import POLL_SECONDS, Runner
 from edgewatch.runtime.site import Site
-from edgewatch.runtime.supervision import in_words, is_bug, repeat, until_done
+from edgewatch.runtime.supervision import repeat, until_done
 from edgewatch.runtime.systemd import keep_systemd_informed, notify
 from edgewatch.runtime.timekeeping import Timekeeper
 from edgewatch.sources import Source
+from edgewatch.storage.database.registry import register_cameras
 from edgewatch.storage.database.standby import Standby
 from edgewatch.storage.database.store import Store
+from edgewatch.storage.errors import StoreAwayError
 from edgewatch.storage.journal.journal import RUNNER, Journal
 from edgewatch.web.app import create_app, first_login
 from edgewatch.web.serving import listen
@@ -43,7 +43,7 @@ logger = logging.getLogger(__name__)
 
 _STOP_WITHIN_SECONDS = 4.0
 _LEARNING_SECONDS = 3.0
-_ERASURE_SECONDS = 1.0
+_ERASURE_SECONDS = _REGISTRY_SECONDS = 1.0
 _CLOCK_SECONDS = 2.0
 _MEMORY_SECONDS = 30.0
 _RESERVE_SECONDS = 30.0
@@ -82,17 +82,15 @@ class _Daemon:
         self._timekeeper = Timekeeper(journal)
         self._base_url = settings.web.base_url(listener.getsockname()[1])
         self._standby = Standby(journal.folder / _STANDBY, store) if settings.database_url or settings.bucket else None
-        status = status_topic(settings, journal.runner_id)
-        self._publisher = Publisher(settings.mqtt, journal, self._base_url, status) if settings.mqtt else None
-        self._feed = open_feed(settings)
-        self._timeline = Timeline(settings.frigate) if settings.frigate.timeline_url else None
+        self._integrations = Integrations(settings, store, journal, self._base_url)
         self._live: dict[str, CameraLoop] = {}
         self._retention = Retention(store, settings.retention)
-        self._reporter = Reporter(settings, journal, self._live, self._retention, self._publisher)
+        self._reporter = Reporter(settings, journal, self._live, self._retention, self._integrations)
         self._metrics = Metrics(self._reporter.report)
         self._reload_wanted = asyncio.Event()
         app = self._app = create_app(store, settings, self._live)
-        app.state.context = replace(app.state.context, why_not_saving=self._reporter.why_not_saving)
+        app.state.integrations, reporter = self._integrations, self._reporter
+        app.state.context = replace(app.state.context, why_not_saving=reporter.why_not_saving, system=reporter.report)
         add_monitoring(app, self._metrics, self._reporter.why_not_ready)
         self._server = Server(app, listener)
 
@@ -105,10 +103,11 @@ class _Daemon:
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._begin_to_stop, watching))
         if read_again:
             signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(self._reload_wanted.set))
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
         # Before the models load, to replace whatever a crash left retained.
         await self._reporter.publish_state()
-        for thread in filter(None, (self._publisher, self._feed, self._timeline)):
-            thread.start()
+        await asyncio.to_thread(self._withdraw_unmasked_pictures)
+        self._integrations.start()
         try:
             with suppress(asyncio.CancelledError):
                 await watching
@@ -118,6 +117,13 @@ class _Daemon:
             self._server.should_exit, runner = True, self._reporter.runner
             await asyncio.gather(serving, self._say_goodbye(), *([runner.send_the_rest()] if runner else []))
         logger.info("Stopped.")
+
+    def _withdraw_unmasked_pictures(self) -> None:
+        """Alerts that are waiting may show what was masked while the daemon was stopped."""
+        store, journal, cameras = self._store, self._journal, self._settings.cameras
+        with suppress(StoreAwayError):
+            register_cameras(store, journal, cameras)
+        follow_masks_at_start(store if store.is_open or not self._standby else self._standby, journal, cameras)
 
     def _begin_to_stop(self, watching: asyncio.Task[None]) -> None:
         if self._server.should_exit:
@@ -138,15 +144,20 @@ class _Daemon:
     async def _watch(self, welcome: Welcome, read_again: Callable[[], Settings] | None) -> None:
         settings = self._settings
         embedder = await asyncio.to_thread(load_embedder, settings.inference)
-        logger.info("Watching %s with %s on %s.", ", ".join(settings.cameras), embedder.name, embedder.device)
+        logger.info(
+            "Watching %s with %s on %s.",
+            ", ".join(settings.cameras) or "the cameras added in the pages",
+            embedder.name,
+            embedder.device,
+        )
         site = Site(
             settings,
             self._store,
             self._journal,
             embedder,
             live=True,
-            frigate_feed=self._feed,
-            timeline=self._timeline,
+            frigate_feed=self._integrations.feed,
+            router=self._integrations.router,
             standby=self._standby,
         )
         runner = self._reporter.runner = Runner(site, self._metrics.time_stage)
@@ -157,9 +168,11 @@ class _Daemon:
                 [until_done("Printing the way in", partial(asyncio.to_thread, welcome, self._store, self._base_url))]
             )
             roster = Roster(runner, self._live, self._sources)
-            await roster.follow(settings.cameras)
+            reloader = Reloader(runner, roster, settings)
+            await until_done("Starting the cameras", partial(self._follow_settings, reloader, learning, None))
             runner.spawn(
                 [
+                    repeat("Following the settings", partial(self._wait_for_settings, reloader, learning, read_again)),
                     repeat("Privacy masks", roster.follow_masks, POLL_SECONDS),
                     repeat("Erasing", roster.follow_erasures, _ERASURE_SECONDS),
                     repeat("The clock", partial(asyncio.to_thread, self._timekeeper.tick), _CLOCK_SECONDS),
@@ -168,8 +181,6 @@ class _Daemon:
                     repeat("Retention", self._retention.apply_and_rest),
                 ]
             )
-            if read_again:
-                runner.spawn([repeat("Reloading", partial(self._reload, runner, roster, learning, read_again))])
             retrain = partial(_tick_learning, runner, learning)
             runner.spawn([runner.thinning_task(), repeat("Retraining", retrain, _LEARNING_SECONDS)])
             try:
@@ -177,37 +188,31 @@ class _Daemon:
             finally:
                 await asyncio.to_thread(learning.supervisor.stop)
 
-    async def _reload(
-        self, runner: Runner, roster: Roster, learning: LearningLink, read_again: Callable[[], Settings]
+    async def _wait_for_settings(
+        self, reloader: Reloader, learning: LearningLink, read_again: Callable[[], Settings] | None
     ) -> None:
-        await self._reload_wanted.wait()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._reload_wanted.wait(), _REGISTRY_SECONDS)
+        read_again = read_again if self._reload_wanted.is_set() else None
         self._reload_wanted.clear()
-        try:
-            read = await asyncio.to_thread(read_again)
-            settings = reloaded(self._settings, read)
-            feed = self._feed or open_feed(settings)
-            await asyncio.to_thread(runner.reconfigure, settings, feed)
-        except Exception as error:
-            logger.error(
-                "The config was not reloaded, and stays as it was. %s", in_words(error), exc_info=is_bug(error)
-            )
-            return
-        if feed and not self._feed:
-            feed.start()
-        before, self._settings, self._feed = self._settings, settings, feed
-        self._reporter.settings = settings
-        self._app.state.context = replace(self._app.state.context, settings=settings)
-        learning.supervisor.reconfigure(settings)
-        self._retention.follow(settings.retention)
-        await roster.follow(settings.cameras)
-        logger.info("Reloaded the config. %s", summary(before, settings))
-        if waiting := list(changed_keys(settings, read)):
-            logger.warning("These changes need a restart: %s.", ", ".join(waiting))
+        await self._follow_settings(reloader, learning, read_again)
+
+    async def _follow_settings(
+        self, reloader: Reloader, learning: LearningLink, read_again: Callable[[], Settings] | None
+    ) -> None:
+        async with reloader.changing(read_again) as watched:
+            if watched is None:
+                return
+            self._reporter.settings = watched
+            written = watched.model_copy(update={"cameras": reloader.written.cameras})
+            self._app.state.context = replace(self._app.state.context, settings=written)
+            learning.supervisor.reconfigure(watched)
+            self._retention.follow(watched.retention)
+            self._integrations.reconfigure(watched)
 
     async def _say_goodbye(self) -> None:
-        if self._publisher:
-            await self._reporter.publish_state()
-            await asyncio.to_thread(self._publisher.stop, 2.0)
+        await self._reporter.publish_state()
+        await asyncio.to_thread(self._integrations.stop, 2.0)
 
 
 async def _tick_learning(runner: Runner, learning: LearningLink) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 from edgewatch.config import Settings
 from edgewatch.inference.embedder import Embedder
 from edgewatch.integrations.frigate.feed import FrigateFeed
-from edgewatch.integrations.frigate.timeline import Timeline
 from edgewatch.integrations.report import Tally
+from edgewatch.integrations.router import Router
+from edgewatch.runtime.sample_log import SampleLog
 from edgewatch.storage.database.standby import Standby
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.journal.journal import Journal
@@ -23,14 +24,15 @@ class Site:
     live: bool
     """False in a replay."""
     frigate_feed: FrigateFeed | None = None
-    timeline: Timeline | None = None
+    router: Router = field(default_factory=Router)
     standby: Standby | None = None
-    """Where the store is on other machines, cameras are briefed from this copy."""
+    """Where the store is on other machines, cameras read their setup from this copy."""
     tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    sample_log: SampleLog = field(default_factory=SampleLog)
 
     @property
     def alerting(self) -> bool:
-        return self.live and bool(self.settings.mqtt or self.timeline)
+        return self.router.has_sinks
 
     def folder_of(self, camera: str) -> Path:
         return self.journal.folder_of(camera)

@@ -18,11 +18,6 @@ def with_sources(settings: Settings, sources: list[str]) -> Settings:
         if name in cameras:
             raise EdgewatchError(f"Two cameras would be named {name}. Name each, as in: edgewatch run gate=SOURCE")
         cameras[name] = CameraSettings.model_validate({"source": source})
-    if not cameras:
-        raise EdgewatchError(
-            "There is no camera to watch. Give one, as in `edgewatch run rtsp://user:password@host/path`, "
-            "or name a --config file. `edgewatch demo` needs none."
-        )
     return settings.model_copy(update={"cameras": cameras})
 
 

@@ -25,7 +25,7 @@ from edgewatch.storage.journal.journal import WRITES
 logger = logging.getLogger(__name__)
 
 _STATUS_SECONDS = 2.0
-_OTHERS_ORDERS_SECONDS = 1.0
+_OTHERS_COMMANDS_SECONDS = 1.0
 _IS_PENDING = CommandRow.done_at.is_(None)
 _LAST_COMMAND = select(func.max(CommandRow.id)).where(_IS_PENDING, CommandRow.camera == CameraRow.name)
 _NEWS = select(CameraRow.name, CameraRow.revision, _LAST_COMMAND.scalar_subquery().label("last_command"))
@@ -40,7 +40,7 @@ class StoreLink:
         self._thinners: dict[str, Thinner] = {}
         self._claims = Claims(site.store, site.settings, site.journal.runner_id)
         self._claimed = set(site.settings.cameras)
-        self._status_time = self._orders_time = 0.0
+        self._status_time = self._commands_time = 0.0
         self._caught_up = False
         self._restarted: set[str] = set()
         # A round that was cancelled on stopping may still be running in its thread.
@@ -51,7 +51,7 @@ class StoreLink:
 
     def save_logs(self) -> None:
         """Every camera's distances in one write to disk."""
-        self._site.journal.commit({name: camera.pipeline.take_log() for name, camera in list(self._cameras.items())})
+        self._site.sample_log.save(self._site.journal)
 
     async def send(self) -> None:
         is_due = monotonic() - self._status_time > _STATUS_SECONDS
@@ -73,18 +73,18 @@ class StoreLink:
         self.is_up, self.problem, self._status_time = True, None, monotonic()
 
     async def receive(self) -> None:
-        """Orders from this process's own pages come at once, and those of other processes within a second."""
-        if self._site.store.written_at < self._orders_time > monotonic() - _OTHERS_ORDERS_SECONDS:
+        """Commands from this process's own pages come at once, and those of other processes within a second."""
+        if self._site.store.written_at < self._commands_time > monotonic() - _OTHERS_COMMANDS_SECONDS:
             return
         asked_at, asking = (
             monotonic(),
             [camera for name, camera in self._cameras.items() if name not in self._restarted],
         )
-        revisions, commands = await asyncio.to_thread(self._read_orders)
-        self._orders_time = asked_at
+        revisions, commands = await asyncio.to_thread(self._read_commands)
+        self._commands_time = asked_at
         for camera in asking:
             if camera.name in revisions:
-                camera.orders.receive(revisions[camera.name], [one for one in commands if one.camera == camera.name])
+                camera.commands.receive(revisions[camera.name], [one for one in commands if one.camera == camera.name])
 
     def wait_for_results(self, camera: str) -> None:
         """Give it no command until the journal has been emptied again, as at the start."""
@@ -101,6 +101,8 @@ class StoreLink:
         self._claimed = before if taken else set(cameras)
         if taken:
             raise ConflictError(" ".join(taken))
+        with suppress(DBAPIError, StoreAwayError):
+            self._claims.renew(self._claimed)
 
     def claim(self) -> None:
         known = self._claims.rivals
@@ -136,7 +138,7 @@ class StoreLink:
         with self._site.store.reading() as session:
             self.open_items = dict.fromkeys(list(self._cameras), 0) | open_items_by_camera(session)
 
-    def _read_orders(self) -> tuple[dict[str, int], list[CommandRow]]:
+    def _read_commands(self) -> tuple[dict[str, int], list[CommandRow]]:
         # Asked several times a second, so the usual answer of "nothing new" takes one plain query.
         with self._site.store.engine.connect() as connection:
             cameras = [row for row in connection.execute(_NEWS) if row.name in self._cameras]

@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from edgewatch.analysis.novelty.conditions import Calendar
-from edgewatch.analysis.rules.evaluation import Rule, RuleState, Step
+from edgewatch.analysis.rules.evaluation import RuleState, Step
+from edgewatch.analysis.rules.rule import Rule
 from edgewatch.config import RuleSettings, Settings
 from edgewatch.core.types import Detections
 

@@ -3,16 +3,40 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from edgewatch.analysis.audits import draw_audit
-from edgewatch.analysis.doubt import FLICKER, NEAR_THE_CUT, TWO_CLASSES, DoubtWatch
+from edgewatch.analysis.doubt import (
+    FLICKER,
+    NEAR_THE_THRESHOLD,
+    TWO_CLASSES,
+    DoubtParameters,
+    RaisedDoubt,
+    find_doubts,
+    still_raised,
+)
+from edgewatch.analysis.tracking.tracker import Tracker
 from edgewatch.core.types import Detections
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 PARKED, ELSEWHERE = (0.1, 0.1, 0.3, 0.3), (0.6, 0.6, 0.8, 0.8)
 
 
-def look(watch, seconds, scores=None, box=PARKED):
-    detections = Detections.from_rows([{"xyxy": box, "scores": scores}] if scores else [])
-    return watch.look(NOON + timedelta(seconds=seconds), detections, 0.5)
+class Lot:
+    def __init__(self):
+        self.tracker, self.raised = Tracker(), {}
+
+    def look(self, seconds, scores=None, box=PARKED):
+        time, found = NOON + timedelta(seconds=seconds), [{"xyxy": box, "scores": scores}] if scores else []
+        tracked = self.tracker.update(time, Detections.from_rows(found), 0.5, keep=self.raised)
+        doubts = find_doubts(tracked, 0.5, self.tracker.tracks, DoubtParameters())
+        self.raised = still_raised(self.raised, doubts, time, self.tracker.tracks, DoubtParameters())
+        return doubts
+
+    def raise_one(self):
+        (doubt,) = self.look(0, {"car": 0.5})
+        self.raised[doubt.track.id] = RaisedDoubt("item", NOON)
+
+    def item_at(self, seconds, box=PARKED):
+        track_id = self.look(seconds, {"car": 0.5}, box)[0].track.id
+        return self.raised[track_id].item_id if track_id in self.raised else None
 
 
 @pytest.mark.parametrize(
@@ -21,8 +45,8 @@ def look(watch, seconds, scores=None, box=PARKED):
         ([None], []),
         ([{"car": 0.95}] * 9, []),
         ([{"car": 0.2}], []),
-        ([{"car": 0.55}], [NEAR_THE_CUT]),
-        ([{"car": 0.45}], [NEAR_THE_CUT]),
+        ([{"car": 0.55}], [NEAR_THE_THRESHOLD]),
+        ([{"car": 0.45}], [NEAR_THE_THRESHOLD]),
         ([{"car": 0.9, "bus": 0.8}], [TWO_CLASSES]),
         ([{"car": 0.9, "bus": 0.1}], []),
         ([{"car": 0.95}, None, {"car": 0.95}], []),
@@ -30,30 +54,30 @@ def look(watch, seconds, scores=None, box=PARKED):
     ],
 )
 def test_what_is_doubtful(looks, expected):
-    watch = DoubtWatch()
-    doubts = [look(watch, 2 * number, scores) for number, scores in enumerate(looks)][-1]
+    lot = Lot()
+    doubts = [lot.look(2 * number, scores) for number, scores in enumerate(looks)][-1]
     assert [doubt.why for doubt in doubts] == expected
 
 
 def test_a_parked_doubtful_thing_is_remembered_while_hidden_and_forgotten_once_gone():
-    watch = DoubtWatch()
-    look(watch, 0, {"car": 0.5})[0].track.item_id = "item"
-    watch.hold(NOON + timedelta(hours=1))
+    lot = Lot()
+    lot.raise_one()
+    lot.tracker.hold(NOON + timedelta(hours=1))
     for seconds in range(3600, 3700, 2):
-        assert look(watch, seconds, {"car": 0.5}, ELSEWHERE)[0].track.item_id is None
-    assert look(watch, 3700, {"car": 0.5})[0].track.item_id == "item"
+        assert lot.item_at(seconds, ELSEWHERE) is None
+    assert lot.item_at(3700) == "item"
     for seconds in range(3760, 4400, 60):
-        look(watch, seconds)
-    assert watch.raised() == {}
+        lot.look(seconds)
+    assert lot.raised == {}
 
 
 @pytest.mark.parametrize(("sure_hours", "item_id"), [(16, "item"), (30, None)])
 def test_a_place_that_has_been_sure_for_over_a_day_can_be_doubted_afresh(sure_hours, item_id):
-    watch = DoubtWatch()
-    look(watch, 0, {"car": 0.5})[0].track.item_id = "item"
+    lot = Lot()
+    lot.raise_one()
     for hour in range(1, sure_hours):
-        look(watch, 3600 * hour, {"car": 0.95})
-    assert look(watch, 3600 * sure_hours, {"car": 0.5})[0].track.item_id == item_id
+        lot.look(3600 * hour, {"car": 0.95})
+    assert lot.item_at(3600 * sure_hours) == item_id
 
 
 @pytest.mark.parametrize("gap", [60, 1800])

@@ -36,7 +36,7 @@ def test_a_source_alone_names_its_camera_with_no_secret(source, name):
 
 @pytest.mark.parametrize(
     ("sources", "words"),
-    [([], "no camera to watch"), (["me:hunter2@camera/live"], "A source is not a file"), (["."] * 2, "Name each")],
+    [(["me:hunter2@camera/live"], "A source is not a file"), (["."] * 2, "Name each")],
 )
 def test_run_says_what_is_missing(sources, words):
     with pytest.raises(EdgewatchError, match=words):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgewatch.core.types import WHOLE_FRAME, Frame, Item, Reason, Region, Sample, Score
+from edgewatch.core.types import Frame, Item, Reason, Region, Sample, Score
 from edgewatch.review.budget import daily_shares
 from edgewatch.review.ledger import BACKLOG_DAYS, Ledger
 
@@ -13,16 +13,17 @@ MORNING = datetime(2026, 3, 2, 6, tzinfo=UTC)
 BOX, ELSEWHERE = (0.1, 0.1, 0.3, 0.3), (0.6, 0.6, 0.8, 0.8)
 
 
-def ledger_of(far=3, doubt=2, audit=1, alerting=True, live=True):
-    ledger = Ledger([], UTC, alerting=alerting, live=live)
+def ledger_of(far=3, doubt=2, audit=1, live=True):
+    ledger = Ledger([], UTC, live=live)
     ledger.shares = {Reason.FAR: far, Reason.DOUBT: doubt, Reason.AUDIT: audit}
     return ledger
 
 
-def offer(ledger, reason, merit, box=BOX, hours=0.0, ongoing=False, **more):
+def offer(ledger, reason, merit, box=BOX, hours=0.0, ongoing=False, alerting=True, **more):
     time = MORNING + timedelta(hours=hours)
     frame = Frame(Sample(time, None, ""), Score(merit, 1.0, np.zeros((1, 1))), (Region(box, merit),))
-    return ledger.offer(Item("yard", time, time, {Reason(reason)}, merit, [frame], ongoing, **more), merit)
+    finding = Item("yard", time, time, {Reason(reason)}, merit, [frame], ongoing, merit=merit, **more)
+    return ledger.offer(finding, alerting=alerting)
 
 
 def listed(ledger):
@@ -79,29 +80,26 @@ def test_rules_faults_and_teaching_are_outside_the_budget():
 
 
 def test_with_no_alerts_to_send_every_far_item_can_be_displaced():
-    ledger = ledger_of(far=1, alerting=False)
-    assert not any(offer(ledger, "far", novelty).alert for novelty in (2.0, 3.0))
+    ledger = ledger_of(far=1)
+    assert not any(offer(ledger, "far", novelty, alerting=False).alert for novelty in (2.0, 3.0))
     assert listed(ledger) == [3.0]
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "first_box", "hours", "is_one"),
+    ("first", "second", "track", "is_one"),
     [
-        ("far", "doubt", BOX, 5, True),
-        ("doubt", "far", BOX, 0, True),
-        ("far", "rule", BOX, 0, True),
-        ("rule", "far", BOX, 0, True),
-        ("far", "rule", BOX, 5, False),
-        ("doubt", "rule", BOX, 0.01, False),
-        ("far", "rule", ELSEWHERE, 0, False),
-        ("far", "doubt", WHOLE_FRAME, 0, False),
-        ("far", "far", BOX, 0, False),
+        ("far", "doubt", "man", True),
+        ("doubt", "far", "man", True),
+        ("far", "rule", "man", True),
+        ("rule", "far", "man", True),
+        ("rule", "far", "bag", False),
+        ("far", "far", "man", False),
     ],
 )
-def test_findings_of_one_thing_are_one_item(first, second, first_box, hours, is_one):
+def test_findings_of_one_track_are_one_item(first, second, track, is_one):
     ledger = ledger_of()
-    earlier = offer(ledger, first, 1.5, first_box, ongoing=True, id="first").entry
-    later = offer(ledger, second, 1.5, hours=hours, ongoing=True, id="second").entry
+    earlier = offer(ledger, first, 1.5, ongoing=True, id="first", track_ids=frozenset(["man"])).entry
+    later = offer(ledger, second, 1.5, ongoing=True, id="second", track_ids=frozenset([track])).entry
     assert (later.id == earlier.id) == is_one
     if is_one:
         assert set(later.findings) == {first, second} and len(later.frame_ids) == 2
@@ -116,3 +114,21 @@ def test_unreviewed_audits_do_not_pile_up(live, kept):
         ledger.forget_old(MORNING + timedelta(days=day))
     assert 30 - displaced == kept
     assert len(ledger.entries) < 10
+
+
+def test_weather_takes_no_place_and_sends_no_alert_until_it_proves_to_be_a_thing():
+    ledger = ledger_of(far=1)
+    flares = [offer(ledger, "far", 3.0, is_weather=True, id=f"flare {number}") for number in range(3)]
+    assert [(one.alert, one.entry.is_weather, one.displaced) for one in flares] == [(False, True, [])] * 3
+    thing = offer(ledger, "far", 3.0, id="flare 0")
+    assert thing.alert and not thing.entry.is_weather
+    assert not offer(ledger, "far", 3.0, is_weather=True, id="flare 0").entry.is_weather
+
+
+def test_what_a_stage_no_longer_reports_ends_and_what_lasts_is_stored_once_a_minute():
+    ledger = ledger_of()
+    for name in ("stays", "goes"):
+        offer(ledger, "rule", 0, ongoing=True, id=name)
+    changed = [ledger.follow(Reason.RULE, {"stays": MORNING + timedelta(seconds=s)}) for s in (2, 30, 61, 62)]
+    assert [[entry.id for entry in entries] for entries in changed] == [["goes"], [], ["stays"], []]
+    assert ledger.ongoing(Reason.RULE) == ["stays"]

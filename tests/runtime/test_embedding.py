@@ -1,19 +1,22 @@
-import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from edgewatch.runtime.embedding import EmbeddingQueue
+from tests.support.processes import wait_until
 
 
 class Echo:
     device = "cuda"
 
     def __init__(self):
-        self.batches = []
+        self.batches, self.is_free = [], threading.Event()
 
     def embed(self, images):
         self.batches.append(numbers := [int(image.max()) for image in images])
+        assert self.is_free.wait(60)
         if 13 in numbers:
             raise RuntimeError("out of memory")
         return [{"number": number} for number in numbers]
@@ -21,17 +24,16 @@ class Echo:
 
 def ask_at_once(*requests):
     """Each request is a picture's value, its side, and whether it is urgent."""
-
-    async def main():
-        queue = EmbeddingQueue(embedder, lambda stage, seconds: None)
-        asking = [queue.embed(np.full((side, side, 3), n), urgent=urgent) for n, side, urgent in requests]
-        answers = asyncio.gather(*asking, return_exceptions=True)
-        while sum(map(len, embedder.batches)) < len(requests):
-            await queue.run_batch()
-        return await answers
-
-    embedder = Echo()
-    return asyncio.run(main()), embedder.batches
+    queue = EmbeddingQueue(embedder := Echo(), lambda stage, seconds: None)
+    with ThreadPoolExecutor(8) as cameras:
+        cameras.submit(queue.embed, np.zeros((1, 1, 3)), urgent=False)
+        wait_until(lambda: embedder.batches, "the embedder to be busy")
+        answers = []
+        for number, side, urgent in requests:
+            answers.append(cameras.submit(queue.embed, np.full((side, side, 3), number), urgent=urgent))
+            wait_until(lambda: len(queue._waiting) == len(answers), "the request")
+        embedder.is_free.set()
+    return [answer.exception() or answer.result() for answer in answers], embedder.batches[1:]
 
 
 @pytest.mark.parametrize(

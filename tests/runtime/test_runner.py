@@ -9,7 +9,6 @@ from sqlalchemy import select
 
 from edgewatch.config import Settings
 from edgewatch.core.types import Sample
-from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.replay import feed
 from edgewatch.runtime.runner import Runner
 from edgewatch.runtime.site import Site
@@ -42,10 +41,10 @@ def test_cameras_that_wait_for_a_gpu_share_its_next_batch(tmp_path):
         async with (runner := Runner(site)).running():
             cameras = [await runner.add_camera(name, camera) for name, camera in site.settings.cameras.items()]
             for camera in cameras:
-                await camera.process(Sample(NOON, picture(), "yard"))
+                await camera.worker.process(Sample(NOON, picture(), "yard"))
             gpu.embed, changed = embed, Sample(NOON + timedelta(seconds=2), picture((0.5, 0.5, 0, 0)), "yard")
-            scoring = asyncio.gather(*(camera.process(changed) for camera in cameras))
-            while sum(batches) + len(runner._embedding._waiting) < len(cameras):  # noqa: ASYNC110
+            scoring = asyncio.gather(*(camera.worker.process(changed) for camera in cameras))
+            while sum(batches) + len(runner.embedding._waiting) < len(cameras):  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
             free.set()
             await scoring
@@ -63,5 +62,5 @@ def test_embedding_ahead_changes_no_distance_of_a_replay(tmp_path, monkeypatch):
         return in_site(tmp_path / folder, ["yard"], embedder(), lambda site: feed(site, "yard", iter(samples)))
 
     ahead = distances("ahead")
-    monkeypatch.setattr(CameraLoop, "embed_ahead", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr("edgewatch.runtime.replay._embedded", lambda *_: None)
     assert len(set(ahead)) > 3 and ahead == pytest.approx(distances("in turn"), abs=1e-4)

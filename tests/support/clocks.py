@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from edgewatch.inference.detector import SharedPass
-from edgewatch.runtime.camera.briefing import read_briefing
-from edgewatch.runtime.camera.worker import CameraPipeline
+from edgewatch.runtime.camera.pipeline import CameraPipeline
+from edgewatch.runtime.camera.setup import read_setup
 from edgewatch.runtime.site import Site
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.journal.journal import Journal
@@ -77,14 +76,15 @@ def watching(folder, settings, embedder):
     ((name, camera),) = settings.cameras.items()
     with closing(Store(folder)) as store, closing(Journal(folder)) as journal:
         site = Site(settings, store, journal, embedder, live=True)
-        pipeline = CameraPipeline(site, name, read_briefing(store, name, camera, embedder))
+        pipeline = CameraPipeline(site, name, read_setup(store, name, camera, embedder))
         yield pipeline
         pipeline.stop()
 
 
 def show(pipeline, sample):
     """Whether it was embedded."""
-    image, embedder = pipeline.prepare(sample), pipeline.site.embedder
-    shared = None if image is None else SharedPass(embedder.checksum, image.shape[1::-1], embedder.embed([image])[0])
-    pipeline.observe(sample, shared)
-    return shared is not None
+    checked = pipeline.prepare(sample)
+    maps = None if checked.pixels is None else pipeline.site.embedder.embed([checked.pixels])[0]
+    pipeline.observe(checked, maps)
+    pipeline.commit()
+    return maps is not None

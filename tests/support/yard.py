@@ -1,5 +1,6 @@
 """One camera's whole path, with the real embedder and store. The test plays the camera and the detector."""
 
+import asyncio
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -11,13 +12,15 @@ from sqlalchemy import select
 from edgewatch.config import Settings
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Detections, Reason, Sample
-from edgewatch.inference.detector import SharedPass
+from edgewatch.integrations.router import BrokerSink, Router
 from edgewatch.review.verdicts import give_verdict
-from edgewatch.runtime.camera.briefing import read_briefing
 from edgewatch.runtime.camera.commands import carry_out
 from edgewatch.runtime.camera.detecting import CameraDetector
-from edgewatch.runtime.camera.worker import CameraPipeline
+from edgewatch.runtime.camera.pipeline import CameraPipeline
+from edgewatch.runtime.camera.setup import read_setup
+from edgewatch.runtime.camera.worker import CameraWorker
 from edgewatch.runtime.delivery import deliver
+from edgewatch.runtime.embedding import EmbeddingQueue
 from edgewatch.runtime.site import Site
 from edgewatch.storage.database.commands import Command, send
 from edgewatch.storage.database.store import Store
@@ -52,6 +55,19 @@ class Scripted:
         return Detections.from_labels(self.sees, ["person"] * len(self.sees), self.confidence)
 
 
+class HeldLanes(dict):
+    """Lanes whose turns wait until the test runs them."""
+
+    def ask(self, key, turn, only_in_place=False):
+        if key in self or not only_in_place:
+            self[key] = turn
+        return key in self
+
+
+def untimed(stage, seconds):
+    pass
+
+
 class Yard:
     def __init__(self, site):
         self.site, self.store, self.time, self.detector = (
@@ -64,15 +80,21 @@ class Yard:
         self.start()
 
     def start(self):
-        self.pipeline = CameraPipeline(self.site, "yard", self.briefing())
+        """The test may touch `pipeline` itself, since the worker is idle between its calls."""
+        self.pipeline, self.lanes = CameraPipeline(self.site, "yard", self.setup(), simulated=True), HeldLanes()
+        self.worker = CameraWorker(self.pipeline, EmbeddingQueue(self.site.embedder, untimed), self.lanes, untimed)
         self.swap(self.detector)
 
-    def briefing(self):
-        return read_briefing(self.store, "yard", self.site.settings.cameras["yard"], self.site.embedder)
+    def setup(self):
+        return read_setup(self.store, "yard", self.site.settings.cameras["yard"], self.site.embedder)
 
     def swap(self, detector):
-        self.detector, camera = detector, self.pipeline.briefing.settings
-        self.pipeline.use_detector(CameraDetector(detector, camera) if camera.look_for else None)
+        self.detector, camera = detector, self.pipeline.setup.settings
+        model = CameraDetector(detector, camera) if camera.look_for else None
+        self.worker.ask(lambda pipeline: pipeline.use_detector(model))
+
+    def tick(self):
+        self.worker.ask(lambda pipeline: pipeline.tick(self.time))
 
     def show(self, *boxes, times=1, seconds=2, detect=True):
         for _ in range(times):
@@ -83,18 +105,15 @@ class Yard:
 
     def see(self, picture, seconds):
         self.time += timedelta(seconds=seconds)
-        sample, shared, embedder = Sample(self.time, picture, "yard"), None, self.site.embedder
-        if (image := self.pipeline.prepare(sample)) is not None:
-            shared = SharedPass(embedder.checksum, image.shape[1::-1], embedder.embed([image])[0])
-        self.pipeline.observe(sample, shared)
+        asyncio.run(self.worker.process(Sample(self.time, picture, "yard")))
 
     def learn(self):
         self.show(times=24, seconds=30)
 
     def detect(self):
-        detecting = self.pipeline.detecting
-        while job := detecting.take_newest() or (detecting.kept and detecting.kept.popleft()):
-            self.pipeline.detected(job, detecting.model, detecting.model.detect(job.frame.sample.picture, job.shared))
+        while self.lanes:
+            self.lanes.pop(next(iter(self.lanes))).run()
+            self.worker.ask(lambda pipeline: None)
 
     def items(self, reason):
         deliver(self.site.journal, self.store)
@@ -112,10 +131,10 @@ class Yard:
             if command:
                 send(session, "yard", command, **payload)
             pending = list(session.scalars(select(CommandRow).where(CommandRow.done_at.is_(None))))
-        self.pipeline.brief(self.briefing())
+        self.worker.ask(lambda pipeline: pipeline.configure(self.setup()))
         self.swap(self.detector)
         for row in pending:
-            carry_out(self.pipeline, row)
+            carry_out(self.site, self.worker, row)
         deliver(self.site.journal, self.store)
         with self.store.reading() as session:
             results = {row.kind: session.get(CommandRow, row.id).result for row in pending}
@@ -135,6 +154,6 @@ def yards(folder):
         def make(**camera):
             cameras = {"yard": {"source": "", **camera}}
             settings = Settings(data_dir=folder, timezone="UTC", mqtt={"host": "127.0.0.1"}, cameras=cameras)
-            return Yard(Site(settings, store, journal, embedder(), live=True))
+            return Yard(Site(settings, store, journal, embedder(), live=True, router=Router([BrokerSink()])))
 
         yield make

@@ -52,6 +52,16 @@ class Pulse:
         return is_other_kind or self.longest_pause > 1.5 * earlier.longest_pause + _SHORTEST_SECONDS
 
 
+@dataclass
+class Excuse:
+    """A person's word that a pause was no freeze, with what it replaced, so that it can be undone."""
+
+    verdict_id: str
+    seconds: float
+    pause_before: float
+    repeating_before: float
+
+
 class FreezeTest:
     def __init__(self, pulse: Pulse, frozen_after: float) -> None:
         self.pulse, self._frozen_after = pulse, frozen_after
@@ -90,10 +100,16 @@ class FreezeTest:
         self._renewed, self._pause = time, 0.0
         return self._stutters
 
-    def excuse(self, seconds: float) -> None:
+    def excuse(self, verdict_id: str, seconds: float) -> Excuse:
         """Take so long a pause, and repeats as such, for ordinary."""
-        self.pulse.longest_pause = max(self.pulse.longest_pause, self._pause, seconds)
-        self.pulse.repeating, self._stutters = 1.0, False
+        pulse = self.pulse
+        excuse = Excuse(verdict_id, max(self._pause, seconds), pulse.longest_pause, pulse.repeating)
+        pulse.longest_pause, pulse.repeating, self._stutters = max(pulse.longest_pause, excuse.seconds), 1.0, False
+        return excuse
+
+    def withdraw(self, excuse: Excuse) -> None:
+        self.pulse.longest_pause = min(self.pulse.longest_pause, excuse.pause_before)
+        self.pulse.repeating = min(self.pulse.repeating, excuse.repeating_before)
 
     @property
     def _patience(self) -> float:

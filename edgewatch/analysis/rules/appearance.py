@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import scipy  # Its parts load when first used, which keeps them out of the start.
 
 from edgewatch.analysis.novelty.cells import Grid, Mask
-from edgewatch.core.geometry import as_boxes, iou
+from edgewatch.core.geometry import as_boxes
 from edgewatch.core.types import WHOLE_FRAME, Box, Detections, Floats
 
 MATCH = 0.35
@@ -16,9 +15,6 @@ _MOST_CELLS = 200
 _MOST_BACKGROUND_CELLS = 2000
 _TELLING_PART = 0.5
 _MARGIN = 0.02
-_LOOK_ALIKE = 0.3
-_ROUNDS = (3, 8, 16, 300)
-"""How many boxes each round of the search may end with."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,30 +50,6 @@ class Appearance:
             gain = (likeness[patches.ravel() == number].max(axis=0) - usual) / np.maximum(1 - usual, 1e-3)
             scores.append(gain.clip(0).mean() ** 0.5)
         return Detections(as_boxes(boxes), np.array(scores, np.float32).reshape(-1, 1), ("appearance",))
-
-
-def look_alikes(frame_cells: Floats, box: Box) -> list[Box]:
-    """Boxes of the same size elsewhere in the frame whose content resembles that of `box`, the likeliest first."""
-    rows, columns, _ = frame_cells.shape
-    down, across = scipy.ndimage.find_objects(_cells_in(box, frame_cells).astype(int))[0]
-    height, width = down.stop - down.start, across.stop - across.start
-    cells = frame_cells - frame_cells.mean(axis=(0, 1))
-    padded = np.pad(cells, ((height // 2, (height - 1) // 2), (width // 2, (width - 1) // 2), (0, 0)))
-    energy = cv2.boxFilter((cells**2).sum(axis=2), -1, (width, height), normalize=False)
-    origin = np.array([down.start + height // 2, across.start + width // 2])
-    found: dict[tuple[int, int], Box] = {tuple(origin): box}
-    # The best matches join the example, which then stands for the kind and not for one red car.
-    for most in _ROUNDS:
-        template = np.mean([padded[y : y + height, x : x + width] for y, x in found], axis=0)
-        products = sum(padded[y : y + rows, x : x + columns] @ template[y, x] for y, x in np.ndindex(height, width))
-        likeness = products / np.sqrt(np.maximum(energy * (template**2).sum(), 1e-12))
-        peaks = np.argwhere((likeness == scipy.ndimage.maximum_filter(likeness, 3)) & (likeness >= _LOOK_ALIKE))
-        for peak in sorted(peaks, key=lambda peak: -likeness[tuple(peak)]):
-            shift_y, shift_x = (peak - origin) / (rows, columns)
-            moved = (np.array(box) + [shift_x, shift_y] * 2).clip(0, 1)
-            if len(found) < most and iou(moved, list(found.values())).max() < 0.3:
-                found[tuple(peak)] = tuple(moved.tolist())
-    return list(found.values())[1:]
 
 
 def _cells_in(box: Box, frame_cells: Floats) -> Mask:

@@ -1,99 +1,43 @@
-"""When a rule fires and when it clears: once for each occurrence."""
+"""A rule fires once for each occurrence, and clears when that is over."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 from zoneinfo import ZoneInfo
 
-import numpy as np
-from numpy.typing import NDArray
-
-from edgewatch.analysis.rules.counts import in_zone
-from edgewatch.config import RuleSettings
-from edgewatch.config.rules import WEEKDAYS
-from edgewatch.core.geometry import Outline, as_boxes, iou
-from edgewatch.core.types import Box, Detections, Floats, new_id
-
-_LONGEST_ABSENCE_SECONDS = 60
-_ABSENCE_PER_STAY = 0.1
-_SAME_PLACE = 0.5
-_JITTER = 0.2
-"""Of a box's shorter side: how far a detector's idea of where it stands is often out."""
-
-
-@dataclass(frozen=True)
-class Rule:
-    key: str
-    """The same across restarts and edits."""
-    settings: RuleSettings
-    outline: Outline | None = None
-    snoozed_until: datetime | None = None
-
-    def applies_at(self, time: datetime, timezone: ZoneInfo) -> bool:
-        local, hours, weekdays = time.astimezone(timezone), self.settings.hours, self.settings.weekdays
-        day = local.weekday()
-        if hours and hours.start < hours.end and not hours.start <= local.time() < hours.end:
-            return False
-        if hours and hours.start >= hours.end and local.time() < hours.start:
-            if local.time() >= hours.end:
-                return False
-            day -= 1
-        return weekdays is None or WEEKDAYS[day] in weekdays
-
-    def split(self, detections: Detections) -> tuple[Detections, Detections]:
-        """The boxes of its class in its zone, and those outside it."""
-        wanted = detections[np.array([self.settings.label in (None, label) for label in detections.labels], bool)]
-        within = in_zone(wanted.xyxy, self.outline)
-        return wanted[within], wanted[~within]
-
-    def on_the_edge(self, xyxy: Floats) -> NDArray[np.bool_]:
-        """Which boxes are so close to the zone's edge that a detector's jitter could put them on its other side."""
-        if self.outline is None:
-            return np.zeros(len(xyxy), bool)
-        # A narrow zone must not be all edge.
-        jitter = _JITTER * np.minimum(xyxy[:, 2:] - xyxy[:, :2], np.ptp(self.outline, axis=0)).min(axis=1)[:, None]
-        sides = [in_zone(xyxy + jitter * (x, y, x, y), self.outline) for x in (-1, 1) for y in (-1, 1)]
-        return np.any(sides != in_zone(xyxy, self.outline), axis=0)
+from edgewatch.analysis.rules.rule import Rule
+from edgewatch.core.types import Box, Detections, new_id
 
 
 @dataclass
 class Occurrence:
-    """An unbroken stay of enough objects in the zone."""
+    """An unbroken stay of enough things in the zone."""
 
     since: datetime
     last_seen: datetime
     last_confident: datetime
     boxes: list[Box] = field(default_factory=list)
-    bystanders: list[Box] = field(default_factory=list)
-    """The boxes of the same class that were outside the zone at that time."""
+    track_ids: list[str] = field(default_factory=list)
     pictured: list[Box] = field(default_factory=list)
     """Its boxes in the frames that were kept."""
     misses: int = 0
     tentative: bool = False
     """Seen once, on the zone's edge. It begins only if it is seen again."""
-    fired: bool = False
+    fired_as: str | None = None
+    """The rule's name when it fired, under which it also clears."""
     interrupted: bool = False
     """Nobody was looking for a while, so what is there now may be something else."""
     id: str = field(default_factory=new_id)
 
-    @property
-    def patience(self) -> timedelta:
-        """The longer something has stayed, the likelier it is that it is only hidden for a moment."""
-        return min(_ABSENCE_PER_STAY * (self.last_seen - self.since), timedelta(seconds=_LONGEST_ABSENCE_SECONDS))
+    def own(self, found: Detections) -> Detections:
+        return found[[row for row, track_id in enumerate(found.track_ids or ()) if track_id in self.track_ids]]
 
-    def stands_on(self, found: Detections) -> int:
-        return int((iou(found.xyxy, self.boxes) > _SAME_PLACE).any(axis=1).sum())
-
-    def walked_out(self, rule: Rule, outside: Floats) -> bool:
-        """Whether each of its boxes has moved to just outside the zone. Then it is gone, not overlooked."""
-        # Bystanders choose first: where two people have merged into one box, it shows only one of them.
-        for number, box in enumerate(as_boxes(self.bystanders + self.boxes)):
-            steps = np.abs(outside - box).max(axis=1)
-            is_near = steps.min(initial=np.inf) < (box[2:] - box[:2]).max()
-            if number >= len(self.bystanders) and (not is_near or rule.on_the_edge(outside[[steps.argmin()]]).any()):
-                return False
-            outside = np.delete(outside, steps.argmin(), axis=0) if is_near else outside
-        return True
+    def see(self, time: datetime, confident: Detections) -> None:
+        self.last_seen = self.last_confident = time
+        self.boxes = [tuple(box) for box in confident.xyxy.tolist()]
+        self.track_ids = list(filter(None, confident.track_ids or ()))
+        self.misses, self.interrupted = 0, False
 
 
 class Step(StrEnum):
@@ -102,73 +46,83 @@ class Step(StrEnum):
     CLEARED = "cleared"
 
 
+Steps = list[tuple[Step, Occurrence]]
+
+
 @dataclass
 class RuleState:
-    occurrence: Occurrence | None = None
+    """The occurrences of one rule. A rule with `when` has one for each thing, and any other has at most one."""
+
+    occurrences: list[Occurrence] = field(default_factory=list)
     last_fired: datetime | None = None
 
-    def advance(
-        self, rule: Rule, time: datetime, detections: Detections, cut: float, timezone: ZoneInfo
-    ) -> list[tuple[Step, Occurrence]]:
-        """Take in one sample's detections. Only occurrences that have fired are reported."""
+    def advance(self, rule: Rule, time: datetime, tracked: Detections, threshold: float, timezone: ZoneInfo) -> Steps:
+        """Take in one sample's boxes, with their track ids. Only occurrences that have fired are reported."""
         if not rule.applies_at(time, timezone):
-            return self._end()
-        found, outside = rule.split(detections)
-        confident = found[found.confidence >= cut]
+            return self.end(self.occurrences)
+        found, outside = rule.split(tracked)
+        confident, outside = found[found.confidence >= threshold], outside[outside.confidence >= threshold]
+        if rule.settings.when:
+            return self._advance_each(rule, time, confident, outside)
         if len(confident) < rule.settings.count:
-            return self._fade(rule, time, found, outside[outside.confidence >= cut])
-
-        steps = self._end() if self._is_newcomer(time, confident) else []
-        if (occurrence := self.occurrence) is None:
-            is_plain = (~rule.on_the_edge(confident.xyxy)).sum() >= rule.settings.count
-            occurrence = self.occurrence = Occurrence(time, time, time, tentative=not is_plain)
-        elif occurrence.tentative and time != occurrence.since:
-            occurrence.since, occurrence.tentative = time, False
-        occurrence.last_seen = occurrence.last_confident = time
-        occurrence.boxes = [tuple(box) for box in confident.xyxy.tolist()]
-        occurrence.bystanders = [tuple(box) for box in outside.xyxy.tolist()]
-        occurrence.misses, occurrence.interrupted = 0, False
-        if occurrence.fired:
-            return [(Step.CONTINUED, occurrence)]
-        has_dwelt = not occurrence.tentative and (time - occurrence.since).total_seconds() >= rule.settings.dwell
-        if has_dwelt and not self._snoozing(rule, time):
-            occurrence.fired, self.last_fired = True, time
-            steps.append((Step.FIRED, occurrence))
-        return steps
+            return self.end([one for one in self.occurrences if _has_left(one, rule, time, found, outside)])
+        steps = self.end([one for one in self.occurrences if _is_superseded(one, rule, time, confident)])
+        return steps + self._stay(next(iter(self.occurrences), None), rule, time, confident)
 
     def interrupt(self) -> None:
-        if self.occurrence:
-            self.occurrence.interrupted = True
+        for occurrence in self.occurrences:
+            occurrence.interrupted = True
 
-    def _fade(
-        self, rule: Rule, time: datetime, found: Detections, outside: Detections
-    ) -> list[tuple[Step, Occurrence]]:
-        occurrence = self.occurrence
+    def end(self, ended: Sequence[Occurrence]) -> Steps:
+        self.occurrences = [one for one in self.occurrences if one not in ended]
+        return [(Step.CLEARED, one) for one in ended if one.fired_as]
+
+    def _advance_each(self, rule: Rule, time: datetime, found: Detections, outside: Detections) -> Steps:
+        """A second bag is news although the first is still there."""
+        by_track = {track_id: one for one in self.occurrences for track_id in one.track_ids}
+        unseen = [one for one in self.occurrences if not len(one.own(found))]
+        steps = self.end([one for one in unseen if _has_left(one, rule, time, found, outside)])
+        for row, track_id in enumerate(found.track_ids or ()):
+            steps += self._stay(by_track.get(track_id or ""), rule, time, found[[row]])
+        return steps
+
+    def _stay(self, occurrence: Occurrence | None, rule: Rule, time: datetime, confident: Detections) -> Steps:
         if occurrence is None:
+            is_plain = (~rule.on_the_edge(confident.xyxy)).sum() >= rule.settings.count
+            self.occurrences.append(occurrence := Occurrence(time, time, time, tentative=not is_plain))
+        elif occurrence.tentative and time != occurrence.since:
+            occurrence.since, occurrence.tentative = time, False
+        occurrence.see(time, confident)
+        if occurrence.fired_as:
+            return [(Step.CONTINUED, occurrence)]
+        has_dwelt = not occurrence.tentative and time - occurrence.since >= rule.dwell
+        if not has_dwelt or self._is_snoozing(rule, time):
             return []
-        # A box that only dips under the cut has not left.
-        if occurrence.stands_on(found) >= rule.settings.count:
-            occurrence.last_seen, occurrence.misses = time, 0
-            return []
-        occurrence.misses += 1
-        absence = abs(time - occurrence.last_seen)
-        walked_out = occurrence.walked_out(rule, outside.xyxy)
-        gone = walked_out or (occurrence.misses > 1 and absence >= occurrence.patience)
-        return self._end() if gone or absence.total_seconds() >= _LONGEST_ABSENCE_SECONDS else []
+        occurrence.fired_as, self.last_fired = rule.settings.name, time
+        return [(Step.FIRED, occurrence)]
 
-    def _is_newcomer(self, time: datetime, confident: Detections) -> bool:
-        """An occurrence kept alive by a weak box, an outage or a clock that went back must not hide an arrival."""
-        old = self.occurrence
-        if old is None:
-            return False
-        unsure_for = ((time if old.interrupted else old.last_seen) - old.last_confident).total_seconds()
-        return time < old.since or (unsure_for >= _LONGEST_ABSENCE_SECONDS and not old.stands_on(confident))
-
-    def _snoozing(self, rule: Rule, time: datetime) -> bool:
+    def _is_snoozing(self, rule: Rule, time: datetime) -> bool:
         if rule.snoozed_until and time < rule.snoozed_until:
             return True
         return self.last_fired is not None and 0 <= (time - self.last_fired).total_seconds() < rule.settings.snooze
 
-    def _end(self) -> list[tuple[Step, Occurrence]]:
-        ended, self.occurrence = self.occurrence, None
-        return [(Step.CLEARED, ended)] if ended and ended.fired else []
+
+def _has_left(occurrence: Occurrence, rule: Rule, time: datetime, inside: Detections, outside: Detections) -> bool:
+    """Note a sample without enough confident boxes, and return whether the occurrence is over."""
+    # A box that only dips under the threshold has not left.
+    if len(occurrence.own(inside)) >= rule.settings.count:
+        occurrence.last_seen, occurrence.misses = time, 0
+        return False
+    occurrence.misses += 1
+    # What is seen well outside the zone is gone, not overlooked.
+    if (~rule.on_the_edge(occurrence.own(outside).xyxy)).sum() == len(occurrence.track_ids):
+        return True
+    limits, absence = rule.parameters, abs(time - occurrence.last_seen)
+    patience = limits.absence_share_of_stay * (occurrence.last_seen - occurrence.since)
+    return absence >= limits.longest_absence or (occurrence.misses > 1 and absence >= patience)
+
+
+def _is_superseded(old: Occurrence, rule: Rule, time: datetime, confident: Detections) -> bool:
+    """An occurrence kept alive by a weak box, an outage or a clock that went back must not hide an arrival."""
+    unsure_for = (time if old.interrupted else old.last_seen) - old.last_confident
+    return time < old.since or (unsure_for >= rule.parameters.longest_absence and not len(old.own(confident)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewatch.core.geometry import as_boxes, box_areas, intersections, iou
 from edgewatch.core.types import Box, Detections, Floats, new_id
@@ -83,6 +84,9 @@ class Tracker:
             if track.source == source and not track.missed:
                 track.last_seen = time
 
+    def among(self, track_ids: Iterable[str]) -> list[Track]:
+        return [self.tracks[track_id] for track_id in track_ids if track_id in self.tracks]
+
     def same_things(self, track_ids: Iterable[str]) -> frozenset[str]:
         """Return these tracks together with those by which other sources know the same things."""
         ids = set(track_ids)
@@ -92,10 +96,10 @@ class Tracker:
     def far_regions_at(self, xyxy: Floats | list[Box]) -> frozenset[str]:
         """Return the far regions in view that show what one of these boxes shows, whenever they came."""
         far = [track for track in self.tracks.values() if track.source == NOVELTY and not track.missed]
-        is_same = self._show_one_thing(_boxes_of(far), as_boxes(xyxy)).any(axis=1)
+        is_same = self._show_one_thing(_boxes_of(far), as_boxes(xyxy)).sum(axis=1)
         return frozenset(track.id for track, same in zip(far, is_same, strict=True) if same)
 
-    def _match(self, found: Detections, is_confident: Floats, tracks: list[Track]) -> list[str]:
+    def _match(self, found: Detections, is_confident: NDArray[np.bool_], tracks: list[Track]) -> list[str]:
         """What stayed in place is matched first, and then what took a step."""
         ids = list(found.track_ids or [None] * len(found))
         free = [track for track in tracks if track.id not in ids]
@@ -139,7 +143,7 @@ class Tracker:
             if abs(single[box].first_seen - far[region].first_seen) <= self._parameters.same_arrival:
                 single[box].far_id = single[box].far_id or far[region].id
 
-    def _show_one_thing(self, first: Floats, second: Floats) -> Floats:
+    def _show_one_thing(self, first: Floats, second: Floats) -> NDArray[np.bool_]:
         areas = box_areas(first)[:, None], box_areas(second)[None]
         smaller, larger, limits = np.minimum(*areas), np.maximum(*areas), self._parameters
         shares_most = intersections(first, second) > limits.least_shared_area * smaller

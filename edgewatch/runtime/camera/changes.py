@@ -11,7 +11,7 @@ from edgewatch.analysis.novelty.gauge import grown
 from edgewatch.core.geometry import Outline, box_outline, covered_cells
 from edgewatch.core.pictures import cropped, fit_within
 from edgewatch.core.types import WHOLE_FRAME, Pixels, Sample
-from edgewatch.runtime.camera.briefing import Briefing
+from edgewatch.runtime.camera.setup import CameraSetup
 
 LONGEST_REUSE = timedelta(minutes=15)
 
@@ -20,16 +20,16 @@ _LONGEST_SIDE = 640
 
 
 class ChangeScope:
-    def __init__(self, briefing: Briefing, clocks: Sequence[Outline]) -> None:
-        camera = briefing.settings
+    def __init__(self, setup: CameraSetup, clocks: Sequence[Outline]) -> None:
+        camera = setup.settings
         self._crop = camera.crop
         self._beside_clocks = ~covered_cells(clocks, _GRID, camera.crop)
-        zones = covered_cells([rule.outline or box_outline(WHOLE_FRAME) for rule in briefing.rules], _GRID, camera.crop)
+        zones = covered_cells([rule.outline or box_outline(WHOLE_FRAME) for rule in setup.rules], _GRID, camera.crop)
         self._ignored_zones = zones & grown(covered_cells(camera.ignore, _GRID, camera.crop)) & self._beside_clocks
         self._in_ignored_zones = ChangeTest(timedelta.max)
         self._since_detected = [ChangeTest(LONGEST_REUSE) for _ in ("grey", "blue", "green", "red")]
 
-    def stirs_a_rule(self, sample: Sample) -> bool:
+    def changed_in_ignored_zone(self, sample: Sample) -> bool:
         """Whether something changed in a rule's zone where novelty does not look. Rules ignore nothing."""
         if not self._ignored_zones.any():
             return False

@@ -1,45 +1,47 @@
-"""Carrying out what people asked of a camera."""
+"""Commands are what people ask of a camera. They read the store on their own thread, and then call its worker."""
 
 import logging
-import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sqlalchemy.exc import OperationalError
 
-from edgewatch.analysis.rules.appearance import MATCH, look_alikes
-from edgewatch.core.geometry import from_crop, to_pixels
+from edgewatch.analysis.rules.appearance import MATCH
+from edgewatch.analysis.tracking.tracker import DETECTOR
+from edgewatch.core.geometry import as_boxes, from_crop
 from edgewatch.core.pictures import cropped
-from edgewatch.core.types import FAULTS, Box, Detections, Frame, Picture, Reason, Sample, VerdictKind
+from edgewatch.core.types import FAULTS, Box, Detections, Frame, Reason, Sample, VerdictKind
 from edgewatch.errors import EdgewatchError
-from edgewatch.inference.embedder import Embedder, size_for
-from edgewatch.runtime.camera.briefing import cells_of, read_appearance, stored_picture, stored_rule
+from edgewatch.review.queueing import unqueued
 from edgewatch.runtime.camera.findings import finding_of
-from edgewatch.runtime.camera.worker import CameraPipeline
+from edgewatch.runtime.camera.pipeline import CameraPipeline
+from edgewatch.runtime.camera.setup import cells_of, read_appearance, stored_rule
+from edgewatch.runtime.camera.worker import CameraWorker
+from edgewatch.runtime.site import Site
 from edgewatch.storage.database.commands import Command
 from edgewatch.storage.database.review import get_frame
 from edgewatch.storage.database.rules import get_rule
 from edgewatch.storage.database.tables.review import VerdictRow
-from edgewatch.storage.database.tables.watching import CommandRow, ItemRow
+from edgewatch.storage.database.tables.watching import CommandRow, FrameRow, ItemRow
 from edgewatch.storage.database.writes import result_record
 from edgewatch.storage.errors import StoreAwayError, disk_refusal
+from edgewatch.training.look_alikes import find_look_alikes
 
 logger = logging.getLogger(__name__)
 
 Result = dict[str, Any]
 TEACH_FRAMES = 30
-_LOOK_ALIKE_SIDE = 64
-"""Pixels across the example when looking for more like it: a few cells."""
-_LOOK_ALIKE_PIXELS = (320 * 180, 1600 * 900)
+_RULES_BY_CHANGE = {"appeared": "left", "removed": "removed", "motion": "motion"}
 
 
-def carry_out(pipeline: CameraPipeline, command: CommandRow) -> None:
-    """The result follows the command's other writes into the store. Raises only if it is worth trying again."""
+def carry_out(site: Site, worker: CameraWorker, command: CommandRow) -> None:
+    """It blocks, and raises only if it is worth trying again. The result follows its other writes into the store."""
     try:
         if command.kind not in _HANDLERS:
             raise EdgewatchError(f"This runner does not know the command {command.kind}. Upgrade it.")
-        result = _HANDLERS[command.kind](pipeline, **command.payload)
+        result = _HANDLERS[command.kind](site, worker, **command.payload)
     except (OperationalError, StoreAwayError):
         raise
     except EdgewatchError as error:
@@ -47,124 +49,145 @@ def carry_out(pipeline: CameraPipeline, command: CommandRow) -> None:
     except Exception as error:
         if disk_refusal(error):
             raise
-        logger.exception("%s: the command %s failed.", pipeline.name, command.kind)
+        logger.exception("%s: the command %s failed.", command.camera, command.kind)
         result = {"error": f"The runner failed with {type(error).__name__}. Its log says more."}
-    with pipeline.turn():
-        pipeline.recorder.write(result_record(command.id, result))
+    worker.ask(lambda pipeline: pipeline.items.write(result_record(command.id, result)))
 
 
-def _follow_verdict(pipeline: CameraPipeline, verdict_id: str) -> Result:
-    store = pipeline.site.store
-    with store.reading() as session:
+def varied_frames(count: int, pipeline: CameraPipeline) -> list[Frame]:
+    return [
+        Frame(sample, light=pipeline.novelty.light_of(sample)) for sample in pipeline.novelty.diverse_samples(count)
+    ]
+
+
+def _follow_verdict(site: Site, worker: CameraWorker, verdict_id: str) -> Result:
+    with site.store.reading() as session:
         verdict = session.get_one(VerdictRow, verdict_id)
         item = session.get_one(ItemRow, verdict.item_id)
-        frame = get_frame(session, verdict.frame_id) if verdict.frame_id else None
+        teaches = verdict.frame_id and verdict.kind != VerdictKind.SEEN
+        frame = get_frame(session, verdict.frame_id or "") if teaches else None
     try:
-        sample = frame and Sample(frame.time, stored_picture(store, frame.image), frame.image)
+        sample = Sample(frame.time, site.store.pictures.picture(frame.image), frame.image) if frame else None
     except (FileNotFoundError, ValueError):
-        logger.warning("%s: a judged frame is missing or damaged, so the reference cannot follow.", pipeline.name)
+        logger.warning("%s: a judged frame is missing or damaged, so the reference cannot follow.", item.camera)
         sample = None
-    with pipeline.turn():
-        _mark_reviewed(pipeline, item.id, reviewed=True)
-        if frame and sample and not FAULTS.intersection(item.reasons):
-            kind = VerdictKind(verdict.kind)
-            if kind is VerdictKind.RIGHT and Reason.RULE in item.reasons:
-                # The alert was right, which does not make its frame ordinary.
-                kind = VerdictKind.RULE
-            regions = [tuple(region["xyxy"]) for region in frame.regions]
-            far_id = item.details.get("far_id", item.id)
-            pipeline.novelty.apply_verdict(verdict_id, far_id, kind, sample, regions)
-        elif sample and verdict.kind in (VerdictKind.NOTHING, VerdictKind.NORMAL):
-            _excuse_fault(pipeline, verdict_id, item, sample)
-        pipeline.health.look_again()
+    worker.ask(partial(_learn, verdict, item, frame, sample))
     return {}
 
 
-def _excuse_fault(pipeline: CameraPipeline, verdict_id: str, item: ItemRow, sample: Sample) -> None:
-    """A move is not excused so, because its zones would stay wrong."""
-    if Reason.FROZEN in item.reasons:
-        pipeline.health.excuse_freeze((item.last_seen - item.time).total_seconds(), item.last_seen)
-    elif Reason.MOVED not in item.reasons:
-        pipeline.novelty.apply_verdict(verdict_id, item.id, VerdictKind.NORMAL, sample, [])
+def _learn(
+    verdict: VerdictRow, item: ItemRow, frame: FrameRow | None, sample: Sample | None, pipeline: CameraPipeline
+) -> None:
+    pipeline.items.mark_reviewed(item.id, reviewed=True)
+    kind = VerdictKind(verdict.kind)
+    if frame and sample and not FAULTS.intersection(item.reasons):
+        # That an alert was right does not make its frame ordinary.
+        kind = VerdictKind.RULE if kind is VerdictKind.RIGHT and Reason.RULE in item.reasons else kind
+        regions = [tuple(region["xyxy"]) for region in frame.regions]
+        pipeline.novelty.apply_verdict(verdict.id, item.details.get("far_id", item.id), kind, sample, regions)
+    elif sample and kind in (VerdictKind.NOTHING, VerdictKind.NORMAL):
+        if Reason.FROZEN in item.reasons:
+            seconds = (item.last_seen - item.time).total_seconds()
+            pipeline.take_in(pipeline.health.excuse_freeze(verdict.id, seconds, item.last_seen))
+        elif Reason.MOVED not in item.reasons:  # A move is not excused so, because its zones would stay wrong.
+            pipeline.novelty.apply_verdict(verdict.id, item.id, VerdictKind.NORMAL, sample, [])
+    pipeline.health.look_again()
 
 
-def _undo_verdict(pipeline: CameraPipeline, verdict_id: str) -> Result:
-    with pipeline.site.store.reading() as session:
+def _undo_verdict(site: Site, worker: CameraWorker, verdict_id: str) -> Result:
+    with site.store.reading() as session:
         item_id = session.get_one(VerdictRow, verdict_id).item_id
-    with pipeline.turn():
-        _mark_reviewed(pipeline, item_id, reviewed=False)
+
+    def unlearn(pipeline: CameraPipeline) -> Result:
+        pipeline.items.mark_reviewed(item_id, reviewed=False)
         pipeline.novelty.undo_verdict(verdict_id)
+        pipeline.take_in(pipeline.health.undo_verdict(verdict_id))
         pipeline.health.look_again()
-    return {}
+        return {}
+
+    return worker.ask(unlearn)
 
 
-def _mark_reviewed(pipeline: CameraPipeline, item_id: str, *, reviewed: bool) -> None:
-    if entry := pipeline.recorder.ledger.entries.get(item_id):
-        entry.reviewed, entry.displaced = reviewed, False
-        pipeline.recorder.save(entry)
+def _teach(site: Site, worker: CameraWorker) -> Result:
+    if not (frames := worker.ask(partial(varied_frames, TEACH_FRAMES))):
+        raise EdgewatchError(f"{worker.name} has no frames yet. Try again once it has watched for a while.")
+    with site.store.reading() as session:
+        new = unqueued(session, worker.name, [frame.sample for frame in frames])
+
+    def queue(frame: Frame, pipeline: CameraPipeline) -> bool:
+        # What a first click queued may not have reached the store yet.
+        entries = pipeline.items.ledger.entries.values()
+        is_new = not any(Reason.TEACH in entry.findings and entry.time == frame.sample.time for entry in entries)
+        return is_new and bool(_queue(pipeline, frame, "Picked for teaching"))
+
+    # A message for each, so that samples go on meanwhile.
+    return {"queued": sum(worker.ask(partial(queue, frame)) for frame in frames if frame.sample in new)}
 
 
-def _teach(pipeline: CameraPipeline) -> Result:
-    with pipeline.turn():
-        samples = pipeline.novelty.diverse_samples(TEACH_FRAMES)
-    if not samples:
-        raise EdgewatchError(f"{pipeline.name} has no frames yet. Try again once it has watched for a while.")
-    for sample in samples:
-        # A turn for each, so that samples go on meanwhile.
-        with pipeline.turn():
-            frame = Frame(sample, light=pipeline.novelty.light_of(sample))
-            pipeline.recorder.record(finding_of(pipeline.name, Reason.TEACH, frame, message="Picked for teaching."))
-    return {"queued": len(samples)}
+def _capture(site: Site, worker: CameraWorker) -> Result:
+    return {"item_id": worker.ask(lambda pipeline: _queue(pipeline, _latest(pipeline), "Sent from live view"))}
 
 
-def _capture(pipeline: CameraPipeline) -> Result:
-    with pipeline.turn():
-        if pipeline.latest is None or pipeline.problem:
-            raise EdgewatchError(f"{pipeline.name} has no picture now. {pipeline.problem or ''}".strip())
-        finding = finding_of(pipeline.name, Reason.TEACH, pipeline.latest, message="Sent from live view.")
-        pipeline.recorder.record(finding)
-    return {"item_id": finding.id}
+def _queue(pipeline: CameraPipeline, frame: Frame, title: str) -> str:
+    finding = replace(finding_of(pipeline.name, Reason.TEACH, frame, message=f"{title}."), title=title)
+    pipeline.items.offer(finding)
+    return finding.id
 
 
-def _accept_view(pipeline: CameraPipeline, view_id: str, realign: bool) -> Result:
-    with pipeline.turn():
-        latest, move = pipeline.latest, pipeline.health.move
-        if latest is None or pipeline.problem:
-            raise EdgewatchError(f"{pipeline.name} has no picture now. {pipeline.problem or ''}".strip())
-        if realign and (fault := pipeline.health.blinded_by):
+def _latest(pipeline: CameraPipeline) -> Frame:
+    if pipeline.latest is None or pipeline.problem:
+        raise EdgewatchError(f"{pipeline.name} has no picture now. {pipeline.problem or ''}".strip())
+    return pipeline.latest
+
+
+def _accept_view(site: Site, worker: CameraWorker, view_id: str, realign: bool) -> Result:
+    def accept(pipeline: CameraPipeline) -> Result:
+        latest, health = _latest(pipeline), pipeline.health
+        if realign and (fault := health.blinded_by):
             raise EdgewatchError(f"{pipeline.name} is {fault}, so its view cannot be measured.")
-        if realign and move is None:
+        if realign and not health.is_move_measured:
             raise EdgewatchError(f"{pipeline.name} shows no shift to re-align by. Start a new reference instead.")
-        pipeline.accept_view(view_id, move if realign else None, latest.sample.time)
+        pipeline.accept_view(view_id, health.move if realign else None, latest.sample.time)
         if realign:
             # Only this frame has the strip that has come into view.
             pipeline.novelty.apply_verdict(view_id, view_id, VerdictKind.NORMAL, latest.sample, [])
-    return {"view_id": view_id}
+        return {"view_id": view_id}
+
+    return worker.ask(accept)
 
 
-def _try_rule(pipeline: CameraPipeline, rule_id: str) -> Result:
-    site, camera, model = pipeline.site, pipeline.briefing.settings, pipeline.detecting.model
+def _try_rule(site: Site, worker: CameraWorker, rule_id: str) -> Result:
+    snapshot = worker.snapshot
     with site.store.reading() as session:
         row = get_rule(session, rule_id)
         frame = get_frame(session, row.frame_id or "")
-    rule, picture = stored_rule(row, camera), stored_picture(site.store, frame.image)
+        item = session.get(ItemRow, frame.item_id) if frame.item_id else None
+    camera, first = snapshot.setup.settings, snapshot.models[DETECTOR]
+    rule, picture = stored_rule(row, camera), site.store.pictures.picture(frame.image)
     label = rule.settings.label
-    if why := pipeline.briefing.unusable.get(rule.key):
+    model = next((one for one in snapshot.models.values() if one and label and one.knows(label)), None)
+    if why := snapshot.setup.unusable.get(rule.key):
         return _missed(why)
-    if label is None:
+    if rule.settings.when:
+        if _RULES_BY_CHANGE.get((item and item.change) or "") != rule.settings.when:
+            return _missed("its item is about another kind of change")
+        boxes = as_boxes([region["xyxy"] for region in frame.regions])
+        found, cut = Detections.from_labels(boxes, [""] * len(boxes)), 0.0
+    elif label is None:
         appearance = read_appearance(site.store, row, camera.crop, site.embedder)
         found, cut = appearance.find(cells_of(cropped(picture, camera.crop), site.embedder)), MATCH
         found = replace(found, xyxy=from_crop(found.xyxy, camera.crop))
+    elif first is None:
+        problem = snapshot.status.detector_problem or "No detector is running."
+        raise EdgewatchError(f"The rule could not be tried. {problem}")
     elif model is None:
-        raise EdgewatchError(f"The rule could not be tried. {pipeline.detecting.problem or 'No detector is running.'}")
-    elif not model.knows(label):
         return _missed(f"no model knows {label} yet. Label it and retrain, or match by appearance instead")
-    elif camera.frigate_events:  # Frigate cannot be shown the frame again.
+    elif camera.frigate_events and model is first:  # Frigate cannot be shown the frame again.
         found, cut = Detections.from_rows(frame.detections or []), frame.cut or model.detector.cut
     else:
         found, cut = model.detect(picture), model.detector.cut
 
-    what = label or "thing like the example"
+    what = label or ("unusual thing" if rule.settings.when else "thing like the example")
     count, elsewhere = map(len, rule.split(found[found.confidence >= cut]))
     if not count + elsewhere:
         return _missed(f"no {what} was found in it. Correct the boxes and retrain")
@@ -181,19 +204,10 @@ def _missed(why: str) -> Result:
     return {"would_fire": False, "message": f"The rule would have missed this frame: {why}."}
 
 
-def _look_alikes(pipeline: CameraPipeline, frame_id: str, xyxy: Box) -> Result:
-    site = pipeline.site
+def _look_alikes(site: Site, worker: CameraWorker, frame_id: str, xyxy: Box) -> Result:
     with site.store.reading() as session:
-        picture = stored_picture(site.store, get_frame(session, frame_id).image)
-    return {"boxes": find_look_alikes(picture, xyxy, site.embedder)}
-
-
-def find_look_alikes(picture: Picture, xyxy: Box, embedder: Embedder) -> list[Box]:
-    left, top, right, bottom = to_pixels(xyxy, picture.size_wh)[0]
-    wanted = math.prod(picture.size_wh) * _LOOK_ALIKE_SIDE**2 / max((right - left) * (bottom - top), 1)
-    fewest, most = _LOOK_ALIKE_PIXELS
-    size_wh = size_for(picture.size_wh, min(max(wanted, fewest), most), embedder.card.size_multiple)
-    return look_alikes(cells_of(picture, embedder, size_wh), xyxy)
+        key = get_frame(session, frame_id).image
+    return {"boxes": find_look_alikes(site.store.pictures.picture(key), xyxy, site.embedder)}
 
 
 _HANDLERS: dict[str, Callable[..., Result]] = {

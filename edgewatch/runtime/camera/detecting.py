@@ -1,16 +1,18 @@
 """Which of a camera's frames the detector should look at next, and whether its last answer still holds."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from edgewatch.config import CameraSettings
 from edgewatch.core.geometry import from_crop
 from edgewatch.core.pictures import cropped
 from edgewatch.core.types import Detections, Frame, Picture, Sample
 from edgewatch.inference.detector import Detector, SharedPass
-from edgewatch.inference.joined import narrowed
+from edgewatch.inference.joined import narrowed, on_scale, together
 from edgewatch.integrations.report import Tally
 
+WORDS = "words"
+"""This is the source of the boxes for typed words that the camera's detector does not know."""
 _MOST_KEPT_JOBS = 64
 
 
@@ -24,7 +26,7 @@ class CameraDetector:
     def detect(self, picture: Picture, shared: SharedPass | None = None) -> Detections:
         found = self.detector.detect(cropped(picture, self.camera.crop), shared)
         found = narrowed(found, self.camera.look_for, self.detector.cut)
-        return Detections(from_crop(found.xyxy, self.camera.crop), found.scores, found.classes)
+        return replace(found, xyxy=from_crop(found.xyxy, self.camera.crop))
 
     def detect_sample(self, sample: Sample, shared: SharedPass | None = None) -> Detections:
         return self.detect(sample.picture, shared)
@@ -43,9 +45,28 @@ class CameraDetector:
     def knows(self, label: str) -> bool:
         return label in self.detector.classes
 
+    def why_unknown(self, label: str) -> str:
+        return f"no model knows {label} yet. Teach it, then retrain"
+
+    def joined_with(self, first: "CameraDetector | None") -> "CameraDetector":
+        """Return a detector that gives the boxes of both under the name and threshold of `first`."""
+        return _BothDetectors(first.detector, first.camera, first, self) if first else self
+
+
+@dataclass(frozen=True)
+class _BothDetectors(CameraDetector):
+    first: CameraDetector
+    second: CameraDetector
+
+    def detect_sample(self, sample: Sample, shared: SharedPass | None = None) -> Detections:
+        first, second = self.first.detect_sample(sample, shared), self.second.detect_sample(sample)
+        return together(first, on_scale(second, self.second.detector.cut, self.detector.cut))
+
 
 @dataclass(eq=False)
 class Job:
+    """One sample for a detector to look at."""
+
     frame: Frame
     shared: SharedPass | None = None
     kept: list[Frame] = field(default_factory=list)
@@ -53,59 +74,84 @@ class Job:
 
 
 class Detecting:
-    """Only the newest changed sample waits for the detector, so a slow one never builds a backlog. Not thread-safe."""
+    """Holds one detector's jobs and its last answer. Only the newest changed sample waits, so no backlog builds."""
 
     def __init__(self, tally: Tally) -> None:
         self.model: CameraDetector | None = None
         self.problem: str | None = None
+        self.failures = 0
+        """How often in a row the model itself has failed."""
         self.answer: Frame | None = None
         """The newest frame that was detected."""
         self.newest: Job | None = None
-        self.running: Job | None = None
+        self.asked: Job | None = None
+        """The job that was handed to a lane."""
         self.kept: deque[Job] = deque(maxlen=_MOST_KEPT_JOBS)
         """Frames that went to review before the detector saw them."""
+        self._answered_by: CameraDetector | None = None
         self._tally = tally
 
     @property
-    def is_current(self) -> bool:
-        """Whether `answer` is about the picture as it is now."""
-        return self.answer is not None and self.newest is None and self.running is None
+    def is_idle(self) -> bool:
+        return self.newest is None and self.asked is None
 
     def swap(self, model: CameraDetector | None, latest: Frame | None) -> None:
-        """The picture gets a fresh answer even if it never changes."""
-        self.model, self.problem = model, None
+        """Use another model. The picture gets a fresh answer even if it never changes."""
+        self.model, self.problem, self.failures = model, None, 0
         if model is None:
             self.answer, self.newest = None, None
             self.kept.clear()
         elif latest and self.newest is None:
             self.newest = Job(Frame(latest.sample, latest.score, light=latest.light))
 
-    def ask(self, frame: Frame, shared: SharedPass | None) -> None:
-        self._replace_newest(Job(frame, shared))
+    def see(self, frame: Frame, shared: SharedPass | None, *, changed: bool) -> Frame | None:
+        """Return the frame with the last answer if that still holds, and else queue it for the detector."""
+        model, answer = self.model, self.answer
+        if model is None:
+            return None
+        if answer and self.is_idle and not changed and not model.has_news(answer.sample, frame.sample):
+            self.answer = replace(frame, detections=answer.detections, model=answer.model, cut=answer.cut)
+            return self.answer
+        if changed or self.is_idle:
+            self._pass_over(self.newest)
+            self.newest = Job(replace(frame), shared)
+        return None
 
-    def _replace_newest(self, job: Job) -> None:
-        if self.newest:
-            self._tally.undetected += 1
-            if self.newest.kept:
-                self.kept.append(Job(self.newest.frame, kept=self.newest.kept))
-        self.newest = job
+    def has_looked_for(self, label: str) -> bool:
+        """Say whether `answer` tells of this class. Just after a swap it is still that of the model before."""
+        found = self.answer.detections if self.answer else None
+        models = (self.model, self._answered_by)
+        return found is not None and label in found.classes and all(model and model.knows(label) for model in models)
+
+    def take_answer(self, frame: Frame, model: CameraDetector) -> None:
+        self.answer, self._answered_by, self.problem, self.failures = frame, model, None, 0
+
+    def fail(self, why: str, *, is_own_fault: bool = True) -> None:
+        self.problem, self.answer, self.failures = why, None, self.failures + 1 if is_own_fault else 0
 
     def complete_later(self, frame: Frame) -> None:
-        for job in (self.newest, self.running, *self.kept):
+        for job in (self.newest, self.asked, *self.kept):
             if job and job.frame.sample is frame.sample:
                 job.kept.append(frame)
                 return
         self.kept.append(Job(frame, kept=[frame]))
 
-    def take_newest(self) -> Job | None:
-        self.running, self.newest = self.newest, None
-        return self.running
+    def hand_over(self) -> Job | None:
+        """Make the newest job the asked one, in place of one that no lane has begun."""
+        self._pass_over(self.asked)
+        self.asked, self.newest = self.newest, None
+        return self.asked
 
-    def put_back(self, job: Job) -> None:
-        """The running job, which was interrupted."""
-        newer, self.newest, self.running = self.newest, job, None
-        if newer:
-            self._replace_newest(newer)
+    def finish(self, job: Job) -> bool:
+        """Forget a job that has come back, and return whether it was about the picture as it is now."""
+        if job in self.kept:
+            self.kept.remove(job)
+        was_asked = job is self.asked
+        self.asked = None if was_asked else self.asked
+        return was_asked and self.model is not None
 
-    def fail(self, why: str) -> None:
-        self.problem, self.answer, self.running = why, None, None
+    def _pass_over(self, job: Job | None) -> None:
+        if job:
+            self._tally.undetected += 1
+            if job.kept:
+                self.kept.append(Job(job.frame, kept=job.kept))

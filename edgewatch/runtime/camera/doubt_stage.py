@@ -1,93 +1,109 @@
-"""A camera's doubt and audit items."""
+"""The doubt stage finds a camera's doubt and audit items."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
 
 from edgewatch.analysis.audits import draw_audit
-from edgewatch.analysis.doubt import Doubt, DoubtWatch, merit_of
+from edgewatch.analysis.doubt import Doubt, DoubtParameters, RaisedDoubt, find_doubts, merit_of, still_raised
+from edgewatch.analysis.tracking.tracker import Track, Tracker
 from edgewatch.config import CameraSettings
-from edgewatch.core.geometry import inside
-from edgewatch.core.types import Box, Frame, Reason
-from edgewatch.runtime.camera.findings import finding_of
-from edgewatch.runtime.camera.recorder import Recorder
+from edgewatch.core.geometry import centres, inside
+from edgewatch.core.types import Box, Frame, Item, Reason
+from edgewatch.review.ledger import Ledger
+from edgewatch.runtime.camera.findings import Findings, finding_of
 
 _MOST_REGIONS = 10
+_AUDIT_MESSAGE = "Picked at random, to check the answers that the detector is sure of."
+
+
+@dataclass
+class DoubtMemory:
+    raised: dict[str, RaisedDoubt] = field(default_factory=dict)
+    """By track id."""
+    model: str | None = None
+    """Whose doubts these are."""
+    tracks: list[Track] = field(default_factory=list)
 
 
 class DoubtStage:
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
-        self._watch = recorder.recall("doubt", DoubtWatch)
+    """It reads the tracker and the ledger, and changes neither."""
+
+    def __init__(self, camera: str, memory: DoubtMemory, tracker: Tracker, ledger: Ledger) -> None:
+        self._camera, self._tracker, self._ledger = camera, tracker, ledger
+        self._raised, self._model, self._parameters = memory.raised, memory.model, DoubtParameters()
         self._doubted: list[Box] = []
         self._lights: dict[str, set[str | None]] = {}
         self._last_time: datetime | None = None
 
-    def check(self, frame: Frame, camera: CameraSettings, *, fresh: bool) -> list[Box]:
-        """`fresh` detections are new, not reused for an unchanged sample. Returns the boxes in doubt."""
-        time, raised = frame.sample.time, False
+    @property
+    def track_ids(self) -> set[str]:
+        return set(self._raised)
+
+    def memory(self) -> DoubtMemory:
+        return DoubtMemory(self._raised, self._model, self._tracker.among(self._raised))
+
+    def check(self, frame: Frame, camera: CameraSettings, *, fresh: bool) -> Findings:
+        """`fresh` detections are new, and not reused for an unchanged sample."""
+        findings, time, tracks = Findings(), frame.sample.time, self._tracker.tracks
         if fresh and frame.detections is not None and frame.cut is not None:
-            if frame.model != self._watch.model:
-                self._watch = DoubtWatch(model=frame.model)
-            xyxy = frame.detections.xyxy
-            ignored = np.zeros(len(xyxy), bool)
+            if frame.model != self._model:
+                self._raised, self._model = {}, frame.model
+            ignored = np.zeros(len(frame.detections), bool)
             for outline in camera.ignore:
-                ignored |= inside((xyxy[:, :2] + xyxy[:, 2:]) / 2, outline)
-            doubts = self._watch.look(time, frame.detections[~ignored], frame.cut)
+                ignored |= inside(centres(frame.detections.xyxy), outline)
+            doubts = find_doubts(frame.detections[~ignored], frame.cut, tracks, self._parameters)
+            self._raised = still_raised(self._raised, doubts, time, tracks, self._parameters)
             self._doubted = [doubt.track.xyxy for doubt in doubts]
-            self._add_varied_frames(frame, doubts)
-            raised = self._raise(frame, [doubt for doubt in doubts if doubt.track.item_id is None][:_MOST_REGIONS])
-        else:
-            self._watch.hold(time)
-        self._follow_items()
-        if not raised:
-            self._draw_audit(frame)
-        return self._doubted
+            new = [doubt for doubt in doubts if doubt.track.id not in self._raised][:_MOST_REGIONS]
+            findings.items = self._varied_frames(frame, doubts) + self._raise(frame, new)
+            findings.changes_state = bool(findings.items)
+        seen = sorted((tracks[key].last_seen, one.item_id) for key, one in self._raised.items() if key in tracks)
+        findings.ongoing[Reason.DOUBT] = {item_id: last_seen for last_seen, item_id in seen}
+        self._lights = {key: lights for key, lights in self._lights.items() if key in findings.ongoing[Reason.DOUBT]}
+        findings.items = findings.items or self._draw_audit(frame)
+        findings.kept_out = self._doubted
+        return findings
 
-    def stop(self) -> None:
-        """The camera no longer looks for anything."""
-        self._watch, self._doubted = DoubtWatch(), []
-        self._follow_items()
+    def stop(self) -> Findings:
+        """End every doubt, since the camera no longer looks for anything."""
+        self._raised, self._doubted = {}, []
+        return Findings(ongoing={Reason.DOUBT: {}})
 
-    def save(self) -> None:
-        self._recorder.remember("doubt", DoubtWatch, self._watch)
-
-    def _raise(self, frame: Frame, doubts: list[Doubt]) -> bool:
+    def _raise(self, frame: Frame, doubts: list[Doubt]) -> list[Item]:
         if not doubts:
-            return False
-        boxes, message = [doubt.track.xyxy for doubt in doubts], f"A doubtful box: {doubts[0].why}."
-        item = finding_of(self._recorder.camera, Reason.DOUBT, frame, boxes, message=message)
-        if self._recorder.record(item, merit_of(doubts)) is None:
-            return False
-        for doubt in doubts:
-            doubt.track.item_id = item.id
+            return []
+        boxes, track_ids = [doubt.track.xyxy for doubt in doubts], [doubt.track.id for doubt in doubts]
+        item = finding_of(self._camera, Reason.DOUBT, frame, boxes, message=f"A doubtful box: {doubts[0].why}.")
+        item.title, item.merit = f"Unsure: {doubts[0].track.label}", merit_of(doubts)
+        # A thing that has long been far is often doubted only later, in another light.
+        item.track_ids = self._tracker.same_things(track_ids) | self._tracker.far_regions_at(boxes)
+        if not self._ledger.has_room_for(item):
+            return []
+        self._raised |= {track_id: RaisedDoubt(item.id, frame.sample.time) for track_id in track_ids}
         self._lights[item.id] = {frame.light}
-        self.save()
-        return True
+        return [item]
 
-    def _add_varied_frames(self, frame: Frame, doubts: list[Doubt]) -> None:
+    def _varied_frames(self, frame: Frame, doubts: list[Doubt]) -> list[Item]:
         """A parked thing looks different only when the light does."""
+        items, raised = [], [(self._raised.get(doubt.track.id), doubt.track.xyxy) for doubt in doubts]
         for item_id, lights in self._lights.items():
-            own = [doubt.track.xyxy for doubt in doubts if doubt.track.item_id == item_id]
-            if own and frame.light not in lights and self._recorder.ledger.entry_of(item_id):
+            own = [box for one, box in raised if one and one.item_id == item_id]
+            if own and frame.light not in lights and self._ledger.entry_of(item_id):
                 lights.add(frame.light)
-                self._recorder.record(replace(finding_of(self._recorder.camera, Reason.DOUBT, frame, own), id=item_id))
+                items.append(replace(finding_of(self._camera, Reason.DOUBT, frame, own), id=item_id))
+        return items
 
-    def _follow_items(self) -> None:
-        still_there = self._watch.raised()
-        self._lights = {item_id: lights for item_id, lights in self._lights.items() if item_id in still_there}
-        for item_id in self._recorder.ongoing(Reason.DOUBT):
-            if item_id in still_there:
-                self._recorder.prolong(item_id, still_there[item_id])
-            else:
-                self._recorder.end(item_id, Reason.DOUBT)
-
-    def _draw_audit(self, frame: Frame) -> None:
+    def _draw_audit(self, frame: Frame) -> list[Item]:
         time, before, self._last_time = frame.sample.time, self._last_time, frame.sample.time
         if before is None or (frame.score and frame.score.far):
-            return
-        share = self._recorder.ledger.shares[Reason.AUDIT]
-        if merit := draw_audit(self._recorder.camera, time, (time - before).total_seconds(), share):
-            message = "Picked at random, to check the answers that the detector is sure of."
-            self._recorder.record(finding_of(self._recorder.camera, Reason.AUDIT, frame, message=message), merit)
+            return []
+        merit = draw_audit(self._camera, time, (time - before).total_seconds(), self._ledger.shares[Reason.AUDIT])
+        if not merit:
+            return []
+        return [
+            replace(
+                finding_of(self._camera, Reason.AUDIT, frame, message=_AUDIT_MESSAGE), title="Spot check", merit=merit
+            )
+        ]

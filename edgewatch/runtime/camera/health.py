@@ -1,4 +1,4 @@
-"""The faults of a camera's picture as items and alerts. `offline` is in `outage`."""
+"""The health stage finds the faults of a camera's picture. The `offline` fault is in `outage`."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -7,13 +7,13 @@ from typing import Any
 from edgewatch.analysis.health.diagnosis import Diagnosis
 from edgewatch.analysis.health.examiner import Examiner
 from edgewatch.analysis.health.faults import BLINDING, Fault, Faults, durations_of
-from edgewatch.analysis.health.freezing import Pulse
+from edgewatch.analysis.health.freezing import Excuse, Pulse
 from edgewatch.analysis.health.movement import Move
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.core.types import Frame, Reason, Sample, Size
-from edgewatch.runtime.camera.findings import finding_of
+from edgewatch.core.types import Frame, Item, Reason, Sample, Size, new_id
+from edgewatch.review.ledger import Ledger
+from edgewatch.runtime.camera.findings import Findings, fault_cleared, finding_of
 from edgewatch.runtime.camera.novelty import NoveltyStage
-from edgewatch.runtime.camera.recorder import Recorder
 
 _MESSAGES = {
     Reason.COVERED: "{} is covered.",
@@ -24,24 +24,49 @@ _MESSAGES = {
 }
 
 
+_MOST_EXCUSES = 20
+
+
 @dataclass
-class _Memory:
+class HealthMemory:
     faults: list[Fault] = field(default_factory=list)
     pulse: Pulse = field(default_factory=Pulse)
+    excuses: list[Excuse] = field(default_factory=list)
+    move: list[list[float]] | None = None
 
 
 class HealthStage:
-    def __init__(self, recorder: Recorder, novelty: NoveltyStage, camera: CameraSettings, settings: Settings) -> None:
-        self._recorder, self._novelty, self._settings = recorder, novelty, settings
-        memory = recorder.recall("health", _Memory)
-        self._faults, self._pulse, self._saved_pulse = Faults(memory.faults), memory.pulse, replace(memory.pulse)
-        self.move: Move | None = None
-        """From the reference's view to the present one, while the camera is moved and that is known."""
+    """It reads the reference and the ledger, and changes neither."""
+
+    def __init__(
+        self,
+        name: str,
+        memory: HealthMemory,
+        novelty: NoveltyStage,
+        ledger: Ledger,
+        camera: CameraSettings,
+        settings: Settings,
+    ) -> None:
+        self._name, self._novelty, self._ledger, self._settings = name, novelty, ledger, settings
+        self._faults, self._excuses = Faults(memory.faults), memory.excuses
+        self._pulse, self._saved_pulse = memory.pulse, replace(memory.pulse)
+        self.move = Move(memory.move) if memory.move else None
+        """From the reference's view to the present one as last measured, while the camera is moved."""
+        self.is_move_measured = False
+        """Whether `move` was measured in the last sample."""
         self.reconfigure(camera)
 
     def reconfigure(self, camera: CameraSettings) -> None:
         self._camera = camera
         self._examiner = Examiner(camera, self._settings, self._pulse, self._novelty.picture_of)
+
+    def memory(self) -> HealthMemory:
+        self._saved_pulse = replace(self._pulse)
+        return HealthMemory(self._faults.confirmed, self._pulse, self._excuses, self.move.matrix if self.move else None)
+
+    @property
+    def faults(self) -> list[Reason]:
+        return [fault.reason for fault in self._faults.confirmed]
 
     @property
     def blinded_by(self) -> Reason | None:
@@ -50,62 +75,72 @@ class HealthStage:
 
     @property
     def is_healthy(self) -> bool:
+        """The last sample was healthy. It is not from a fault's first sample, long before the alert."""
         return self._faults.suspected is None
 
-    def check(self, sample: Sample) -> bool:
-        """Whether the sample is healthy. It is not from a fault's first sample, long before the alert."""
-        found = self._examiner.examine(sample, self._novelty.entries, self._faults.suspected)
+    def check(self, sample: Sample) -> Findings:
+        found, findings = self._examiner.examine(sample, self._novelty.entries, self._faults.suspected), Findings()
         begun, cleared = self._faults.advance(sample.time, found, durations_of(self._camera))
+        self.move = None if self.is_healthy else found.move or self.move
         if found.fault is Reason.MOVED or self.is_healthy:
-            self.move = found.move
+            self.is_move_measured = found.move is not None
         for fault in cleared:
-            self._clear(fault, sample.time, f"{self._recorder.camera} is no longer {fault.reason}.")
-        for fault in begun:
-            self._raise(fault, found, sample)
+            self._clear(fault, sample.time, f"{self._name} is no longer {fault.reason}.", findings)
         for fault in self._faults.confirmed:
-            self._recorder.prolong(fault.id, fault.seen.last)
-        if begun or cleared or self._pulse.has_outgrown(self._saved_pulse):
-            self.save()
-        return self.is_healthy
+            if fault in begun:
+                findings.items.append(self._finding(fault, found, sample))
+            elif fault.seen.last == sample.time and self._ledger.entry_of(fault.id) is None:
+                # Its item was erased, and the camera is no better for that.
+                fault.id, fault.seen.since = new_id(), sample.time
+                findings.items.append(self._finding(fault, found, sample))
+            findings.ongoing[fault.reason] = {fault.id: fault.seen.last}
+        findings.changes_state = bool(findings.items or cleared) or self._pulse.has_outgrown(self._saved_pulse)
+        return findings
 
     def look_again(self) -> None:
         self._examiner.look_again()
 
-    def excuse_freeze(self, seconds: float, time: datetime) -> None:
-        """A person says that so long a pause is ordinary here."""
-        self._examiner.freezing.excuse(seconds)
-        self._drop({Reason.FROZEN}, time, f"{self._recorder.camera} is still, not frozen.")
+    def excuse_freeze(self, verdict_id: str, seconds: float, time: datetime) -> Findings:
+        """Follow a person's word that so long a pause is ordinary here."""
+        if all(excuse.verdict_id != verdict_id for excuse in self._excuses):
+            self._excuses = [*self._excuses, self._examiner.freezing.excuse(verdict_id, seconds)][-_MOST_EXCUSES:]
+        return self._drop({Reason.FROZEN}, time, f"{self._name} is still, not frozen.")
 
-    def accept_view(self, time: datetime) -> None:
-        self._drop(set(Reason) - {Reason.FROZEN}, time, f"The new view of {self._recorder.camera} was accepted.")
-        self.move = None
+    def undo_verdict(self, verdict_id: str) -> Findings:
+        freezing, ids = self._examiner.freezing, [excuse.verdict_id for excuse in self._excuses]
+        if verdict_id not in ids:
+            return Findings()
+        undone, *later = self._excuses[(place := ids.index(verdict_id)) :]
+        freezing.withdraw(undone)
+        self._excuses[place:] = [freezing.excuse(excuse.verdict_id, excuse.seconds) for excuse in later]
+        return Findings(changes_state=True)
+
+    def accept_view(self, time: datetime) -> Findings:
+        self.move, self.is_move_measured = None, False
         self.reconfigure(self._camera)
+        return self._drop(set(Reason) - {Reason.FROZEN}, time, f"The new view of {self._name} was accepted.")
 
-    def save(self) -> None:
-        self._saved_pulse = replace(self._pulse)
-        self._recorder.remember("health", _Memory, _Memory(self._faults.confirmed, self._pulse))
-
-    def _drop(self, reasons: set[Reason], time: datetime, message: str) -> None:
+    def _drop(self, reasons: set[Reason], time: datetime, message: str) -> Findings:
+        findings = Findings(changes_state=True)
         for fault in [fault for fault in self._faults.current if fault.reason in reasons]:
             self._faults.current.remove(fault)
             if fault.confirmed:
-                self._clear(fault, time, message)
-        self.save()
+                self._clear(fault, time, message, findings)
+        return findings
 
-    def _raise(self, fault: Fault, found: Diagnosis, sample: Sample) -> None:
-        camera, ordinary = self._recorder.camera, self._examiner.nearest
+    def _finding(self, fault: Fault, found: Diagnosis, sample: Sample) -> Item:
         frame = Frame(sample, light=self._novelty.light_of(sample))
-        if ordinary:
+        if ordinary := self._examiner.nearest:
             frame.ordinary_jpeg, frame.ordinary_time = self._novelty.jpeg_of(ordinary), ordinary.time
-        details = _details(camera, fault.reason, found, sample.picture.size_wh)
-        if fault.reason is Reason.MOVED and self._camera.privacy_masks:
-            details["message"] += " Its privacy masks may no longer hide what they should."
-        finding = finding_of(camera, fault.reason, frame, **details)
-        self._recorder.record(replace(finding, id=fault.id, time=fault.seen.since, ongoing=True))
+        details = _details(self._name, fault.reason, found, sample.picture.size_wh)
+        if fault.reason is Reason.MOVED and self._camera.privacy_masks and not self.move:
+            details["message"] += " Its privacy masks cannot follow it, so check them."
+        finding = finding_of(self._name, fault.reason, frame, **details)
+        return replace(finding, id=fault.id, time=fault.seen.since, ongoing=True, title=f"Camera {fault.reason}")
 
-    def _clear(self, fault: Fault, time: datetime, message: str) -> None:
-        self._recorder.end(fault.id, fault.reason, fault.seen.last)
-        self._recorder.announce(("cleared", "fault"), time, message, fault=fault.reason.value, item=fault.id)
+    def _clear(self, fault: Fault, time: datetime, message: str, findings: Findings) -> None:
+        findings.ended[fault.id] = fault.seen.last
+        findings.events.append(fault_cleared(self._name, fault.reason, fault.id, time, message))
 
 
 def _details(camera: str, reason: Reason, found: Diagnosis, size_wh: Size) -> dict[str, Any]:

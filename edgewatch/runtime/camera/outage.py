@@ -1,4 +1,4 @@
-"""The `offline` fault: one item and one alert for a camera that has given no picture for too long.
+"""The `offline` fault is one item and one alert for a camera that has given no picture for too long.
 
 A shorter outage only goes into the camera's history.
 """
@@ -9,39 +9,37 @@ from time import monotonic
 from edgewatch.config import CameraSettings
 from edgewatch.core.types import Item, Reason
 from edgewatch.core.wall_clock import utc_now
-from edgewatch.runtime.camera.recorder import Recorder
+from edgewatch.runtime.camera.findings import Findings, fault_cleared
 from edgewatch.storage.database.health import outage_record
 
 
 class OutageStage:
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+    def __init__(self, camera: str, item_id: str | None) -> None:
+        """`item_id` is that of an outage which began before this start."""
+        self._camera, self.item_id = camera, item_id
         self._last_picture = monotonic()
-        self._is_offline = bool(recorder.ongoing(Reason.OFFLINE))
         self._why: str | None = None
 
     def picture_lost(self, why: str) -> None:
         self._why = self._why or why
 
-    def picture_came(self, time: datetime) -> None:
-        if self._why and not self._is_offline:
+    def picture_came(self, time: datetime) -> Findings:
+        findings = Findings()
+        if self.item_id:
+            message = f"{self._camera} gives pictures again."
+            findings.ended[self.item_id] = time
+            findings.events.append(fault_cleared(self._camera, Reason.OFFLINE, self.item_id, time, message))
+        elif self._why:
             now, lasted = utc_now(), timedelta(seconds=monotonic() - self._last_picture)
-            self._recorder.write(outage_record(self._recorder.camera, now - lasted, now, self._why))
-        self._last_picture, self._why = monotonic(), None
-        if not self._is_offline:
-            return
-        self._is_offline = False
-        for item_id in self._recorder.ongoing(Reason.OFFLINE):
-            self._recorder.end(item_id, Reason.OFFLINE, time)
-            message = f"{self._recorder.camera} gives pictures again."
-            self._recorder.announce(("cleared", "fault"), time, message, fault=Reason.OFFLINE.value, item=item_id)
+            findings.writes.append(outage_record(self._camera, now - lasted, now, self._why))
+        self._last_picture, self._why, self.item_id = monotonic(), None, None
+        return findings
 
-    def no_picture(self, now: datetime, camera: CameraSettings, why: str) -> None:
-        seconds, name = monotonic() - self._last_picture, self._recorder.camera
-        if self._is_offline:
-            for item_id in self._recorder.ongoing(Reason.OFFLINE):
-                self._recorder.prolong(item_id, now)
-        elif seconds >= camera.offline_after:
-            self._is_offline = True
-            details = {"message": f"{name} is offline. {why}"}
-            self._recorder.record(Item(name, now - timedelta(seconds=seconds), now, {Reason.OFFLINE}, details=details))
+    def no_picture(self, now: datetime, camera: CameraSettings, why: str) -> Findings:
+        if self.item_id:
+            return Findings(ongoing={Reason.OFFLINE: {self.item_id: now}})
+        if (seconds := monotonic() - self._last_picture) < camera.offline_after:
+            return Findings()
+        item = Item(self._camera, now - timedelta(seconds=seconds), now, {Reason.OFFLINE}, title="Camera offline")
+        item.details, self.item_id = {"message": f"{self._camera} is offline. {why}"}, item.id
+        return Findings([item])

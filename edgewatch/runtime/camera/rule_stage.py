@@ -1,150 +1,165 @@
-"""A camera's rules: their items and alerts, and the alert of a rule that cannot see."""
+"""The rule stage finds a camera's rule items, and says when a rule cannot see."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from time import monotonic
 from zoneinfo import ZoneInfo
 
-from edgewatch.analysis.rules.appearance import MATCH
-from edgewatch.analysis.rules.evaluation import Occurrence, Rule, RuleState, Step
-from edgewatch.core.geometry import from_crop, iou
-from edgewatch.core.types import WHOLE_FRAME, Box, Detections, Floats, Frame, Reason
-from edgewatch.runtime.camera.briefing import Briefing
-from edgewatch.runtime.camera.findings import finding_of
-from edgewatch.runtime.camera.recorder import Recorder
+from edgewatch.analysis.rules.evaluation import Occurrence, RuleState, Step
+from edgewatch.analysis.rules.rule import Rule
+from edgewatch.analysis.tracking.tracker import Track, Tracker
+from edgewatch.core.geometry import iou
+from edgewatch.core.types import WHOLE_FRAME, Detections, Frame, Item, Reason
+from edgewatch.integrations.events import Event, EventType
+from edgewatch.review.ledger import Ledger
+from edgewatch.runtime.camera.findings import Findings, finding_of
+from edgewatch.runtime.camera.setup import CameraSetup
 from edgewatch.storage.database.cameras import RuleStatus
 
 logger = logging.getLogger(__name__)
 
 _FRAMES_AN_OCCURRENCE = 3
+_WITHOUT_A_CLASS = {
+    "left": "something was left",
+    "removed": "something was removed",
+    "motion": "unusual motion",
+    None: "something like its example",
+}
 
 
 @dataclass
-class _Memory:
+class RuleMemory:
     states: dict[str, RuleState] = field(default_factory=dict)
-    blind: set[str] = field(default_factory=set)
+    blind: dict[str, str] = field(default_factory=dict)
+    """The names under which rules were reported as blind, by key."""
+    tracks: list[Track] = field(default_factory=list)
 
 
 class RuleStage:
-    def __init__(self, recorder: Recorder, briefing: Briefing, timezone: ZoneInfo) -> None:
-        self._recorder, self._timezone = recorder, timezone
-        self._memory = recorder.recall("rules", _Memory)
+    """It reads the tracker and the ledger, and changes neither."""
+
+    def __init__(self, camera: str, memory: RuleMemory, tracker: Tracker, ledger: Ledger, timezone: ZoneInfo) -> None:
+        self._camera, self._tracker, self._ledger, self._timezone = camera, tracker, ledger, timezone
+        self._states, self._blind = memory.states, memory.blind
         self._checked: dict[str, float] = {}
-        self._matches: dict[str, Detections] = {}
-        self._briefing = briefing
-        self.brief(briefing)
+        self._rules: Sequence[Rule] = ()
+        self._unusable: Mapping[str, str] = {}
+        self._overdue_seconds = 0.0
         self.interrupt()
 
-    def brief(self, briefing: Briefing) -> None:
-        """Rules that stay keep their state."""
-        self._briefing = briefing
-        rules = [rule.key for rule in briefing.rules]
-        self._memory.states = {key: self._memory.states.get(key, RuleState()) for key in rules}
-        self._memory.blind &= set(rules)
-        self._checked = {key: self._checked.get(key, monotonic()) for key in rules}
-        self._matches = {}
-        alive = {state.occurrence.id for state in self._memory.states.values() if state.occurrence}
-        for finding_id in set(self._recorder.ongoing(Reason.RULE)) - alive:
-            self._recorder.end(finding_id, Reason.RULE)
+    @property
+    def track_ids(self) -> set[str]:
+        return {track_id for one in self._occurrences() for track_id in one.track_ids}
 
-    def applies_at(self, time: datetime) -> bool:
-        return any(rule.applies_at(time, self._timezone) for rule in self._briefing.rules)
+    def memory(self) -> RuleMemory:
+        return RuleMemory(self._states, self._blind, self._tracker.among(self.track_ids))
+
+    def configure(self, setup: CameraSetup, now: datetime) -> Findings:
+        """Rules that stay keep their state. Those that are gone clear what they had raised."""
+        self._rules, self._unusable = setup.rules, setup.unusable
+        self._overdue_seconds = setup.settings.interval + setup.settings.blind_after
+        findings, names = Findings(), {rule.key: rule.settings.name for rule in setup.rules}
+        for key, state in self._states.items():
+            for occurrence in state.occurrences:
+                occurrence.fired_as = names.get(key, key) if occurrence.fired_as == key else occurrence.fired_as
+            for _, occurrence in () if key in names else state.end(state.occurrences):
+                self._clear(occurrence, now, findings)
+        self._blind = {key: names.get(key, key) if name == key else name for key, name in self._blind.items()}
+        for key in self._blind.keys() - names.keys():
+            self._see_again(key, now, findings, "has been turned off")
+        self._states = {key: self._states.get(key, RuleState()) for key in names}
+        self._checked = {key: self._checked.get(key, monotonic()) for key in names}
+        return self._with_ongoing(findings)
+
+    def applying(self, time: datetime) -> list[Rule]:
+        return [rule for rule in self._rules if rule.applies_at(time, self._timezone)]
 
     def interrupt(self) -> None:
-        for state in self._memory.states.values():
+        for state in self._states.values():
             state.interrupt()
 
-    def check_classes(self, frame: Frame, knows: Callable[[str], bool]) -> list[Box]:
-        """Advance the rules that have a class. Returns what must stay out of the reference."""
-        if frame.detections is None or frame.cut is None:
-            return []
-        rules = [rule for rule in self._briefing.rules if rule.settings.label and knows(rule.settings.label)]
-        return [box for rule in rules for box in self._advance(rule, frame, frame.detections, frame.cut)]
+    def check(self, rule: Rule, frame: Frame, tracked: Detections, threshold: float) -> Findings:
+        """Advance a rule by the tracked boxes of one sample."""
+        findings, time = Findings(), frame.sample.time
+        if rule.key in self._unusable:
+            return findings
+        self._note_checked(rule, time, frame.sample.received, findings)
+        for step, occurrence in self._states[rule.key].advance(rule, time, tracked, threshold, self._timezone):
+            if step is Step.CLEARED:
+                self._clear(occurrence, time, findings)
+                continue
+            if step is Step.FIRED or self._wants_another_frame(occurrence):
+                findings.items.append(self._finding(rule, occurrence, frame))
+                occurrence.pictured += occurrence.boxes
+                findings.changes_state = True
+            # The whole frame only once: a car that stays for a week must not stop the reference from learning.
+            findings.kept_out += [WHOLE_FRAME] if step is Step.FIRED else occurrence.boxes
+        return self._with_ongoing(findings)
 
-    def check_appearances(self, frame: Frame, cells: Callable[[], Floats], *, changed: bool) -> list[Box]:
-        """As `check_classes`, for the rules that have none."""
-        appearances = self._briefing.appearances
-        if appearances and (changed or not self._matches):
-            frame_cells = cells()
-            for key, appearance in appearances.items():
-                found = appearance.find(frame_cells)
-                self._matches[key] = replace(found, xyxy=from_crop(found.xyxy, self._briefing.settings.crop))
-        rules = [rule for rule in self._briefing.rules if rule.key in self._matches]
-        return [box for rule in rules for box in self._advance(rule, frame, self._matches[rule.key], MATCH)]
-
-    def check_blindness(self, now: datetime, why: Callable[[Rule], str]) -> None:
-        for rule in self._briefing.rules:
+    def check_blindness(self, now: datetime, causes: Mapping[str, str]) -> Findings:
+        """`causes` say, by key, why each rule would be blind if it is."""
+        findings = Findings()
+        for rule in self._rules:
             if not rule.applies_at(now, self._timezone):
-                self._note_checked(rule, now, monotonic())
-            elif self._is_overdue(rule) and rule.key not in self._memory.blind:
-                self._memory.blind.add(rule.key)
-                cause = self._briefing.unusable.get(rule.key) or why(rule)
-                message = f"The rule {rule.settings.name} on {self._recorder.camera} cannot fire: {cause.rstrip('.')}."
+                self._note_checked(rule, now, monotonic(), findings)
+            elif self._is_overdue(rule) and rule.key not in self._blind:
+                name = self._blind[rule.key] = rule.settings.name
+                cause = self._unusable.get(rule.key) or causes[rule.key]
+                message = f"The rule {name} on {self._camera} cannot fire: {cause.rstrip('.')}."
                 logger.warning("%s", message)
-                self._recorder.announce(("alert", "blind"), now, message, rule=rule.settings.name)
-                self.save()
+                findings.events.append(
+                    Event(self._camera, EventType.ALERT, "blind", now, message, details={"rule": name})
+                )
+                findings.changes_state = True
+        return findings
 
     def statuses(self) -> dict[str, RuleStatus]:
-        return {rule.settings.name: self._status(rule) for rule in self._briefing.rules}
-
-    def save(self) -> None:
-        self._recorder.remember("rules", _Memory, self._memory)
+        return {rule.settings.name: self._status(rule) for rule in self._rules}
 
     def _status(self, rule: Rule) -> RuleStatus:
-        occurrence = self._memory.states[rule.key].occurrence
-        return "blind" if rule.key in self._memory.blind else "active" if occurrence and occurrence.fired else "clear"
+        is_active = any(occurrence.fired_as for occurrence in self._states[rule.key].occurrences)
+        return "blind" if rule.key in self._blind else "active" if is_active else "clear"
+
+    def _occurrences(self) -> list[Occurrence]:
+        return [occurrence for state in self._states.values() for occurrence in state.occurrences]
+
+    def _with_ongoing(self, findings: Findings) -> Findings:
+        findings.ongoing[Reason.RULE] = {one.id: one.last_seen for one in self._occurrences()}
+        return findings
 
     def _is_overdue(self, rule: Rule) -> bool:
-        camera = self._briefing.settings
-        return monotonic() - self._checked[rule.key] > camera.interval + camera.blind_after
+        return monotonic() - self._checked[rule.key] > self._overdue_seconds
 
-    def _note_checked(self, rule: Rule, time: datetime, received: float) -> None:
+    def _note_checked(self, rule: Rule, time: datetime, received: float, findings: Findings) -> None:
         self._checked[rule.key] = max(received, self._checked[rule.key])
-        if rule.key in self._memory.blind and not self._is_overdue(rule):
-            self._memory.blind.remove(rule.key)
-            message = f"The rule {rule.settings.name} on {self._recorder.camera} is no longer blind."
-            self._recorder.announce(("cleared", "blind"), time, message, rule=rule.settings.name)
-            self.save()
+        if rule.key in self._blind and not self._is_overdue(rule):
+            self._see_again(rule.key, time, findings, "is no longer blind")
 
-    def _advance(self, rule: Rule, frame: Frame, detections: Detections, cut: float) -> list[Box]:
-        if rule.key in self._briefing.unusable:
-            return []
-        time, kept_out = frame.sample.time, []
-        self._note_checked(rule, time, frame.sample.received)
-        for step, occurrence in self._memory.states[rule.key].advance(rule, time, detections, cut, self._timezone):
-            if step is Step.CLEARED:
-                self._clear(rule, occurrence, time)
-            elif step is Step.FIRED:
-                self._keep_frame(rule, occurrence, frame)
-                kept_out.append(WHOLE_FRAME)
-            else:
-                self._continue(rule, occurrence, frame)
-                # Not the whole frame again: a car that stays for a week must not stop the reference from learning.
-                kept_out += occurrence.boxes
-        return kept_out
+    def _see_again(self, key: str, time: datetime, findings: Findings, how: str) -> None:
+        name = self._blind.pop(key)
+        message = f"The rule {name} on {self._camera} {how}."
+        findings.events.append(Event(self._camera, EventType.CLEARED, "blind", time, message, details={"rule": name}))
+        findings.changes_state = True
 
-    def _continue(self, rule: Rule, occurrence: Occurrence, frame: Frame) -> None:
-        entry = self._recorder.ledger.entry_of(occurrence.id)
+    def _wants_another_frame(self, occurrence: Occurrence) -> bool:
+        entry = self._ledger.entry_of(occurrence.id)
         has_room = entry is not None and not entry.reviewed and len(entry.frame_ids) < _FRAMES_AN_OCCURRENCE
-        if has_room and not iou(occurrence.boxes, occurrence.pictured).any():
-            self._keep_frame(rule, occurrence, frame)
-        self._recorder.prolong(occurrence.id, occurrence.last_seen)
+        return has_room and not iou(occurrence.boxes, occurrence.pictured).any()
 
-    def _keep_frame(self, rule: Rule, occurrence: Occurrence, frame: Frame) -> None:
+    def _finding(self, rule: Rule, occurrence: Occurrence, frame: Frame) -> Item:
         name, label, count = rule.settings.name, rule.settings.label, len(occurrence.boxes)
-        camera = self._recorder.camera
-        what = f"{count} x {label}" if label and count > 1 else label or "something like its example"
-        details = {"rule": name, "label": label, "count": count, "message": f"{name}: {what} on {camera}."}
-        finding = finding_of(camera, Reason.RULE, frame, occurrence.boxes, **details)
-        self._recorder.record(replace(finding, id=occurrence.id, time=occurrence.since))
-        occurrence.pictured += occurrence.boxes
-        self.save()
+        what = f"{count} x {label}" if label and count > 1 else label or _WITHOUT_A_CLASS[rule.settings.when]
+        details = {"rule": name, "label": label, "count": count, "message": f"{name}: {what} on {self._camera}."}
+        finding = finding_of(self._camera, Reason.RULE, frame, occurrence.boxes, **details)
+        track_ids = self._tracker.same_things(occurrence.track_ids)
+        return replace(finding, id=occurrence.id, time=occurrence.since, title=f"{name}: {what}", track_ids=track_ids)
 
-    def _clear(self, rule: Rule, occurrence: Occurrence, time: datetime) -> None:
-        entry = self._recorder.end(occurrence.id, Reason.RULE, occurrence.last_seen)
-        message = f"{rule.settings.name} on {self._recorder.camera} has cleared."
-        item = entry.id if entry else occurrence.id
-        self._recorder.announce(("cleared", "rule"), time, message, rule=rule.settings.name, item=item)
-        self.save()
+    def _clear(self, occurrence: Occurrence, time: datetime, findings: Findings) -> None:
+        entry, name = self._ledger.entry_of(occurrence.id), occurrence.fired_as
+        message, item = f"{name} on {self._camera} has cleared.", entry.id if entry else occurrence.id
+        findings.events.append(
+            Event(self._camera, EventType.CLEARED, "rule", time, message, item, details={"rule": name})
+        )
+        findings.ended[occurrence.id], findings.changes_state = occurrence.last_seen, True

@@ -1,55 +1,92 @@
-"""What is known of a camera right now."""
+"""A snapshot is what a camera's worker publishes of its state. It never changes, so any thread may read it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from time import monotonic
 from zoneinfo import ZoneInfo
 
 from edgewatch.analysis.rules.counts import Counts, count_by_zone
-from edgewatch.core.types import FAULTS, Frame, Reason
+from edgewatch.analysis.tracking.tracker import DETECTOR
+from edgewatch.core.types import Frame, Reason
 from edgewatch.core.wall_clock import is_set
 from edgewatch.inference.coco import COCO_CLASSES
 from edgewatch.inference.detector import STOCK_DETECTOR
-from edgewatch.runtime.camera.worker import CameraPipeline
+from edgewatch.inference.joined import on_scale, together
+from edgewatch.runtime.camera.detecting import CameraDetector
+from edgewatch.runtime.camera.embedding import CameraEmbedder
+from edgewatch.runtime.camera.pipeline import CameraPipeline
+from edgewatch.runtime.camera.setup import CameraSetup
 from edgewatch.storage.database.cameras import CameraStatus
 
 CLOCK_NOT_SET = "The clock is not set. Rules go on, but novelty and camera health wait for the time of day."
 
 
-def status_of(pipeline: CameraPipeline, *, simulated: bool = False) -> CameraStatus:
-    """Call it during the pipeline's turn."""
-    latest, model = pipeline.latest, pipeline.detecting.model
+@dataclass(frozen=True, eq=False)
+class CameraSnapshot:
+    setup: CameraSetup
+    status: CameraStatus
+    latest: Frame | None
+    answers: tuple[Frame, ...]
+    """The newest frame of each detector that is not late."""
+    models: dict[str, CameraDetector | None]
+    """By source."""
+    detector_failures: int
+    embedder: CameraEmbedder | None
+
+    def latest_with_boxes(self) -> Frame | None:
+        """Return the newest sample, with the newest boxes while its own are still to come."""
+        if self.latest is None or not self.answers:
+            return self.latest
+        first, *others = self.answers
+        found, threshold = first.detections, first.cut
+        for other in others:
+            if found is not None and other.detections is not None and threshold and other.cut:
+                found = together(found, on_scale(other.detections, other.cut, threshold))
+        return replace(self.latest, detections=found, model=first.model, cut=threshold)
+
+
+def snapshot_of(pipeline: CameraPipeline) -> CameraSnapshot:
+    models = {source: detecting.model for source, detecting in pipeline.detectors.items()}
+    answers, failures = tuple(_recent_answers(pipeline).values()), pipeline.detectors[DETECTOR].failures
+    status, embedder = status_of(pipeline), pipeline.novelty.embedder
+    return CameraSnapshot(pipeline.setup, status, pipeline.latest, answers, models, failures, embedder)
+
+
+def status_of(pipeline: CameraPipeline) -> CameraStatus:
+    latest, model, camera = pipeline.latest, pipeline.detectors[DETECTOR].model, pipeline.setup.settings
     score = latest.score if latest and not pipeline.problem else None
-    camera = pipeline.briefing.settings
     kept_times = tuple(entry.sample.time for entry in pipeline.novelty.entries)
     is_built_in = camera.detector == STOCK_DETECTOR and not camera.frigate_events
-    return CameraStatus(
+    problems = (detecting.problem for detecting in pipeline.detectors.values())
+    return CameraStatus.model_construct(
         up=pipeline.problem is None,
         problem=pipeline.problem or (CLOCK_NOT_SET if pipeline.site.live and not is_set() else None),
-        faults=[fault for fault in Reason if fault in FAULTS and pipeline.recorder.ongoing(fault)][::-1],
-        simulated=simulated,
-        learning=latest is None or (latest.score is not None and latest.score.learning),
+        faults=[Reason.OFFLINE] * bool(pipeline.outage.item_id) + pipeline.health.faults,
+        simulated=pipeline.is_simulated,
+        learning=latest is None or bool(latest.score and latest.score.learning),
         sample_time=latest.sample.time if latest else None,
         size_wh=latest.sample.picture.size_wh if latest else None,
-        distance=score.distance if score else None,
-        threshold=score.threshold if score else None,
+        distance=float(score.distance) if score else None,
+        threshold=float(score.threshold) if score else None,
         reference_size=pipeline.novelty.reference_size,
         coverage=_coverage(kept_times, pipeline.site.settings.timezone),
         model=model.detector.name if model else None,
-        detector_problem=pipeline.detecting.problem,
+        detector_problem=next(filter(None, problems), None),
         stock_classes=list(COCO_CLASSES if is_built_in else model.detector.classes if model else ()),
-        counts=_counts(pipeline),
+        counts=counts_of(pipeline),
         rules=pipeline.rules.statuses(),
     )
 
 
-def latest_frame(pipeline: CameraPipeline) -> Frame | None:
-    """The newest sample, with the newest boxes while its own are still to come."""
-    latest, answer = pipeline.latest, _recent_answer(pipeline)
-    if latest and answer and latest.detections is None:
-        return replace(latest, detections=answer.detections, model=answer.model, cut=answer.cut)
-    return latest
+def counts_of(pipeline: CameraPipeline) -> Counts | None:
+    camera, counts = pipeline.setup.settings, Counts()
+    for source, answer in () if pipeline.problem else _recent_answers(pipeline).items():
+        if (found := answer.detections) is not None and answer.cut is not None:
+            known = list(filter(pipeline.detectors[source].has_looked_for, camera.look_for))
+            for zone, by_class in count_by_zone(found[found.confidence >= answer.cut], known, camera.zones).items():
+                counts[zone] = by_class | counts.get(zone, {})
+    return counts or None
 
 
 @lru_cache(maxsize=256)
@@ -61,18 +98,8 @@ def _coverage(times: tuple[datetime, ...], timezone: ZoneInfo) -> list[list[int]
     return counts
 
 
-def _recent_answer(pipeline: CameraPipeline) -> Frame | None:
-    camera, answer = pipeline.briefing.settings, pipeline.detecting.answer
-    if pipeline.health.blinded_by:
-        return None
-    if answer and monotonic() - answer.sample.received <= camera.interval + camera.blind_after:
-        return answer
-    return None
-
-
-def _counts(pipeline: CameraPipeline) -> Counts | None:
-    camera, model, answer = pipeline.briefing.settings, pipeline.detecting.model, _recent_answer(pipeline)
-    if pipeline.problem or model is None or answer is None or answer.detections is None or answer.cut is None:
-        return None
-    known = [label for label in camera.look_for if model.knows(label) and label in answer.detections.classes]
-    return count_by_zone(answer.detections[answer.detections.confidence >= answer.cut], known, camera.zones)
+def _recent_answers(pipeline: CameraPipeline) -> dict[str, Frame]:
+    camera = pipeline.setup.settings
+    oldest = monotonic() - camera.interval - camera.blind_after
+    answers = {} if pipeline.health.blinded_by else {source: one.answer for source, one in pipeline.detectors.items()}
+    return {source: answer for source, answer in answers.items() if answer and answer.sample.received >= oldest}

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from benchmarks.campus_rule import INTERVAL, ZONE, read_truth, score
 from edgewatch.analysis.rules.counts import count_by_zone
-from edgewatch.analysis.rules.evaluation import Rule, RuleState, Step
+from edgewatch.analysis.rules.evaluation import RuleState, Step
+from edgewatch.analysis.rules.rule import Rule
+from edgewatch.analysis.tracking.tracker import Tracker
 from edgewatch.config import RuleSettings
 from edgewatch.core.geometry import box_outline
 from edgewatch.core.types import Detections
@@ -37,17 +39,22 @@ def seen(sign):
     return Detections.from_rows([{"label": n, "xyxy": box, "confidence": c} for n, box, c in SIGHTS[sign]])
 
 
+def advance(state, tracker, rule, time, found):
+    followed = [track_id for occurrence in state.occurrences for track_id in occurrence.track_ids]
+    return [step for step, _ in state.advance(rule, time, tracker.update(time, found, 0.5, keep=followed), 0.5, UTC)]
+
+
 def play(script, step=2, snoozed_until=None, **settings):
     """A sign a sample in, and out: F where the rule fires and C where it clears. `|` is a restart."""
     rule = Rule("key", RuleSettings(name="rule", label="person", **settings), LEFT_HALF, snoozed_until)
-    state, signs = RuleState(), ""
+    state, tracker, signs = RuleState(), Tracker(), ""
     for number, sign in enumerate(script):
         if sign == "|":
             state.interrupt()
             signs += sign
             continue
         time = MONDAY + timedelta(seconds=number * step)
-        steps = [step for step, _ in state.advance(rule, time, seen(sign), 0.5, ZoneInfo("UTC"))]
+        steps = advance(state, tracker, rule, time, seen(sign))
         signs += "F" if Step.FIRED in steps else "C" if Step.CLEARED in steps else "."
     return signs
 
@@ -126,8 +133,9 @@ def test_counts_are_by_a_boxs_bottom_centre():
 def test_on_the_campus_truth_each_occupied_period_gets_one_alert():
     truth = read_truth(needs.footage("campus/boxes.xml"))
     rule, state, stays = Rule("key", RuleSettings(name="rule", label="person"), box_outline(ZONE)), RuleState(), []
+    tracker = Tracker()
     for number in range(0, len(truth), round(10 * INTERVAL)):
-        for step, _ in state.advance(rule, MONDAY + timedelta(seconds=number / 10), truth[number], 0.5, UTC):
+        for step in advance(state, tracker, rule, MONDAY + timedelta(seconds=number / 10), truth[number]):
             if step is Step.FIRED:
                 stays.append(number / 10)
     result = score(stays, truth)

@@ -124,7 +124,7 @@ def test_a_rule_is_blind_while_its_camera_is_covered(yard, monkeypatch):
     yard.detect()
     with monkeypatch.context() as later:
         later.setattr("edgewatch.runtime.camera.rule_stage.monotonic", lambda: time.monotonic() + 40)
-        yard.pipeline.check_silence(yard.time)
+        yard.tick()
     assert payloads(yard)[-1]["message"] == "The rule gate on yard cannot fire: the camera is covered."
     assert status_of(yard.pipeline).counts is None
 
@@ -165,9 +165,9 @@ def test_realigning_moves_all_geometry_and_the_reference(yard):
 
     assert accept(yard, "realign")["view_id"] != camera.view_id
     yard.start()
-    briefing, right = yard.pipeline.briefing, 13 / 256
-    zones = briefing.settings.zones
-    for outline in zones["bay"], zones["drawn"], *briefing.settings.ignore, *(rule.outline for rule in briefing.rules):
+    setup, right = yard.pipeline.setup, 13 / 256
+    zones = setup.settings.zones
+    for outline in zones["bay"], zones["drawn"], *setup.settings.ignore, *(rule.outline for rule in setup.rules):
         assert np.allclose(outline, np.add(drawn.zone, (right, 0)), atol=0.002)
     assert np.allclose(zones["left"], [(0, 0), (0.5 + right, 0), (0.5 + right, 1), (0, 1)], atol=0.002)
 
@@ -181,11 +181,11 @@ def test_realigning_moves_all_geometry_and_the_reference(yard):
 def test_moves_add_up_once_each_and_an_outline_rewritten_in_the_config_is_taken_as_it_is(yard):
     yard = yard(zones={"bay": BAY, "gate": [0.5, 0.5, 0.6, 0.6]}, crop=[0.1, 0.1, 0.85, 0.9])
     for view_id in ("first", "first", "second"):
-        with yard.pipeline.turn():
-            yard.pipeline.recorder.write(health.view_record("yard", view_id, Move([[1, 0, 0.1], [0, 1, 0]])))
+        yard.pipeline.items.write(health.view_record("yard", view_id, Move([[1, 0, 0.1], [0, 1, 0]])))
+        yard.pipeline.commit()
     deliver(yard.site.journal, yard.store)
     yard.site.settings.cameras["yard"].zones["gate"] = [(0.1, 0.1), (0.2, 0.1), (0.2, 0.2)]
-    settings = yard.briefing().settings
+    settings = yard.setup().settings
     assert (settings.zones["bay"][0], settings.zones["gate"][0]) == ((0.4, 0.3), (0.1, 0.1))
     assert settings.crop == (0.25, 0.1, 1, 0.9)
 
@@ -199,7 +199,7 @@ def test_a_view_with_no_shift_to_go_by_gets_a_new_reference(yard):
 
     film(yard, elsewhere, 120)
     assert yard.events() == ["alert/fault", "cleared/fault"]
-    assert yard.pipeline.latest.score.learning and yard.pipeline.briefing.settings.zones["bay"][0] == (0.2, 0.3)
+    assert yard.pipeline.latest.score.learning and yard.pipeline.setup.settings.zones["bay"][0] == (0.2, 0.3)
 
 
 def test_short_outages_make_no_alert_and_a_bounded_history(yard, monkeypatch):
@@ -207,7 +207,7 @@ def test_short_outages_make_no_alert_and_a_bounded_history(yard, monkeypatch):
     yard = yard()
     for why in ("Refused.", "Timed out.", "It ended."):
         yard.pipeline.lose_picture(why)
-        yard.pipeline.check_silence(yard.time)
+        yard.tick()
         film(yard, scene(), 20)
     assert (yard.items("offline"), yard.events()) == ([], [])
     outages = client_of(yard.store).get("/api/cameras/yard/health").json()["outages"]

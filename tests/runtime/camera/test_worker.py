@@ -138,7 +138,7 @@ def test_ordinary_samples_are_audited_within_the_budget(yard):
     ("rule", "trouble", "why"),
     [
         (GATE_RULE, lambda yard: yard.pipeline.lose_picture("No route."), "the camera gives no pictures. No route"),
-        (GATE_RULE, lambda yard: yard.pipeline.detecting.fail("Out of memory."), "the detector has failed"),
+        (GATE_RULE, lambda yard: yard.pipeline.detectors["detector"].fail("Out of memory."), "the detector has failed"),
         (GATE_RULE, lambda yard: yard.show(RIGHT, detect=False), "the detector is late"),
         (GATE_RULE | {"label": "fox"}, lambda yard: None, "no model knows fox"),
     ],
@@ -146,14 +146,14 @@ def test_ordinary_samples_are_audited_within_the_budget(yard):
 def test_a_blind_rule_alerts_once_and_clears(yard, monkeypatch, rule, trouble, why):
     yard = yard(rules=[rule])
     yard.show()
-    yard.pipeline.check_silence(yard.time)
+    yard.tick()
     assert yard.events() == []
     trouble(yard)
     with monkeypatch.context() as later:
         for module in ("rule_stage", "status"):
             later.setattr(f"edgewatch.runtime.camera.{module}.monotonic", lambda: time.monotonic() + 40)
-        yard.pipeline.check_silence(yard.time)
-        yard.pipeline.check_silence(yard.time)
+        yard.tick()
+        yard.tick()
         assert (status_of(yard.pipeline).rules, status_of(yard.pipeline).counts) == ({"gate": "blind"}, None)
     assert why in yard.site.journal.oldest(OUTBOX, 1)[0].body["payload"]["message"]
     yard.swap(Scripted(classes=("person", "fox")))

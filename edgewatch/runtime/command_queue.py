@@ -1,14 +1,15 @@
-"""What reaches a camera from the store: changes to its briefing, and commands."""
+"""The command queue brings a camera what the store has for it: changes to its setup, and people's commands."""
 
 import asyncio
 from collections import deque
 from dataclasses import dataclass, field
 
 from edgewatch.config import CameraSettings
-from edgewatch.runtime.camera.briefing import fetch_briefing
 from edgewatch.runtime.camera.commands import carry_out
-from edgewatch.runtime.camera.worker import CameraPipeline
-from edgewatch.runtime.detector_loop import DetectorLoop
+from edgewatch.runtime.camera.setup import fetch_setup
+from edgewatch.runtime.camera.worker import CameraWorker
+from edgewatch.runtime.detector_loader import DetectorLoader
+from edgewatch.runtime.site import Site
 from edgewatch.storage.database.commands import Command
 from edgewatch.storage.database.tables.watching import CommandRow
 
@@ -21,11 +22,11 @@ class Line:
     has_news: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Orders:
-    def __init__(self, pipeline: CameraPipeline, configured: CameraSettings, detector: DetectorLoop) -> None:
-        self._pipeline, self._configured, self._detector = pipeline, configured, detector
-        self._revision = pipeline.briefing.revision
-        self._briefing_turn = asyncio.Lock()
+class CommandQueue:
+    def __init__(self, site: Site, worker: CameraWorker, configured: CameraSettings, loader: DetectorLoader) -> None:
+        self._site, self._worker, self._configured, self._loader = site, worker, configured, loader
+        self._revision = worker.snapshot.setup.revision
+        self._following = asyncio.Lock()
         self._taken: set[int] = set()
         self._main = Line()
         # These can be slow, and verdicts must not wait for them.
@@ -35,7 +36,7 @@ class Orders:
     def receive(self, revision: int, pending: list[CommandRow]) -> None:
         """A command stays pending until its result has reached the store."""
         self._revision = revision
-        if revision != self._pipeline.briefing.revision:
+        if revision != self._worker.snapshot.setup.revision:
             self._main.has_news.set()
         for command in pending:
             if command.id not in self._taken and command.kind != Command.ERASE:
@@ -46,20 +47,18 @@ class Orders:
 
     async def serve(self, line: Line) -> None:
         await line.has_news.wait()
-        await self._follow_briefing()
+        await self._follow_setup()
         if line.commands:
             if line.commands[0].kind == Command.TRY_RULE:
-                await self._detector.settled.wait()
-            await asyncio.to_thread(carry_out, self._pipeline, line.commands[0])
+                await self._loader.settled.wait()
+            await asyncio.to_thread(carry_out, self._site, self._worker, line.commands[0])
             line.commands.popleft()
-            self._detector.wake()
         if not line.commands:
             line.has_news.clear()
 
-    async def _follow_briefing(self) -> None:
-        pipeline, site = self._pipeline, self._pipeline.site
-        async with self._briefing_turn:
-            if self._revision != pipeline.briefing.revision:
-                briefing = await asyncio.to_thread(fetch_briefing, site, pipeline.name, self._configured)
-                await asyncio.to_thread(pipeline.brief, briefing)
-                self._detector.rebrief()
+    async def _follow_setup(self) -> None:
+        async with self._following:
+            if self._revision != self._worker.snapshot.setup.revision:
+                setup = await asyncio.to_thread(fetch_setup, self._site, self._worker.name, self._configured)
+                await self._worker.call(lambda pipeline: pipeline.configure(setup))
+                self._loader.reload()

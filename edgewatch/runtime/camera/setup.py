@@ -7,10 +7,10 @@ from sqlalchemy.exc import OperationalError
 
 from edgewatch.analysis.novelty.cells import describe
 from edgewatch.analysis.rules.appearance import Appearance
-from edgewatch.analysis.rules.evaluation import Rule
+from edgewatch.analysis.rules.rule import Rule
 from edgewatch.config import CameraSettings, RuleSettings
 from edgewatch.core.geometry import covered_cells, into_crop
-from edgewatch.core.pictures import ArrayPicture, cropped, decode_image
+from edgewatch.core.pictures import cropped
 from edgewatch.core.types import WHOLE_FRAME, Box, Floats, Picture, Size
 from edgewatch.inference.embedder import Embedder
 from edgewatch.runtime.site import Site
@@ -23,48 +23,50 @@ from edgewatch.storage.errors import StoreAwayError
 
 
 @dataclass(frozen=True)
-class Briefing:
+class CameraSetup:
+    """A camera's settings, rules and model version, as the store had them at one revision."""
+
     settings: CameraSettings
     revision: int = 0
     live_version: str | None = None
     rules: list[Rule] = field(default_factory=list)
     appearances: dict[str, Appearance] = field(default_factory=dict)
-    """For the rules that have no class, by key."""
+    """For the rules that match by appearance, by key."""
     unusable: dict[str, str] = field(default_factory=dict)
     """Why a rule can never fire as it stands, by key."""
 
 
-def fetch_briefing(site: Site, name: str, configured: CameraSettings, *, starting: bool = False) -> Briefing:
+def fetch_setup(site: Site, name: str, configured: CameraSettings, *, starting: bool = False) -> CameraSetup:
     """Raises if the store is away, but a camera that is `starting` makes do with the standby copy."""
     if site.standby and (site.store.is_open or not starting):
         # With no copy yet it waits for the bucket, or it would start without the privacy masks made in the pages.
         bearable = (OperationalError, StoreAwayError) if site.standby.has(name) else (OperationalError,)
         with suppress(*bearable) if starting else nullcontext():
             site.standby.refresh(name)
-    return read_briefing(site.standby or site.store, name, configured, site.embedder)
+    return read_setup(site.standby or site.store, name, configured, site.embedder)
 
 
-def read_briefing(store: Store, name: str, configured: CameraSettings, embedder: Embedder) -> Briefing:
+def read_setup(store: Store, name: str, configured: CameraSettings, embedder: Embedder) -> CameraSetup:
     with store.reading() as session:
         row = session.get(CameraRow, name) or CameraRow(edited={}, revision=0)
         stored = [rule for rule in camera_rules(session, name) if rule.enabled]
     # The row may not have this start's config yet.
     settings = effective_settings(CameraRow(configured=writes.configured(configured), edited=row.edited))
     rules = [_rule(f"config/{rule.name}", rule, settings) for rule in settings.rules]
-    briefing = Briefing(settings, row.revision, row.live_version, rules)
+    setup = CameraSetup(settings, row.revision, row.live_version, rules)
     for rule_row in stored:
         rules.append(rule := stored_rule(rule_row, settings))
-        if rule.settings.label is None:
+        if not (rule.settings.label or rule.settings.when):
             try:
-                briefing.appearances[rule.key] = read_appearance(store, rule_row, settings.crop, embedder)
+                setup.appearances[rule.key] = read_appearance(store, rule_row, settings.crop, embedder)
             except (OSError, ValueError):
-                briefing.unusable[rule.key] = "the frame that it was made from cannot be read"
+                setup.unusable[rule.key] = "the frame that it was made from cannot be read"
     for rule in rules:
         if rule.settings.zone is not None and rule.outline is None:
-            briefing.unusable[rule.key] = f"its zone {rule.settings.zone} no longer exists"
+            setup.unusable[rule.key] = f"its zone {rule.settings.zone} no longer exists"
         elif rule.outline and not covered_cells([rule.outline], (64, 64), settings.crop).any():
-            briefing.unusable[rule.key] = "its zone lies outside the camera's crop"
-    return briefing
+            setup.unusable[rule.key] = "its zone lies outside the camera's crop"
+    return setup
 
 
 def stored_rule(row: RuleRow, camera: CameraSettings) -> Rule:
@@ -75,17 +77,13 @@ def stored_rule(row: RuleRow, camera: CameraSettings) -> Rule:
 def read_appearance(store: Store, rule: RuleRow, crop: Box, embedder: Embedder) -> Appearance:
     with store.reading() as session:
         frame = session.get_one(FrameRow, rule.frame_id)
-    picture = cropped(stored_picture(store, frame.image), crop)
+    picture = cropped(store.pictures.picture(frame.image), crop)
     size_wh = embedder.input_size(picture.size_wh)
     ordinary = None
     if frame.ordinary_image:
-        ordinary = cells_of(cropped(stored_picture(store, frame.ordinary_image), crop), embedder, size_wh)
+        ordinary = cells_of(cropped(store.pictures.picture(frame.ordinary_image), crop), embedder, size_wh)
     box = tuple(into_crop(rule.example_xyxy or WHOLE_FRAME, crop)[0].tolist())
     return Appearance.of(cells_of(picture, embedder, size_wh), box, ordinary)
-
-
-def stored_picture(store: Store, key: str) -> Picture:
-    return ArrayPicture(decode_image(store.files.get(key)))
 
 
 def cells_of(picture: Picture, embedder: Embedder, size_wh: Size | None = None) -> Floats:

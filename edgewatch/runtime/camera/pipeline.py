@@ -1,0 +1,293 @@
+"""The pipeline is one camera's path from sample to item. Only that camera's worker calls it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from edgewatch.analysis.health.movement import Move
+from edgewatch.analysis.tracking.tracker import DETECTOR, Tracker
+from edgewatch.config import CameraSettings
+from edgewatch.core.masks import masked_sample
+from edgewatch.core.types import Detections, FeatureMaps, Frame, Pixels, Reason, Sample
+from edgewatch.core.wall_clock import is_set, utc_now
+from edgewatch.inference.detector import SharedPass
+from edgewatch.review.budget import daily_shares
+from edgewatch.runtime.camera.changes import ChangeScope
+from edgewatch.runtime.camera.clock_stage import ClockMemory, ClockStage
+from edgewatch.runtime.camera.detecting import WORDS, CameraDetector, Detecting, Job
+from edgewatch.runtime.camera.doubt_stage import DoubtMemory, DoubtStage
+from edgewatch.runtime.camera.embedding import EmbedderInput
+from edgewatch.runtime.camera.erasing import follow_masks
+from edgewatch.runtime.camera.far_stage import FarStage
+from edgewatch.runtime.camera.findings import Findings
+from edgewatch.runtime.camera.health import HealthMemory, HealthStage
+from edgewatch.runtime.camera.items import ItemWriter
+from edgewatch.runtime.camera.memory import recalled, stored
+from edgewatch.runtime.camera.novelty import NoveltyStage, PreparedSample
+from edgewatch.runtime.camera.outage import OutageStage
+from edgewatch.runtime.camera.rule_stage import RuleMemory, RuleStage
+from edgewatch.runtime.camera.setup import CameraSetup
+from edgewatch.runtime.camera.tracking_stage import TrackingStage
+from edgewatch.runtime.sample_log import LoggedSamples, replay_key
+from edgewatch.runtime.site import Site
+from edgewatch.storage.database import writes
+from edgewatch.storage.database.health import moved_record, view_record
+from edgewatch.storage.formats import Format
+from edgewatch.storage.journal.camera_state import CLOCKS, DOUBT, HEALTH, RULES
+
+CONNECTING, ENDED, STOPPED = "Connecting.", "The recording has ended.", "Not being watched."
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedSample:
+    """A masked sample that has been compared with the last one."""
+
+    for_novelty: PreparedSample
+    needs_detecting: bool
+
+    @property
+    def pixels(self) -> Pixels | None:
+        """The embedder's input, or None while the picture is unchanged."""
+        return self.for_novelty.pixels
+
+
+class CameraPipeline:
+    """It hands values to its stages and takes in their findings. Nothing is durable before `commit`."""
+
+    def __init__(self, site: Site, name: str, setup: CameraSetup, *, simulated: bool = False) -> None:
+        self.site, self.name, self.setup, self.tally = site, name, setup, site.tallies[name]
+        self.is_simulated = simulated
+        self.latest: Frame | None = None
+        self.problem: str | None = CONNECTING
+        camera, settings, state, folder = setup.settings, site.settings, site.journal.state(name), site.folder_of(name)
+        follow_masks(site.journal, name, camera.privacy_masks)
+        self.items = ItemWriter(site, name, state)
+        rules, doubts, ledger = (
+            recalled(RULES, RuleMemory, state),
+            recalled(DOUBT, DoubtMemory, state),
+            self.items.ledger,
+        )
+        tracker = Tracker(rules.tracks + doubts.tracks)
+        self._clock = ClockStage(name, recalled(CLOCKS, ClockMemory, state))
+        self.novelty = NoveltyStage(name, camera, settings, site.embedder, folder, self._clock.boxes(camera))
+        health = recalled(HEALTH, HealthMemory, state)
+        self.health = HealthStage(name, health, self.novelty, ledger, self._clock.ignoring(camera), settings)
+        self.outage = OutageStage(name, next(iter(ledger.ongoing(Reason.OFFLINE)), None))
+        self.detectors = {source: Detecting(self.tally) for source in (DETECTOR, WORDS)}
+        self._tracking = TrackingStage(tracker, site.embedder.novelty_maps)
+        self._far = FarStage(name, self.novelty, tracker, ledger)
+        self.rules = RuleStage(name, rules, tracker, ledger, settings.timezone)
+        self._doubt = DoubtStage(name, doubts, tracker, ledger)
+        self._stateful: Mapping[Format[Any], Any] = {
+            RULES: self.rules,
+            DOUBT: self._doubt,
+            HEALTH: self.health,
+            CLOCKS: self._clock,
+        }
+        self._has_new_state = False
+        self._logged = LoggedSamples()
+        self.configure(setup)
+
+    @property
+    def now(self) -> datetime:
+        """A simulated camera has a clock of its own."""
+        return self.latest.sample.time if self.latest and self.is_simulated else utc_now()
+
+    def configure(self, setup: CameraSetup) -> None:
+        camera, before, self.setup = setup.settings, self.setup.settings, setup
+        self._follow_view(changed=camera != before)
+        self.items.ledger.shares = daily_shares(camera.items_per_day, detecting=bool(camera.look_for))
+        self._tracking.configure(setup)
+        self.take_in(self.rules.configure(setup, self.now))
+        if not camera.look_for:
+            self.take_in(self._doubt.stop())
+
+    def use_detector(self, model: CameraDetector | None, source: str = DETECTOR) -> None:
+        self.detectors[source].swap(model, self.latest)
+
+    def prepare(self, sample: Sample, ahead: EmbedderInput | None = None) -> CheckedSample:
+        """Mask a sample, and decide what has to look at it. `ahead` is its embedder's input, if that is at hand."""
+        camera, is_guarding = self.setup.settings, bool(self.rules.applying(sample.time))
+        sample = masked_sample(sample, camera.privacy_masks)
+        if self._clock.finds_clock(sample, camera):
+            self._has_new_state = True
+            self._follow_view(changed=True)
+        force = is_guarding and self._scope.changed_in_ignored_zone(sample)
+        prepared = self.novelty.prepare(sample, force=force, ahead=ahead)
+        if prepared.pixels is None or not camera.look_for:
+            return CheckedSample(prepared, needs_detecting=False)
+        # For a rule, the detector looks again at what it may have missed.
+        return CheckedSample(prepared, self._scope.needs_detecting(sample.time, prepared.pixels) or is_guarding)
+
+    def observe(self, checked: CheckedSample, maps: FeatureMaps | None) -> None:
+        """Take in a sample. `maps` is the embedder's answer to `checked.pixels`."""
+        sample, shared, seen = checked.for_novelty.sample, None, None
+        # Without the time of day, noon would be judged against midnight, and learnt as that.
+        knows_time = is_set() or not self.site.live
+        shown = self._check_health(sample) if knows_time else sample
+        if knows_time and self.health.is_healthy:
+            seen = self.novelty.observe(checked.for_novelty, maps)
+            frame = Frame(sample, seen.score, seen.score.regions, light=seen.light)
+        else:
+            self.novelty.pass_over(checked.for_novelty)
+            frame = Frame(shown)
+        if maps and checked.pixels is not None and shown is sample:
+            shared = SharedPass(self.site.embedder.checksum, checked.pixels.shape[1::-1], maps)
+        self.latest, self.problem = frame, None
+        self.take_in(self.outage.picture_came(sample.time))
+        self._log(frame, was_embedded=maps is not None)
+        if self.health.blinded_by:
+            for detecting in self.detectors.values():
+                detecting.answer = None
+            self.rules.interrupt()
+            return
+
+        for rule, tracked, threshold in self._tracking.without_a_class(frame, seen, maps, self._followed):
+            self.take_in(self.rules.check(rule, frame, tracked, threshold), sample.time)
+        for source, detecting in self.detectors.items():
+            if answer := detecting.see(frame, shared, changed=checked.needs_detecting):
+                self._tracking.hold(sample.time, source)
+                self._check_detections(source, answer, fresh=False)
+        if seen:
+            self.take_in(self._far.check(frame, seen))
+            self.items.forget_old(sample.time, self._far.remembered)
+
+    def take_detections(self, source: str, job: Job, model: CameraDetector, detections: Detections) -> None:
+        detecting = self.detectors[source]
+        for kept in job.kept:
+            model.stamp(kept, detections)
+            self.items.write(writes.detections_record(kept))
+        if detecting.finish(job):
+            frame, threshold = job.frame, model.detector.cut
+            model.stamp(frame, self._tracking.boxes(frame.sample.time, detections, threshold, source, self._followed))
+            detecting.take_answer(frame, model)
+            self.tally.detected += source == DETECTOR
+            self._check_detections(source, frame, fresh=job.shared is None or model.is_placed(frame.sample))
+
+    def lose_picture(self, why: str) -> None:
+        self.problem = why
+        self.outage.picture_lost(why)
+        self.rules.interrupt()
+
+    def tick(self, now: datetime) -> None:
+        """Raise what only the passing of time can show: an offline camera, and a blind rule."""
+        if self.problem and self.problem not in (CONNECTING, ENDED, STOPPED):
+            self.take_in(self.outage.no_picture(now, self.setup.settings, self.problem))
+        if self.setup.rules:
+            causes = {rule.key: self._why_blind(rule.settings.label) for rule in self.setup.rules}
+            self.take_in(self.rules.check_blindness(now, causes))
+
+    def accept_view(self, view_id: str, move: Move | None, time: datetime) -> None:
+        """Follow the camera by `move`, or with none start a new reference."""
+        camera = self.setup.settings
+        if move:
+            self.novelty.realign(move, self._clock.outlines(camera) + camera.privacy_masks)
+        else:
+            self.novelty.start_afresh()
+            self.take_in(Findings(ongoing={Reason.FAR: {}}))
+        if self.health.move:
+            self.items.write(moved_record(self.name, self.health.move))
+        self.items.write(view_record(self.name, view_id, move))
+        self.take_in(self.health.accept_view(time))
+
+    def take_in(self, findings: Findings, time: datetime | None = None) -> None:
+        """`time` is that of the sample in which they were found."""
+        self.items.take_in(findings)
+        self._has_new_state |= findings.changes_state
+        if findings.kept_out and time:
+            self.novelty.keep_out(findings.kept_out, time)
+
+    def commit(self) -> None:
+        """Write the items, their alerts and the stages' memories to the journal in one transaction."""
+        for frame in self.items.unsaved_frames:
+            self._complete(frame)
+        changes = self.items.gather_changes()
+        if self._has_new_state:
+            changes.state |= {form.name: stored(form, stage.memory()) for form, stage in self._stateful.items()}
+        logged, self._logged, self._has_new_state = self._logged, LoggedSamples(), False
+        self.site.sample_log.commit(self.site.journal, self.name, changes, logged)
+        self.items.forget_changes()
+
+    def stop(self, *, for_good: bool = False) -> None:
+        """Save all that it knows. A camera that stops `for_good` first clears its rules' alerts."""
+        if for_good:
+            self.take_in(self.rules.configure(replace(self.setup, rules=[]), self.now))
+        self.problem, self._has_new_state = STOPPED, True
+        self.commit()
+        self.novelty.save()
+
+    @property
+    def _followed(self) -> set[str]:
+        return self.rules.track_ids | self._doubt.track_ids
+
+    def _follow_view(self, *, changed: bool) -> None:
+        camera: CameraSettings = self.setup.settings
+        if changed:
+            self.novelty.reconfigure(camera, self._clock.boxes(camera))
+            self.health.reconfigure(self._clock.ignoring(camera))
+        self._scope = ChangeScope(self.setup, self._clock.outlines(camera))
+
+    def _check_health(self, sample: Sample) -> Sample:
+        """Return the sample as it may be shown: once the camera has moved, also masked where its masks' areas went."""
+        findings, masks = self.health.check(sample), self.setup.settings.privacy_masks
+        if move := self.health.move:
+            sample = masked_sample(sample, [move.outline(mask) for mask in masks])
+            for item in findings.items:
+                item.frames = [replace(frame, sample=sample) for frame in item.frames]
+        self.take_in(findings)
+        return sample
+
+    def _log(self, frame: Frame, *, was_embedded: bool) -> None:
+        self.tally.taken += 1
+        self.tally.skipped += not was_embedded
+        if score := frame.score:
+            name = model.detector.name if (model := self.detectors[DETECTOR].model) else None
+            self._logged.distances.append((frame.sample.time, float(score.distance), float(score.threshold), name))
+        if not self.site.live:
+            self._logged.replayed.append(replay_key(frame.sample))
+
+    def _check_detections(self, source: str, frame: Frame, *, fresh: bool) -> None:
+        if self.health.blinded_by or frame.detections is None or frame.cut is None:
+            return
+        for rule in self.setup.rules:
+            if rule.settings.label and self.detectors[source].has_looked_for(rule.settings.label):
+                self.take_in(self.rules.check(rule, frame, frame.detections, frame.cut), frame.sample.time)
+        if source == DETECTOR and self.health.is_healthy:
+            self.take_in(self._doubt.check(frame, self.setup.settings, fresh=fresh), frame.sample.time)
+
+    def _complete(self, frame: Frame) -> None:
+        """Give a frame that is about to be stored its ordinary frame and, now or later, its detections."""
+        if frame.ordinary_jpeg is None and frame.score is not None:
+            frame.ordinary_jpeg = self.novelty.nearest_ordinary_jpeg()
+            frame.ordinary_time = self.novelty.nearest_ordinary_time
+        if frame.detections is not None or not self.setup.settings.look_for:
+            return
+        detecting, answer = self.detectors[DETECTOR], self.detectors[DETECTOR].answer
+        if self.detectors[WORDS].model:
+            self.detectors[WORDS].kept.append(Job(frame, kept=[frame]))
+        elif answer and answer.sample is frame.sample:
+            frame.detections, frame.model, frame.cut = answer.detections, answer.model, answer.cut
+        else:
+            detecting.complete_later(frame)
+
+    def _why_blind(self, label: str | None) -> str:
+        if self.problem:
+            return f"the camera gives no pictures. {self.problem}"
+        if fault := self.health.blinded_by:
+            return f"the camera is {fault}"
+        if label is None:
+            score = self.latest.score if self.latest else None
+            if score is None:
+                return "the camera's picture has a fault"
+            return (
+                "the camera is still learning what is usual"
+                if score.learning
+                else "this machine is too slow for its cameras"
+            )
+        if problem := next(filter(None, (detecting.problem for detecting in self.detectors.values())), None):
+            return f"the detector has failed. {problem}"
+        if any(detecting.model and detecting.model.knows(label) for detecting in self.detectors.values()):
+            return "the detector is late"
+        model = self.detectors[DETECTOR].model
+        return model.why_unknown(label) if model else "the detector is still loading"

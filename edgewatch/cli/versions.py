@@ -27,14 +27,13 @@ def list_command(
 ) -> None:
     """Show each camera's correction rate and model versions."""
     from pydantic import TypeAdapter
-    from sqlalchemy import select
 
-    from edgewatch.storage.database.tables.watching import CameraRow
+    from edgewatch.storage.database.registry import list_cameras
     from edgewatch.training.overview import Models, describe_models
 
     store, settings = open_store(config, data_dir)
     with store.reading() as session:
-        names = [camera] if camera else session.scalars(select(CameraRow.name).order_by(CameraRow.name)).all()
+        names = [camera] if camera else [row.name for row in list_cameras(session)]
         cameras = [describe_models(session, store.pictures, settings, name) for name in names]
     if as_json:
         print(TypeAdapter(list[Models]).dump_json(cameras, indent=2).decode())

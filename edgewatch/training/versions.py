@@ -33,8 +33,9 @@ def title(version: VersionRow | None) -> str:
 def camera_settings(session: Session, settings: Settings, name: str) -> CameraSettings:
     """The config file's settings where it has this camera, else those that its runner stored; with the pages' edits."""
     row = get_camera(session, name)
-    if name in settings.cameras:
-        row = CameraRow(configured=settings.cameras[name].model_dump(exclude={"source"}), edited=row.edited)
+    if written := settings.cameras.get(name):
+        chosen = {key: value for key, value in row.chosen.items() if key not in written.model_fields_set}
+        row = CameraRow(configured=written.model_dump(exclude={"source"}) | chosen, edited=row.edited)
     return effective_settings(row)
 
 

@@ -1,7 +1,9 @@
+from edgewatch.config import Settings
+from edgewatch.storage.database.cameras import get_camera
 from edgewatch.storage.database.tables.learning import Trigger
 from edgewatch.training.overview import describe_models
 from edgewatch.training.trainings import cancel_training, request_training
-from edgewatch.training.versions import roll_back
+from edgewatch.training.versions import camera_settings, roll_back
 from tests.support.learning import add_version, review
 
 
@@ -35,3 +37,12 @@ def test_a_version_is_live_since_the_rollback_to_it(store, settings):
     with store.writing() as session:
         roll_back(session, "yard")
     assert models_of(store, settings).live_since > second.promoted_at
+
+
+def test_a_crop_chosen_in_the_pages_counts_unless_the_config_sets_one(store):
+    review(store)
+    with store.writing() as session:
+        get_camera(session, "yard").chosen = {"crop": [0, 0, 0.5, 1]}
+        for written, crop in [({}, (0, 0, 0.5, 1)), ({"crop": [0, 0, 1, 0.5]}, (0, 0, 1, 0.5))]:
+            settings = Settings(cameras={"yard": {"source": "rtsp://127.0.0.1/yard", **written}})
+            assert camera_settings(session, settings, "yard").crop == crop

@@ -9,6 +9,9 @@ settings.load_profile("seeded")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+# Its model is slow to load, so only the tests that are about it turn it on.
+os.environ["EDGEWATCH_SECOND_LOOK"] = "false"
+
 # No test may ask a cloud's metadata service, report usage, or listen beyond loopback.
 os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",

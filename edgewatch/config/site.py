@@ -63,6 +63,8 @@ class Settings(BaseSettings):
     """With it, samples are compared by the sun's position instead of the time of day."""
     working_days: Weekdays = ["mon", "tue", "wed", "thu", "fri"]
     """Indoor cameras compare these days with each other, and the other days with each other."""
+    second_look: bool = True
+    """Have a model that knows words name what each unusual item shows, and keep weather and light out of the list."""
     inference: InferenceSettings = InferenceSettings()
     """Which models run, and on what."""
     learning: LearningSettings = LearningSettings()

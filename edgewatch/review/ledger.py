@@ -204,8 +204,10 @@ def _add_finding(entry: Entry, finding: Item, reason: Reason) -> None:
         entry.frame_ids = list(dict.fromkeys(ahead + offered + entry.frame_ids))[:_MOST_FRAMES]
     entry.findings[reason] = finding.id
     entry.track_ids |= finding.track_ids
-    entry.merits[reason] = max(finding.merit, entry.merits.get(reason, 0.0))
-    entry.priority = max(entry.priority, finding.novelty if finding.priority is None else finding.priority)
+    # A far thing sinks when people have said that its kind is nothing.
+    entry.merits[reason] = max(finding.merit, 0.0 if reason is Reason.FAR else entry.merits.get(reason, 0.0))
+    priority = finding.novelty if finding.priority is None else finding.priority
+    entry.priority = priority if entry.findings.keys() == {Reason.FAR} else max(entry.priority, priority)
     entry.change = finding.change or entry.change
     if finding.title and (not entry.title or reason is _titled_by(entry)):
         entry.title = finding.title

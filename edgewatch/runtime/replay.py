@@ -16,6 +16,7 @@ from edgewatch.runtime.camera.worker import CameraWorker, EmbeddedAhead
 from edgewatch.runtime.claims import joined
 from edgewatch.runtime.runner import Runner
 from edgewatch.runtime.sample_log import replay_key
+from edgewatch.runtime.second_look import SecondLookModel
 from edgewatch.runtime.site import Site
 from edgewatch.storage.database.registry import follow_renames
 from edgewatch.storage.database.store import Store
@@ -49,7 +50,8 @@ def replay(settings: Settings, name: str, camera: CameraSettings, samples: Itera
         # A source that cannot be read should fail before it has made a camera or downloaded a model.
         first = next(samples, None)
         follow_renames(store, journal)
-        site = Site(settings, store, journal, load_embedder(settings.inference), live=False)
+        second_look = SecondLookModel(settings.inference if settings.second_look else None, live=False)
+        site = Site(settings, store, journal, load_embedder(settings.inference), live=False, second_look=second_look)
         return asyncio.run(feed(site, name, chain([first] if first else [], samples)))
 
 

@@ -14,7 +14,6 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.runtime.camera.pipeline import CameraPipeline
 from edgewatch.runtime.camera.setup import fetch_setup
 from edgewatch.runtime.camera.worker import CameraWorker
 from edgewatch.runtime.camera_loop import CameraLoop
@@ -75,8 +74,8 @@ class Runner:
         """With no `source`, the caller gives its worker the samples, and each is detected before the next."""
         site, simulated = self.site, bool(source and source.simulated)
         setup = await asyncio.to_thread(fetch_setup, site, name, configured, starting=True)
-        pipeline = await asyncio.to_thread(CameraPipeline, site, name, setup, simulated=simulated)
-        worker = CameraWorker(pipeline, self.embedding, self._lanes if source else None, self._time_stage)
+        shared = self.embedding, self._lanes if source else None, self._time_stage
+        worker = await asyncio.to_thread(CameraWorker, site, name, setup, *shared, simulated=simulated)
         camera = self.cameras[name] = CameraLoop(site, worker, configured, source)
         self.spawn(camera.tasks(), name)
         return camera

@@ -26,6 +26,7 @@ from edgewatch.runtime.reporting import Reporter
 from edgewatch.runtime.retention import Retention
 from edgewatch.runtime.roster import Roster
 from edgewatch.runtime.runner import POLL_SECONDS, Runner
+from edgewatch.runtime.second_look import SecondLookModel
 from edgewatch.runtime.site import Site
 from edgewatch.runtime.supervision import repeat, until_done
 from edgewatch.runtime.systemd import keep_systemd_informed, notify
@@ -158,6 +159,7 @@ class _Daemon:
             live=True,
             frigate_feed=self._integrations.feed,
             router=self._integrations.router,
+            second_look=SecondLookModel(settings.inference if settings.second_look else None),
             standby=self._standby,
         )
         runner = self._reporter.runner = Runner(site, self._metrics.time_stage)
@@ -184,8 +186,10 @@ class _Daemon:
             retrain = partial(_tick_learning, runner, learning)
             runner.spawn([runner.thinning_task(), repeat("Retraining", retrain, _LEARNING_SECONDS)])
             try:
+                site.second_look.start()
                 await asyncio.Event().wait()
             finally:
+                site.second_look.close()
                 await asyncio.to_thread(learning.supervisor.stop)
 
     async def _wait_for_settings(

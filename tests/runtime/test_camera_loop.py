@@ -6,7 +6,6 @@ import pytest
 
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.errors import EdgewatchError
-from edgewatch.runtime.camera.pipeline import CameraPipeline
 from edgewatch.runtime.camera.setup import CameraSetup
 from edgewatch.runtime.camera.worker import CameraWorker
 from edgewatch.runtime.camera_loop import CameraLoop
@@ -24,7 +23,7 @@ def site(tmp_path):
 
 
 def worker_of(site, camera):
-    return CameraWorker(CameraPipeline(site, "yard", CameraSetup(camera)), None, None, None)
+    return CameraWorker(site, "yard", CameraSetup(camera), None, None, None)
 
 
 @pytest.mark.parametrize(

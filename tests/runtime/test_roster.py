@@ -79,7 +79,11 @@ def test_a_day_of_operations(tmp_path):
             assert "intervall" in running.log
             running.wait_for_samples("shed", 1)
 
-            cameras = {"steady": steady, "yard": steady | rule, "gate": camera}
+            cameras = {
+                "steady": steady,
+                "yard": steady | rule,
+                "gate": camera | {"source": camera["source"] + "?channel=2"},
+            }
             changed = written | {"cameras": cameras, "timezone": "Europe/Paris"}
             reload(running, json.dumps(changed), "These changes need a restart: timezone.")
             assert "Added gate. Changed yard. Removed shed." in running.log

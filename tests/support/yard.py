@@ -16,7 +16,6 @@ from edgewatch.integrations.router import BrokerSink, Router
 from edgewatch.review.verdicts import give_verdict
 from edgewatch.runtime.camera.commands import carry_out
 from edgewatch.runtime.camera.detecting import CameraDetector
-from edgewatch.runtime.camera.pipeline import CameraPipeline
 from edgewatch.runtime.camera.setup import read_setup
 from edgewatch.runtime.camera.worker import CameraWorker
 from edgewatch.runtime.delivery import deliver
@@ -81,8 +80,9 @@ class Yard:
 
     def start(self):
         """The test may touch `pipeline` itself, since the worker is idle between its calls."""
-        self.pipeline, self.lanes = CameraPipeline(self.site, "yard", self.setup(), simulated=True), HeldLanes()
-        self.worker = CameraWorker(self.pipeline, EmbeddingQueue(self.site.embedder, untimed), self.lanes, untimed)
+        embedding, self.lanes = EmbeddingQueue(self.site.embedder, untimed), HeldLanes()
+        self.worker = CameraWorker(self.site, "yard", self.setup(), embedding, self.lanes, untimed, simulated=True)
+        self.pipeline = self.worker.ask(lambda pipeline: pipeline)
         self.swap(self.detector)
 
     def setup(self):

@@ -79,12 +79,12 @@ def _learn(
     verdict: VerdictRow, item: ItemRow, frame: FrameRow | None, sample: Sample | None, pipeline: CameraPipeline
 ) -> None:
     pipeline.items.mark_reviewed(item.id, reviewed=True)
-    kind = VerdictKind(verdict.kind)
+    pipeline.second_look.apply_verdict(_far_id(item), kind := VerdictKind(verdict.kind))
     if frame and sample and not FAULTS.intersection(item.reasons):
         # That an alert was right does not make its frame ordinary.
         kind = VerdictKind.RULE if kind is VerdictKind.RIGHT and Reason.RULE in item.reasons else kind
         regions = [tuple(region["xyxy"]) for region in frame.regions]
-        pipeline.novelty.apply_verdict(verdict.id, item.details.get("far_id", item.id), kind, sample, regions)
+        pipeline.novelty.apply_verdict(verdict.id, _far_id(item), kind, sample, regions)
     elif sample and kind in (VerdictKind.NOTHING, VerdictKind.NORMAL):
         if Reason.FROZEN in item.reasons:
             seconds = (item.last_seen - item.time).total_seconds()
@@ -96,10 +96,11 @@ def _learn(
 
 def _undo_verdict(site: Site, worker: CameraWorker, verdict_id: str) -> Result:
     with site.store.reading() as session:
-        item_id = session.get_one(VerdictRow, verdict_id).item_id
+        item = session.get_one(VerdictRow, verdict_id).item
 
     def unlearn(pipeline: CameraPipeline) -> Result:
-        pipeline.items.mark_reviewed(item_id, reviewed=False)
+        pipeline.items.mark_reviewed(item.id, reviewed=False)
+        pipeline.second_look.apply_verdict(_far_id(item), None)
         pipeline.novelty.undo_verdict(verdict_id)
         pipeline.take_in(pipeline.health.undo_verdict(verdict_id))
         pipeline.health.look_again()
@@ -108,9 +109,14 @@ def _undo_verdict(site: Site, worker: CameraWorker, verdict_id: str) -> Result:
     return worker.ask(unlearn)
 
 
+def _far_id(item: ItemRow) -> str:
+    """Return the id by which novelty knows an item's thing."""
+    return item.details.get("far_id", item.id)
+
+
 def _teach(site: Site, worker: CameraWorker) -> Result:
     if not (frames := worker.ask(partial(varied_frames, TEACH_FRAMES))):
-        raise EdgewatchError(f"{worker.name} has no frames yet. Try again once it has watched for a while.")
+        raise EdgewatchError(f"{worker.name} has no pictures yet. Try again once it has watched for a while.")
     with site.store.reading() as session:
         new = unqueued(session, worker.name, [frame.sample for frame in frames])
 
@@ -196,12 +202,12 @@ def _try_rule(site: Site, worker: CameraWorker, rule_id: str) -> Result:
     if count < rule.settings.count:
         return _missed(f"it needs {rule.settings.count} in the zone, and found {count}")
     if not rule.applies_at(frame.time, site.settings.timezone):
-        return _missed("the frame is outside its days and hours")
-    return {"would_fire": True, "message": "The rule fires on this frame."}
+        return _missed("the picture is outside its days and hours")
+    return {"would_fire": True, "message": "The rule fires on this picture."}
 
 
 def _missed(why: str) -> Result:
-    return {"would_fire": False, "message": f"The rule would have missed this frame: {why}."}
+    return {"would_fire": False, "message": f"The rule would have missed this picture: {why}."}
 
 
 def _look_alikes(site: Site, worker: CameraWorker, frame_id: str, xyxy: Box) -> Result:

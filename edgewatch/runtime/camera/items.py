@@ -178,5 +178,7 @@ class ItemWriter:
 
 
 def forget_items(journal: Journal, camera: str, item_ids: Iterable[str]) -> None:
-    """Take items out of the ledger of a camera that is not running."""
-    journal.commit({camera: Changes(state=dict.fromkeys(ITEM_KEY + item_id for item_id in item_ids))})
+    """Forget all that the journal holds under these items' ids. The camera must not be running."""
+    ids = set(item_ids)
+    keys = [key for key in journal.state(camera) if key.rpartition("/")[2] in ids]
+    journal.commit({camera: Changes(state=dict.fromkeys(keys))})

@@ -1,6 +1,6 @@
 """The pipeline is one camera's path from sample to item. Only that camera's worker calls it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -27,6 +27,7 @@ from edgewatch.runtime.camera.memory import recalled, stored
 from edgewatch.runtime.camera.novelty import NoveltyStage, PreparedSample
 from edgewatch.runtime.camera.outage import OutageStage
 from edgewatch.runtime.camera.rule_stage import RuleMemory, RuleStage
+from edgewatch.runtime.camera.second_look import SecondLookStage
 from edgewatch.runtime.camera.setup import CameraSetup
 from edgewatch.runtime.camera.tracking_stage import TrackingStage
 from edgewatch.runtime.sample_log import LoggedSamples, replay_key
@@ -55,7 +56,10 @@ class CheckedSample:
 class CameraPipeline:
     """It hands values to its stages and takes in their findings. Nothing is durable before `commit`."""
 
-    def __init__(self, site: Site, name: str, setup: CameraSetup, *, simulated: bool = False) -> None:
+    def __init__(
+        self, site: Site, name: str, setup: CameraSetup, *, simulated: bool = False, wake: Callable[[], object] = tuple
+    ) -> None:
+        """`wake` is called from another thread when `take_second_looks` has something to do."""
         self.site, self.name, self.setup, self.tally = site, name, setup, site.tallies[name]
         self.is_simulated = simulated
         self.latest: Frame | None = None
@@ -77,6 +81,7 @@ class CameraPipeline:
         self.detectors = {source: Detecting(self.tally) for source in (DETECTOR, WORDS)}
         self._tracking = TrackingStage(tracker, site.embedder.novelty_maps)
         self._far = FarStage(name, self.novelty, tracker, ledger)
+        self.second_look = SecondLookStage(site.second_look, settings, state, wake)
         self.rules = RuleStage(name, rules, tracker, ledger, settings.timezone)
         self._doubt = DoubtStage(name, doubts, tracker, ledger)
         self._stateful: Mapping[Format[Any], Any] = {
@@ -150,7 +155,9 @@ class CameraPipeline:
                 self._tracking.hold(sample.time, source)
                 self._check_detections(source, answer, fresh=False)
         if seen:
-            self.take_in(self._far.check(frame, seen))
+            far, indoor = self._far.check(frame, seen), self.setup.settings.indoor
+            far.items = self.second_look.check(far.items, self.novelty.nearest_ordinary_jpeg, indoor=indoor)
+            self.take_in(far)
             self.items.forget_old(sample.time, self._far.remembered)
 
     def take_detections(self, source: str, job: Job, model: CameraDetector, detections: Detections) -> None:
@@ -164,6 +171,9 @@ class CameraPipeline:
             detecting.take_answer(frame, model)
             self.tally.detected += source == DETECTOR
             self._check_detections(source, frame, fresh=job.shared is None or model.is_placed(frame.sample))
+
+    def take_second_looks(self, *, flush: bool = False) -> None:
+        self.take_in(Findings(self.second_look.ready(flush=flush)))
 
     def lose_picture(self, why: str) -> None:
         self.problem = why
@@ -203,6 +213,7 @@ class CameraPipeline:
         for frame in self.items.unsaved_frames:
             self._complete(frame)
         changes = self.items.gather_changes()
+        changes.state |= self.second_look.take_changes()
         if self._has_new_state:
             changes.state |= {form.name: stored(form, stage.memory()) for form, stage in self._stateful.items()}
         logged, self._logged, self._has_new_state = self._logged, LoggedSamples(), False
@@ -213,6 +224,7 @@ class CameraPipeline:
         """Save all that it knows. A camera that stops `for_good` first clears its rules' alerts."""
         if for_good:
             self.take_in(self.rules.configure(replace(self.setup, rules=[]), self.now))
+        self.take_second_looks(flush=True)
         self.problem, self._has_new_state = STOPPED, True
         self.commit()
         self.novelty.save()

@@ -74,6 +74,7 @@ def status_of(pipeline: CameraPipeline) -> CameraStatus:
         model=model.detector.name if model else None,
         detector_problem=next(filter(None, problems), None),
         stock_classes=list(COCO_CLASSES if is_built_in else model.detector.classes if model else ()),
+        second_look_problem=pipeline.site.second_look.problem,
         counts=counts_of(pipeline),
         rules=pipeline.rules.statuses(),
     )

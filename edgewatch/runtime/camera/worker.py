@@ -17,9 +17,11 @@ from edgewatch.integrations.frigate.feed import FrigateAwayError
 from edgewatch.runtime.camera.detecting import CameraDetector, Detecting, Job
 from edgewatch.runtime.camera.embedding import EmbedderInput
 from edgewatch.runtime.camera.pipeline import STOPPED, CameraPipeline
+from edgewatch.runtime.camera.setup import CameraSetup
 from edgewatch.runtime.camera.status import snapshot_of
 from edgewatch.runtime.embedding import EmbeddingQueue, TimeStage
 from edgewatch.runtime.lanes import Lane, Lanes, Turn
+from edgewatch.runtime.site import Site
 from edgewatch.runtime.supervision import in_words, is_bug
 
 logger = logging.getLogger(__name__)
@@ -38,13 +40,23 @@ class CameraWorker:
     """After each message it commits once and publishes a snapshot. Any thread may call its public methods."""
 
     def __init__(
-        self, pipeline: CameraPipeline, embedding: EmbeddingQueue, lanes: Lanes | None, time_stage: TimeStage
+        self,
+        site: Site,
+        name: str,
+        setup: CameraSetup,
+        embedding: EmbeddingQueue,
+        lanes: Lanes | None,
+        time_stage: TimeStage,
+        *,
+        simulated: bool = False,
     ) -> None:
-        """With no `lanes` it runs its detectors itself, so that recorded footage waits for them and misses nothing."""
-        self._pipeline, self._embedding, self._lanes, self._time_stage = pipeline, embedding, lanes, time_stage
+        """It blocks while the reference loads. With no `lanes` it runs its detectors itself, and so misses nothing."""
+        self.name, self._embedding, self._lanes, self._time_stage = name, embedding, lanes, time_stage
         self._inbox = ThreadPoolExecutor(1, "camera worker")
+        wake = partial(self._tell, CameraPipeline.take_second_looks)
+        self._pipeline = CameraPipeline(site, name, setup, simulated=simulated, wake=wake)
         self._kept_in_a_lane: dict[str, Job] = {}
-        self.name, self.snapshot = pipeline.name, snapshot_of(pipeline)
+        self.snapshot = snapshot_of(self._pipeline)
 
     def ask(self, message: Message[T]) -> T:
         """Block until the message has been handled, and return its result."""
@@ -121,9 +133,13 @@ class CameraWorker:
 
     def _run_in_lane(self, source: str, job: Job, model: CameraDetector) -> None:
         """This runs on a lane's thread, so it touches no state."""
+        if self.snapshot.status.problem != STOPPED:
+            self._tell(self._detect(source, job, model))
+
+    def _tell(self, message: Message[None]) -> None:
+        """Post a message that nobody waits for, unless the worker has stopped."""
         with suppress(EdgewatchError):
-            if self.snapshot.status.problem != STOPPED:
-                self.post(self._detect(source, job, model)).add_done_callback(self._log_failure)
+            self.post(message).add_done_callback(self._log_failure)
 
     def _detect(self, source: str, job: Job, model: CameraDetector) -> Message[None]:
         """Run the detector, and return the message that tells the pipeline how that went."""

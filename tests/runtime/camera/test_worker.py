@@ -183,7 +183,7 @@ def test_a_rule_by_appearance_needs_no_detector_and_goes_with_its_verdict(yard):
 @pytest.mark.parametrize(
     ("rule", "words"),
     [
-        ({"label": "person"}, "fires on this frame"),
+        ({"label": "person"}, "fires on this picture"),
         ({"label": "fox"}, "no model knows fox"),
         ({"label": "person", "zone": [0.5, 0, 1, 1]}, "no person stands in the zone"),
         ({"label": "person", "count": 2}, "needs 2 in the zone, and found 1"),
@@ -202,7 +202,7 @@ def test_a_new_rule_is_tried_on_its_frame(yard, rule, words):
 
 def test_teach_queues_frames_outside_the_budget_and_one_box_proposes_its_look_alikes(yard):
     yard = yard(items_per_day=1)
-    assert "no frames yet" in yard.obey(Command.TEACH)["error"]
+    assert "no pictures yet" in yard.obey(Command.TEACH)["error"]
     for number in range(5):
         yard.show(LEFT, RIGHT, *[(0.4, 0.1 * number, 0, 0)] * bool(number), seconds=30)
     queued, items = yard.obey(Command.TEACH)["queued"], yard.items("teach")

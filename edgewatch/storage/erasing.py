@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from edgewatch.core.types import Span, new_id
@@ -17,9 +17,11 @@ from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.cameras import get_camera
 from edgewatch.storage.database.commands import Command, send
 from edgewatch.storage.database.deleting import delete_frames, delete_items, delete_media
+from edgewatch.storage.database.history import IS_HISTORY, periods_between
 from edgewatch.storage.database.registry import rename_camera
 from edgewatch.storage.database.review import get_item
 from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.history import PeriodRow, RegionRow
 from edgewatch.storage.database.tables.learning import ModelEventRow, TrainingRow, VersionRow
 from edgewatch.storage.database.tables.media import MediaKind, MediaRow
 from edgewatch.storage.database.tables.review import LabelRow
@@ -33,6 +35,7 @@ from edgewatch.storage.database.tables.watching import (
     RuleRow,
 )
 from edgewatch.storage.formats import Format
+from edgewatch.storage.vectors.blocks import blocks_of, delete_blocks
 
 _MARGIN = timedelta(minutes=1)
 """A thing is in view a little before it is noticed, and its `last_seen` is written only now and then."""
@@ -54,6 +57,8 @@ class Erasure(BaseModel):
     item_ids: set[str] = set()
     frame_ids: set[str] = set()
     undeleted_files: set[str] = set()
+    index_blocks: set[int] = set()
+    """The search index's files that hold traces of what has gone. Each machine has its own."""
     user: str | None = None
 
 
@@ -65,11 +70,13 @@ class Extent:
     items: int
     frames: int
     labels: int
+    history_pictures: int
     rules: list[str]
     """Those that match by appearance, and cannot work without their frame."""
 
     def __str__(self) -> str:
         counts = {"item": self.items, "frame": self.frames, "label": self.labels}
+        counts |= {"history picture": self.history_pictures} if self.history_pictures else {}
         parts = [f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()]
         parts += [f"the rule {name!r}" for name in self.rules]
         return f"{', '.join(parts[:-1])} and {parts[-1]}"
@@ -114,7 +121,15 @@ def extent_of(store: Store, erasure: Erasure) -> Extent:
             labels += session.scalar(select(func.count()).where(*standing)) or 0
             rules += session.scalars(select(RuleRow.settings).where(RuleRow.frame_id.in_(ids))).all()
         items = sum(session.scalar(select(func.count()).where(ItemRow.id.in_(ids))) or 0 for ids in batches(item_ids))
-    return Extent(items, len(frame_ids), labels, [rule["name"] for rule in rules if not rule.get("label")])
+        from_then = or_(*(MediaRow.time.between(*span) for span in erasure.spans))
+        history = session.scalar(select(func.count()).where(MediaRow.camera == erasure.camera, IS_HISTORY, from_then))
+    return Extent(
+        items,
+        len(frame_ids),
+        labels,
+        history or 0,
+        [rule["name"] for rule in rules if not (rule.get("label") or rule.get("when"))],
+    )
 
 
 def begin(store: Store, erasure: Erasure, user: str | None) -> int:
@@ -160,6 +175,7 @@ def sweep(store: Store, command_id: int) -> Erasure:
         command = session.get_one(CommandRow, command_id, with_for_update=True)
         left = set(command.payload["undeleted_files"]) - erasure.undeleted_files
         command.payload = command.payload | {"undeleted_files": sorted(left)}
+    delete_blocks(store.data_dir, erasure.index_blocks)
     forget_corpus_files(store.data_dir, names)
     return erasure
 
@@ -222,9 +238,12 @@ def _delete_rows(session: Session, erasure: Erasure) -> None:
         from_then = MediaRow.camera == camera, MediaRow.time <= until, MediaRow.until >= since
         keys.update(session.scalars(select(MediaRow.key).where(*from_then, MediaRow.kind != MediaKind.FRAME)))
         if erasure.is_range:
+            session.execute(delete(PeriodRow).where(*periods_between(camera, since, until)))
             session.execute(
                 delete(DistanceRow).where(DistanceRow.camera == camera, DistanceRow.time.between(since, until))
             )
+    for some in batches(keys):
+        erasure.index_blocks |= blocks_of(session.scalars(select(RegionRow.id).where(RegionRow.key.in_(some))))
     erasure.undeleted_files.update(delete_media(session, keys))
     if erasure.is_whole_camera:
         models = select(VersionRow.model).where(VersionRow.camera == camera)

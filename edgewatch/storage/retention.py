@@ -1,4 +1,4 @@
-"""Deleting old frames that nothing needs, by age and by the room that they take."""
+"""Deleting old pictures and clips that nothing needs, by age and by the room that they take."""
 
 import shutil
 import time
@@ -7,18 +7,28 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Select, and_, exists, or_, select, true
+from sqlalchemy import ColumnElement, Select, and_, delete, exists, or_, select, true
 
 from edgewatch.config.retention import RetentionSettings
 from edgewatch.core.types import Reason
 from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.commands import Command
 from edgewatch.storage.database.deleting import delete_frames, delete_items, delete_media
+from edgewatch.storage.database.history import IS_HISTORY, pictures_to_thin
 from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.history import PeriodRow
 from edgewatch.storage.database.tables.learning import TrainingRow, VersionRow, VersionState
 from edgewatch.storage.database.tables.media import MediaRow
 from edgewatch.storage.database.tables.review import HoldRow, LabelRow, VerdictRow
-from edgewatch.storage.database.tables.watching import REASON_BITS, CommandRow, FrameRow, ItemRow, ItemState, RuleRow
+from edgewatch.storage.database.tables.watching import (
+    REASON_BITS,
+    CameraRow,
+    CommandRow,
+    FrameRow,
+    ItemRow,
+    ItemState,
+    RuleRow,
+)
 
 _GRACE = timedelta(days=1)
 """However full the disk, there is this long to follow an alert's link or to undo a verdict."""
@@ -42,11 +52,17 @@ def apply_retention(store: Store, limits: RetentionSettings, now: datetime) -> R
     _delete_leftovers(store)
     sizes = store.files.sizes()
     files_before = len(sizes)
+    _thin_history(store, sizes, now)
     if limits.max_age is not None:
         cutoff = now - timedelta(seconds=limits.max_age)
         _drop(store, sizes, (true() if limits.include_open else _UNLISTED | _REVIEWED) & _unneeded(cutoff), now)
+        _drop_history(store, sizes, cutoff)
         _drop_refused_versions(store, sizes, cutoff)
+        with store.writing() as session:
+            seconds = cutoff.timestamp()
+            session.execute(delete(PeriodRow).where(PeriodRow.end < seconds, PeriodRow.stored_at < seconds))
     if limits.max_disk is not None:
+        _drop_history(store, sizes, now - _GRACE, sum(sizes.values()) - limits.max_disk)
         # The cap also holds on a box where nobody reviews, whose disk is the recorder's too.
         for kind in (_UNLISTED, _REVIEWED, _RULE_ALERT, true()):
             if (excess := sum(sizes.values()) - limits.max_disk) > 0:
@@ -114,6 +130,32 @@ def _drop(store: Store, sizes: dict[str, int], items: Condition, now: datetime, 
             # A reviewed item stays as a record. Its runner may still know it, and would otherwise queue it again.
             delete_items(session, session.scalars(select(ItemRow.id).where(these, ~_REVIEWED, ~ItemRow.frames.any())))
         _delete_files(store, sizes, keys)
+
+
+def _thin_history(store: Store, sizes: dict[str, int], now: datetime) -> None:
+    with store.reading() as session:
+        cameras = session.scalars(select(CameraRow.name)).all()
+        spare = [key for camera in cameras for key in pictures_to_thin(session, camera, now)]
+    _drop_media(store, sizes, spare)
+
+
+def _drop_history(store: Store, sizes: dict[str, int], cutoff: datetime, enough: float = float("inf")) -> None:
+    """The pictures that were stored first, until `enough` bytes are free."""
+    old = select(MediaRow.key).where(IS_HISTORY, MediaRow.time < cutoff, MediaRow.stored_at < cutoff)
+    chosen = []
+    with store.reading() as session:
+        for key in session.scalars(old.order_by(MediaRow.stored_at)).all() if enough > 0 else ():
+            if enough > 0:
+                chosen.append(key)
+            enough -= sizes.get(key, 0)
+    _drop_media(store, sizes, chosen)
+
+
+def _drop_media(store: Store, sizes: dict[str, int], keys: list[str]) -> None:
+    for some in batches(keys):
+        with store.writing() as session:
+            unused = delete_media(session, some)
+        _delete_files(store, sizes, unused)
 
 
 def _drop_refused_versions(store: Store, sizes: dict[str, int], cutoff: datetime) -> None:

@@ -10,23 +10,23 @@ from edgewatch.config import CameraSettings
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Frame, Reason, Sample, VerdictKind
 from edgewatch.errors import EdgewatchError
-from edgewatch.review.ledger import Entry
 from edgewatch.review.verdicts import give_verdict, undo_verdict
 from edgewatch.runtime.delivery import deliver
 from edgewatch.storage.database import writes
+from edgewatch.storage.database.records import StoredItem
 from edgewatch.storage.database.store import Store
-from edgewatch.storage.database.tables.watching import DistanceRow, ItemRow
+from edgewatch.storage.database.tables.watching import DistanceRow, ItemRow, ItemState
 from edgewatch.storage.journal.journal import REFUSED, WRITES, Changes, Journal
 from tests.support.postgres import postgres
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
-ENTRY = Entry("item", NOON, NOON, NOON.date(), {Reason.FAR: "item"})
+ITEM = StoredItem("item", "yard", NOON, NOON, NOON.date(), [Reason.FAR])
 CAMERA = writes.camera_record("yard", CameraSettings(source="x"), "runner")
 
 
 def item_with(*frame_ids, new=(), **changes):
     frames = [Frame(Sample(NOON, ArrayPicture(np.zeros((8, 8, 3), np.uint8)), ""), id=name) for name in new]
-    return writes.item_records("yard", replace(ENTRY, frame_ids=list(frame_ids), **changes), frames)
+    return writes.item_writes(replace(ITEM, frame_ids=list(frame_ids), **changes), frames)
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
@@ -49,10 +49,10 @@ def test_writes_can_be_repeated_and_never_overrule_a_person(tmp_path, database):
         assert send(CAMERA, for_no_camera, distances, *item_with("aa", new=["aa"])) == ("open", ["aa"])
         assert (journal.waiting(WRITES), journal.waiting(REFUSED)) == (0, 2)
         assert send(*item_with("bb", "aa", new=["bb"])) == ("open", ["bb", "aa"])
-        assert send(*item_with("bb", displaced=True)) == ("displaced", ["bb"])
+        assert send(*item_with("bb", state=ItemState.DISPLACED)) == ("displaced", ["bb"])
         with store.writing() as session:
             verdict = give_verdict(session, "item", VerdictKind.NORMAL, "ada")
-        assert send(*item_with("cc", new=["cc"], displaced=True)) == ("reviewed", ["bb"])
+        assert send(*item_with("cc", new=["cc"], state=ItemState.DISPLACED)) == ("reviewed", ["bb"])
         with store.writing() as session:
             undo_verdict(session, verdict.id, "ada")
             assert session.scalar(select(func.count()).select_from(DistanceRow)) == 1

@@ -64,7 +64,8 @@ def watch(yard):
     yard.judge(yard.items(Reason.FAR)[0], VerdictKind.NORMAL)
     yard.detector.confidence = 0.95
     yard.show(LEFT, RIGHT, times=3)
-    yard.pipeline.recorder.write(outage_record("yard", yard.time, yard.time + timedelta(seconds=9), "It restarted."))
+    outage = outage_record("yard", yard.time, yard.time + timedelta(seconds=9), "It restarted.")
+    yard.site.journal.commit({"yard": Changes([outage])})
     yard.obey(Command.CAPTURE)
 
 
@@ -106,16 +107,17 @@ def leave_unsent(yard):
     item_id, journal = yard.items(Reason.RULE)[-1].id, yard.site.journal
     journal.withdraw_pictures("gate")
     yard.show(LEFT, (0.4, 0.6, 0.53, 0.85), RIGHT, detect=False)
-    carry_out(yard.pipeline, CommandRow(id=done, kind=Command.CAPTURE, payload={}))
+    carry_out(yard.site, yard.worker, CommandRow(id=done, kind=Command.CAPTURE, payload={}))
     yard.detect()
-    yard.pipeline.stop()
+    yard.worker.ask(lambda pipeline: pipeline.stop())
+    yard.site.sample_log.save(journal)
     records = [
         camera_record("yard", yard.site.settings.cameras["yard"], journal.runner_id),
         outage_record("yard", yard.time, yard.time, "It stalled."),
         view_record("yard", new_id(), Move([[1, 0, 0.01], [0, 1, 0]])),
         absorbed_record(item_id),
     ]
-    journal.commit({"yard": Changes(records + yard.pipeline.take_log().writes, replayed=[(0.0, "'first.jpg'")])})
+    journal.commit({"yard": Changes(records, replayed=[(0.0, "'first.jpg'")])})
     Timekeeper(journal).tick()
 
 

@@ -119,7 +119,7 @@ def test_the_runner_goes_on_where_it_was(contents, tmp_path, caplog):
         yard.show(LEFT, RIGHT)
         assert [item.details.get("rule") for item in yard.items(Reason.RULE)].count("At the door") == 1
         assert (journal.waiting(WRITES), journal.waiting(REFUSED)) == (0, 0)
-        assert yard.obey(Command.CAPTURE)["item_id"] and list(yard.pipeline.briefing.appearances)
+        assert yard.obey(Command.CAPTURE)["item_id"] and list(yard.pipeline.setup.appearances)
 
         (publisher := Publisher(Settings(mqtt=broker.settings).mqtt, journal, "http://pages")).start()
         try:

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from edgewatch.config import CameraSettings
 from edgewatch.core.geometry import Outline
 from edgewatch.errors import EdgewatchError
-from edgewatch.runtime.camera.recorder import forget_items
+from edgewatch.runtime.camera.items import forget_items
 from edgewatch.runtime.delivery import deliver
 from edgewatch.storage import erasing
 from edgewatch.storage.corpus_files import forget_corpus_files

@@ -33,8 +33,8 @@ from edgewatch.storage.backup.carrying_over import Replaced, carry_over
 from edgewatch.storage.database.copying import copy_rows, has_rows
 from edgewatch.storage.database.store import DATABASE_FILE, Store
 from edgewatch.storage.journal.journal import RUNNER
+from edgewatch.storage.vectors.blocks import INDEX
 
-INDEX = "index"
 _DATA = (DATABASE_FILE, f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm", FILES, RUNNER, CORPUS, INDEX)
 _LONGEST_MANIFEST = 100_000
 

@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables import Base
 from edgewatch.storage.database.tables.claims import ClaimRow
+from edgewatch.storage.database.tables.history import RegionRow
 from edgewatch.storage.database.tables.watching import CommandRow
 
 _ROWS_AT_ONCE = 2000
@@ -31,8 +32,9 @@ def copy_rows(source: Store, target: Store) -> None:
             for some in rows.mappings().partitions():
                 writing.connection().execute(table.insert(), [dict(row) for row in some])
         if target.engine.name == "postgresql":
-            numbering = func.pg_get_serial_sequence(CommandRow.__tablename__, "id")
-            writing.execute(select(func.setval(numbering, func.coalesce(func.max(CommandRow.id), 1))))
+            for numbered in (CommandRow, RegionRow):
+                numbering = func.pg_get_serial_sequence(numbered.__tablename__, "id")
+                writing.execute(select(func.setval(numbering, func.coalesce(func.max(numbered.id), 1))))
 
 
 def has_rows(store: Store) -> bool:

@@ -21,7 +21,7 @@ def delete_frames(session: Session, frame_ids: Iterable[str]) -> list[str]:
         keys = {key for pair in pairs for key in pair if key}
         for rule in session.scalars(select(RuleRow).where(RuleRow.frame_id.in_(ids))).all():
             rule.frame_id = rule.example_xyxy = None
-            if rule.settings.get("label") is None:
+            if rule.settings.get("label") is None and rule.settings.get("when") is None:
                 delete_rule(session, rule)
         session.execute(delete(LabelRow).where(LabelRow.frame_id.in_(ids)))
         session.execute(update(VerdictRow).where(VerdictRow.frame_id.in_(ids)).values(frame_id=None))

@@ -11,6 +11,8 @@ from edgewatch.storage.formats import Format
 
 LoggedDistance = tuple[datetime, float, float, str | None]
 """Time, distance, threshold and model."""
+Tally = tuple[str, str, int, int, int]
+"""A zone, a class, the samples in which it was counted, their sum and their highest."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,16 @@ class StoredMedia:
 
 
 @dataclass(frozen=True)
+class StoredPeriod:
+    """A `PeriodRow`, which replaces the one that has the same start."""
+
+    camera: str
+    start: float
+    end: float
+    counts: list[Tally]
+
+
+@dataclass(frozen=True)
 class StoredOutage:
     camera: str
     start: datetime
@@ -137,6 +149,7 @@ RESULT = Format("result", StoredResult)
 DETECTIONS = Format("detections", StoredDetections)
 ITEM = Format("item", StoredItem, [_item_with_priority])
 MEDIA = Format("media", StoredMedia)
+PERIOD = Format("period", StoredPeriod)
 OUTAGE = Format("outage", StoredOutage)
 MOVE = Format("move", StoredMove)
 VIEW = Format("view", StoredView)

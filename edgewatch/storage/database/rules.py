@@ -37,7 +37,7 @@ def save_rule(session: Session, rule: RuleRow, settings: RuleSettings) -> None:
         raise EdgewatchError(f"A camera can have {MOST_RULES} rules. Delete one first.")
     if isinstance(settings.zone, str) and settings.zone not in configured.zones:
         raise EdgewatchError(f"{camera.name} has no zone named {settings.zone!r}.")
-    if settings.label is None and rule.example_xyxy is None:
+    if settings.label is None and settings.when is None and rule.example_xyxy is None:
         raise EdgewatchError("A rule needs a class, or a box around the thing to match by appearance.")
     rule.settings = settings.model_dump(mode="json")
     rule.view_id = camera.view_id
@@ -46,7 +46,7 @@ def save_rule(session: Session, rule: RuleRow, settings: RuleSettings) -> None:
     if settings.label:
         add_classes(session, camera, [settings.label])
     tell_runner(session, camera.name)
-    if rule.frame_id:
+    if rule.frame_id and settings.when is None:
         send(session, camera.name, Command.TRY_RULE, rule_id=rule.id)
 
 

@@ -18,6 +18,7 @@ from edgewatch.storage.database.cameras import ensure_camera
 from edgewatch.storage.database.deleting import delete_frames, delete_media
 from edgewatch.storage.database.distances import log_distances
 from edgewatch.storage.database.health import apply_move, apply_outage, apply_view
+from edgewatch.storage.database.history import apply_period
 from edgewatch.storage.database.records import LoggedDistance as LoggedDistance
 from edgewatch.storage.database.records import StoredFrame, StoredItem, StoredMedia
 from edgewatch.storage.database.review import is_held
@@ -67,13 +68,6 @@ def item_writes(
     ]
     # The frames' files come first, so that no row names a file that is not there.
     return [*files, Record.of(records.ITEM, replace(item, frames=list(map(_stored_frame, new_frames)))), *either_side]
-
-
-def item_records(camera: str, entry: Any, new_frames: list[Frame]) -> list[Record]:
-    state, novelty = ItemState.DISPLACED if entry.displaced else ItemState.OPEN, float(entry.novelty)
-    item = StoredItem(entry.id, camera, entry.time, entry.last_seen, entry.day, list(entry.findings), novelty, novelty)
-    item = replace(item, state=state, ongoing=bool(entry.ongoing), alerted=bool(entry.alerted))
-    return item_writes(replace(item, details=entry.details, frame_ids=entry.frame_ids), new_frames)
 
 
 def media_record(
@@ -177,9 +171,10 @@ def _apply_item(session: Session, stored: StoredItem) -> list[str]:
 
 
 def _apply_media(session: Session, stored: StoredMedia) -> list[str]:
-    if session.get(ItemRow, stored.item_id) is None:
+    if stored.item_id and session.get(ItemRow, stored.item_id) is None:
         return [stored.key]
-    earlier = select(MediaRow.key).where(MediaRow.item_id == stored.item_id, MediaRow.kind == stored.kind)
+    same = MediaRow.item_id == stored.item_id if stored.item_id else MediaRow.time == stored.time
+    earlier = select(MediaRow.key).where(same, MediaRow.camera == stored.camera, MediaRow.kind == stored.kind)
     replaced = delete_media(session, session.scalars(earlier.where(MediaRow.key != stored.key)))
     session.merge(MediaRow(view_id=ensure_camera(session, stored.camera).view_id, **vars(stored)))
     return replaced
@@ -198,6 +193,7 @@ _APPLIERS: dict[str, Callable[[Session, Any], list[str] | None]] = {
     records.DETECTIONS.name: _apply_detections,
     records.ITEM.name: _apply_item,
     records.MEDIA.name: _apply_media,
+    records.PERIOD.name: apply_period,
     records.OUTAGE.name: apply_outage,
     records.MOVE.name: apply_move,
     records.VIEW.name: apply_view,

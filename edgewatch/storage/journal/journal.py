@@ -55,7 +55,7 @@ WRITES, OUTBOX, REFUSED = "writes", "outbox", "refused"
 STALE_SNAPSHOTS = "stale snapshots"
 """Cameras whose retained picture is to be taken off the broker."""
 FILE, DISTANCES = "file", "distances"
-_DISPENSABLE = (FILE, DISTANCES, "media", "history")
+_DISPENSABLE = (FILE, DISTANCES, "media", "period")
 _ANY_OUTBOX = f"queue LIKE '{OUTBOX}%'"
 NO_CAMERA = ""
 """The owner of state that is about the runner itself."""

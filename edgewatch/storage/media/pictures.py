@@ -1,8 +1,11 @@
 """The one way to read a stored picture, which paints its camera's privacy masks."""
 
+import io
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+import numpy as np
+from PIL import Image
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -10,7 +13,6 @@ from edgewatch.core.geometry import Outline
 from edgewatch.core.masks import masked
 from edgewatch.core.pictures import ArrayPicture, decode_image, encode_jpeg, fit_within
 from edgewatch.core.types import Picture
-from edgewatch.sources.images import picture_from_bytes
 from edgewatch.storage.database.masks import stored_masks
 from edgewatch.storage.database.tables.media import MediaRow
 from edgewatch.storage.database.tables.watching import CameraRow
@@ -38,20 +40,27 @@ class Pictures:
             raise FileNotFoundError(key)
         return stored_masks(*row)
 
-    def picture(self, key: str) -> Picture:
-        return self._painted(key, self.masks(key))
+    def picture(self, key: str, least_side: int | None = None) -> Picture:
+        """With `least_side`, it may come smaller, down to that longer side, which decodes several times as fast."""
+        if (masks := self.masks(key)) or not least_side:
+            return self._painted(key, masks)
+        try:
+            image = Image.open(io.BytesIO(self._files.get(key)), formats=["JPEG"])
+            image.draft("RGB", fit_within(image.size, least_side))
+            return ArrayPicture(np.ascontiguousarray(np.asarray(image.convert("RGB"))[..., ::-1]))
+        except FileNotFoundError:
+            raise
+        except OSError as error:
+            raise ValueError(error) from None
 
     def get(self, key: str, longest_side: int | None = None) -> bytes:
         """The picture as a JPEG, by default at the size that it was stored in."""
-        if masks := self.masks(key):
-            picture = self._painted(key, masks)
-        elif longest_side:
-            picture = picture_from_bytes(self._files.get(key), "The stored picture", longest_side)
-        else:
-            return self._files.get(key)
         if longest_side:
+            picture = self.picture(key, longest_side)
             return encode_jpeg(picture.bgr(fit_within(picture.size_wh, longest_side)), _SCALED_QUALITY)
-        return encode_jpeg(picture.bgr(), _FULL_SIZE_QUALITY)
+        if masks := self.masks(key):
+            return encode_jpeg(self._painted(key, masks).bgr(), _FULL_SIZE_QUALITY)
+        return self._files.get(key)
 
     def _painted(self, key: str, masks: list[Outline]) -> Picture:
         return masked(ArrayPicture(decode_image(self._files.get(key))), masks)

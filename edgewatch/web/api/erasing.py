@@ -26,6 +26,7 @@ class Erased(Shape):
     items: int
     frames: int
     labels: int
+    history_pictures: int
     rules: list[str]
     """Those that match by appearance, and go with their frame."""
     summary: str

@@ -9,14 +9,12 @@ from sqlalchemy.orm import Session
 from edgewatch.core.pictures import encode_jpeg, fit_within
 from edgewatch.core.types import Picture, Size
 from edgewatch.runtime.camera.frigate_detector import FrigateModel
-from edgewatch.sources.images import picture_from_bytes
 from edgewatch.storage.database import review
 from edgewatch.storage.database.media import item_media
 from edgewatch.storage.database.tables.media import MediaKind
 from edgewatch.storage.database.tables.review import LabelRow
 from edgewatch.storage.database.tables.watching import FrameRow
 from edgewatch.storage.errors import NotFoundError
-from edgewatch.storage.media.files import Files
 from edgewatch.training.versions import title, version_by_id
 from edgewatch.web.api.shapes import Detection, Heat, LabelledBox, Shape, Xyxy, box_in_pixels, detections_in_pixels
 from edgewatch.web.context import Context, Site
@@ -91,18 +89,6 @@ def picture_response(site: Context, key: str | None, longest_side: int | None = 
     except (FileNotFoundError, ValueError):
         pass
     raise NotFoundError("That picture is not in the store.")
-
-
-def stored_jpeg(files: Files, key: str | None, longest_side: int | None) -> bytes:
-    try:
-        jpeg = files.get(key) if key else None
-    except FileNotFoundError:
-        jpeg = None
-    if not jpeg:
-        raise NotFoundError("That picture is not in the store.")
-    if longest_side is None:
-        return jpeg
-    return scaled_jpeg(picture_from_bytes(jpeg, "The stored frame", longest_side), longest_side)
 
 
 def scaled_jpeg(picture: Picture, longest_side: int | None) -> bytes:

@@ -10,10 +10,10 @@ from edgewatch.core.geometry import box_outline
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Frame, Reason, Sample, VerdictKind
 from edgewatch.integrations.alerts import event_record
-from edgewatch.review.ledger import Entry
 from edgewatch.runtime.camera.erasing import erase
 from edgewatch.storage import erasing
 from edgewatch.storage.database import writes
+from edgewatch.storage.database.records import StoredItem
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.watching import CommandRow, ItemRow
 from edgewatch.storage.journal.journal import OUTBOX, STALE_SNAPSHOTS, WRITES, Changes, Journal
@@ -47,9 +47,9 @@ def test_a_stopped_runner_loses_the_pictures_before_it_can_send_them(store, tmp_
         (item,) = camera.items.values()
         camera.judge(item, VerdictKind.NORMAL)
         size_before, frame = camera.stage.reference_size, Frame(sample(0, secret=True))
-        entry = Entry(item.id, item.time, item.last_seen, NOON.date(), {Reason.FAR: item.id}, frame_ids=[frame.id])
+        entry = StoredItem(item.id, "yard", item.time, item.last_seen, NOON.date(), [Reason.FAR], frame_ids=[frame.id])
         unsent = [writes.camera_record("yard", CameraSettings(source=""), journal.runner_id)]
-        unsent += writes.item_records("yard", entry, [frame])
+        unsent += writes.item_writes(entry, [frame])
         alert = event_record("yard", ("alert", "far"), NOON, "", frame, item=item.id)
         journal.commit({"yard": Changes(unsent, [alert], {f"item/{item.id}": "{}"})})
         journal.commit({"gate": Changes(outbox=[event_record("gate", ("alert", "far"), NOON, "")])})

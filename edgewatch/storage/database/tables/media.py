@@ -25,7 +25,7 @@ class MediaRow(Base):
     """A picture or clip in the file store. Masks, erasing, retention and backup all start from these rows."""
 
     __tablename__ = "media"
-    __table_args__ = (Index(None, "camera", "kind", "time"),)
+    __table_args__ = (Index(None, "camera", "kind", "time"), Index(None, "kind", "indexed", "time"))
 
     key: Mapped[str] = mapped_column(primary_key=True)
     camera: Mapped[str] = mapped_column(ForeignKey("cameras.name"))
@@ -38,6 +38,8 @@ class MediaRow(Base):
     """The item whose before, after or clip this is. A frame names its own pictures by key."""
     details: Mapped[dict[str, Any]] = mapped_column(default=dict)
     stored_at: Mapped[datetime] = mapped_column(default=utc_now)
+    indexed: Mapped[bool] = mapped_column(default=False)
+    """Whether search has the regions of this history picture."""
 
 
 @event.listens_for(FrameRow, "after_insert")

@@ -1,4 +1,4 @@
-"""Cameras get ids, items get titles and priorities, and every picture becomes a row of `media`."""
+"""Cameras get ids, items get titles and priorities, every picture becomes a row of `media`, and history begins."""
 
 import uuid
 
@@ -15,6 +15,7 @@ def upgrade() -> None:
     _extend_cameras()
     _extend_items()
     _create_media()
+    _create_history()
     op.add_column("verdicts", sa.Column("note", sa.String()))
     op.add_column("verdicts", sa.Column("earlier_state", sa.String()))
     op.add_column("secrets", sa.Column("scope", sa.String()))
@@ -70,8 +71,10 @@ def _create_media() -> None:
         sa.Column("item_id", sa.String(), sa.ForeignKey("items.id")),
         sa.Column("details", _JSON, nullable=False),
         sa.Column("stored_at", sa.DateTime(), nullable=False),
+        sa.Column("indexed", sa.Boolean(), nullable=False, server_default=sa.false()),
     )
     op.create_index("ix_media_camera_kind_time", "media", ["camera", "kind", "time"])
+    op.create_index("ix_media_kind_indexed_time", "media", ["kind", "indexed", "time"])
     op.create_index("ix_media_item_id", "media", ["item_id"])
     for kind, key, time in (
         ("frame", "image", "time"),
@@ -83,3 +86,24 @@ def _create_media() -> None:
             f"SELECT {key}, min(camera), min(view_id), '{kind}', min({time}), min({time}), '{{}}', min(time) "
             f"FROM frames WHERE {key} IS NOT NULL GROUP BY {key}"
         )
+
+
+def _create_history() -> None:
+    op.create_table(
+        "periods",
+        sa.Column("camera", sa.String(), sa.ForeignKey("cameras.name"), primary_key=True),
+        sa.Column("start", sa.Double(), primary_key=True),
+        sa.Column("end", sa.Double(), nullable=False),
+        sa.Column("counts", _JSON, nullable=False),
+        sa.Column("stored_at", sa.Double(), nullable=False),
+    )
+    op.create_table(
+        "regions",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("key", sa.String(), sa.ForeignKey("media.key", ondelete="CASCADE"), nullable=False),
+        sa.Column("xyxy", _JSON, nullable=False),
+        sa.Column("label", sa.String()),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_regions_key", "regions", ["key"])

@@ -1,0 +1,1 @@
+"""A camera's past: its kept pictures, timeline, counts, changes and search."""

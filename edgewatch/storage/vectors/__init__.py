@@ -1,0 +1,1 @@
+"""Nearest-neighbour search over embeddings, behind the one interface `VectorIndex`."""

@@ -21,6 +21,7 @@ Username = Annotated[
 ItemsPerDay = Annotated[int | None, typer.Option(metavar="NUMBER", help="The most items a day. Default: 10.")]
 Indoor = Annotated[bool | None, typer.Option("--indoor/--outdoor", help="Whether working hours set its light.")]
 Ptz = Annotated[bool | None, typer.Option("--ptz/--fixed", help="Whether it pans, tilts or zooms.")]
+History = Annotated[bool | None, typer.Option(help="Whether to keep small pictures of ordinary life. Default: yes.")]
 Follow = Annotated[bool | None, typer.Option(help="Whether SOURCE is a folder that a recorder is writing to.")]
 Crop = Annotated[str | None, typer.Option(metavar="L,T,R,B", help="Watch only this part, in fractions of the frame.")]
 
@@ -100,6 +101,7 @@ def add(
     items_per_day: ItemsPerDay = None,
     indoor: Indoor = None,
     ptz: Ptz = None,
+    history: History = None,
     follow: Follow = None,
     crop: Crop = None,
     config: ConfigFile = None,
@@ -111,7 +113,9 @@ def add(
     source = _recommended(source, username) if onvif else _source(source, username)
     if check:
         _try(source, interval)
-    chosen = _chosen(crop, interval=interval, items_per_day=items_per_day, indoor=indoor, ptz=ptz, follow=follow)
+    chosen = _chosen(
+        crop, interval=interval, items_per_day=items_per_day, indoor=indoor, ptz=ptz, history=history, follow=follow
+    )
     store, settings = open_store(config, data_dir, create=True)
     with store.writing() as session:
         print(f"Added {add_camera(session, settings, name, source, chosen).name}.")
@@ -141,6 +145,7 @@ def change(
     items_per_day: ItemsPerDay = None,
     indoor: Indoor = None,
     ptz: Ptz = None,
+    history: History = None,
     follow: Follow = None,
     crop: Crop = None,
     config: ConfigFile = None,
@@ -152,7 +157,9 @@ def change(
 
     if username and not source:
         raise EdgewatchError("Give --source too: a login is stored only with the address that it is for.")
-    chosen = _chosen(crop, interval=interval, items_per_day=items_per_day, indoor=indoor, ptz=ptz, follow=follow)
+    chosen = _chosen(
+        crop, interval=interval, items_per_day=items_per_day, indoor=indoor, ptz=ptz, history=history, follow=follow
+    )
     source = source and _source(source, username)
     store, settings = open_store(config, data_dir)
     with store.writing() as session:

@@ -26,6 +26,8 @@ class Choices(Shape):
     items_per_day: int | None = Field(None, ge=1, le=1000)
     indoor: bool | None = None
     ptz: bool | None = None
+    history: bool | None = None
+    """Keep a small picture whenever the scene changes, for the timeline and search."""
     follow: bool | None = None
     """The source is a folder that a recorder is writing to."""
     check_certificate: bool | None = None

@@ -33,7 +33,7 @@ from edgewatch.web.context import Admin, Context, Site
 router = APIRouter(tags=["Cameras"])
 
 _RUNNER_SILENCE = timedelta(seconds=30)
-_CHOSEN = ("interval", "items_per_day", "indoor", "ptz", "follow", "check_certificate")
+_CHOSEN = ("interval", "items_per_day", "indoor", "ptz", "history", "follow", "check_certificate")
 
 
 class Marks(Shape):
@@ -75,6 +75,7 @@ class Camera(Shape):
     items_per_day: int
     indoor: bool
     ptz: bool
+    history: bool
     follow: bool
     check_certificate: bool
     crop: Xyxy

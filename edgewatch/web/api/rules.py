@@ -9,9 +9,10 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import RuleSettings
 from edgewatch.core.wall_clock import utc_now
+from edgewatch.review.verdicts import drop_unused_classes
 from edgewatch.storage.database import registry, rules
 from edgewatch.storage.database.cameras import effective_settings, get_camera, tell_runner
-from edgewatch.storage.database.tables.watching import RuleRow
+from edgewatch.storage.database.tables.watching import CameraRow, RuleRow
 from edgewatch.web.api.cameras import size_of
 from edgewatch.web.api.shapes import RuleTerms, Shape, Xyxy, box_in_pixels, refuse_if_changed, revision_of
 from edgewatch.web.context import Site, User
@@ -61,10 +62,10 @@ def list_rules(site: Site, camera: str | None = None) -> list[Rule]:
 
 @router.post("/cameras/{name:path}/rules", status_code=201)
 def add_rule(name: str, terms: RuleTerms, site: Site, user: User) -> Rule:
-    """A rule for a class, with no item behind it. To make one from an item, give the verdict `rule`."""
+    """A rule with no item behind it. To make one from an item, give the verdict `rule`."""
     with site.store.writing() as session:
         rule = RuleRow(camera=name, created_by=user.name)
-        rules.save_rule(session, rule, terms.in_fractions(size_of(session, get_camera(session, name))))
+        _save(session, rule, terms)
         return _describe(session, rule, None)
 
 
@@ -83,9 +84,7 @@ def change_rule(rule_id: str, change: RuleChange, site: Site) -> Rule:
         session.refresh(rule, with_for_update=True)
         refuse_if_changed(change.revision, revision_of(rule.settings), "this rule")
         if change.terms:
-            rules.save_rule(
-                session, rule, change.terms.in_fractions(size_of(session, get_camera(session, rule.camera)))
-            )
+            _save(session, rule, change.terms)
         if change.enabled is not None:
             rule.enabled = change.enabled
         if change.snooze_for is not None:
@@ -96,9 +95,32 @@ def change_rule(rule_id: str, change: RuleChange, site: Site) -> Rule:
 
 @router.delete("/rules/{rule_id}", status_code=204)
 def delete_rule(rule_id: str, site: Site) -> None:
-    """The verdict that made it, and that verdict's label, stay."""
+    """The verdict that made it, and that verdict's label, stay. A class that only this rule used goes."""
     with site.store.writing() as session:
-        rules.delete_rule(session, rules.get_rule(session, rule_id))
+        rule = rules.get_rule(session, rule_id)
+        camera = _locked_camera(session, rule)
+        rules.delete_rule(session, rule)
+        _follow_classes(session, camera, [])
+
+
+def _save(session: Session, rule: RuleRow, terms: RuleTerms) -> None:
+    camera = _locked_camera(session, rule)
+    known = effective_settings(camera).look_for
+    rules.save_rule(session, rule, terms.in_fractions(size_of(session, camera)))
+    _follow_classes(session, camera, [name for name in effective_settings(camera).look_for if name not in known])
+
+
+def _locked_camera(session: Session, rule: RuleRow) -> CameraRow:
+    session.refresh(camera := get_camera(session, rule.camera), with_for_update={"key_share": True})
+    return camera
+
+
+def _follow_classes(session: Session, camera: CameraRow, brought: list[str]) -> None:
+    """A class that a rule brought goes again once no rule and no label uses it, so that no detector runs in vain."""
+    if of_rules := camera.edited.get("classes_of_rules", []) + brought:
+        drop_unused_classes(session, camera, of_rules)
+        kept = [name for name in of_rules if name in camera.edited["look_for"]]
+        camera.edited = camera.edited | {"classes_of_rules": kept}
 
 
 def _describe(session: Session, rule: RuleRow, trial: dict[str, Any] | None) -> Rule:

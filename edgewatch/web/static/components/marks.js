@@ -1,5 +1,5 @@
 // What is drawn over a picture: boxes, zones and the heat map.
-import { bounds, clamp, iou } from "../lib/boxes.js";
+import { bounds, clamp } from "../lib/boxes.js";
 import { h, svg } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 
@@ -28,10 +28,8 @@ export const handleMark = ([cx, cy], unit, kind = "") => svg("circle.handle", { 
 export function detectionMarks(boxes, classes) {
   const doubtful = boxes.filter((box) => box.confident === false);
   const byClass = Map.groupBy(boxes, (box) => box.label);
-  return boxes.map((box, place) => {
-    // The captions of overlapping boxes, such as a row of parked cars, would run into each other.
-    const repeated = () => boxes.slice(0, place).some((other) => other.confident !== false && other.label === box.label && iou(box.xyxy, other.xyxy) > 0);
-    const captioned = box.confident === false ? doubtful.length <= MOST_CAPTIONS : byClass.get(box.label).length <= MOST_CAPTIONS && !repeated();
+  return boxes.map((box) => {
+    const captioned = (box.confident === false ? doubtful : byClass.get(box.label)).length <= MOST_CAPTIONS;
     const text = captioned && (box.confidence == null ? box.label : `${box.label} ${percent(box.confidence)}`);
     return boxMark(box.xyxy, { kind: box.confident === false ? "doubtful" : "", colour: colourOf(box.label, classes), text });
   });

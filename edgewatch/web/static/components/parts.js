@@ -35,9 +35,12 @@ export const page = ({ title, lead, actions }, ...content) =>
 export const card = ({ title, hint, actions }, ...content) =>
   h("section.card", h("header.card-head", h("div", h("h2", title), hint && h("p.hint", hint)), h(".row", actions)), content);
 
+/** On a phone each row of a wide table becomes a block, so that no button is out of sight. */
 export const table = (headings, rows) =>
-  h(".scrolls", h("table", h("thead", h("tr", headings.map((heading) => h(heading ? "th" : "td", heading)))),
-    h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", [cell])))))));
+  h(".scrolls", h("table", { class: headings.length > 3 || headings.includes("") ? "stacks" : "" },
+    h("thead", h("tr", headings.map((heading) => h(heading ? "th" : "td", heading)))),
+    h("tbody", rows.map((cells) => h("tr", cells.map((cell, i) =>
+      h("td", { "data-heading": typeof headings[i] === "string" ? headings[i] : null }, [cell])))))));
 
 /** `entries` are [name, value]; false ones are left out. */
 export const facts = (entries) =>

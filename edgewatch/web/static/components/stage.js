@@ -1,5 +1,5 @@
 // A picture with room to draw on it in the source's pixels, and to zoom and pan by mouse, keys or touch.
-import { clamp } from "../lib/boxes.js";
+import { clamp, iou } from "../lib/boxes.js";
 import { h, svg } from "../lib/dom.js";
 import { iconButton } from "./parts.js";
 
@@ -30,6 +30,7 @@ export class Stage {
     this.element = h(".stage", this.viewport, h(".zoom",
       iconButton("minus", "Zoom out", () => this.zoomBy(1 / 1.6)), iconButton("plus", "Zoom in", () => this.zoomBy(1.6))));
     this.resize(size);
+    new MutationObserver(() => this.#placeCaptions()).observe(this.overlay, { childList: true, subtree: true });
     new ResizeObserver(() => this.#layOut()).observe(this.viewport);
   }
 
@@ -72,6 +73,22 @@ export class Stage {
     this.unit = 1 / scale;
     this.overlay.style.setProperty("--unit", `${this.unit}px`);
     this.onzoom();
+    this.#placeCaptions();
+  }
+
+  /** Keeps captions inside the picture, and hides each that would be printed over another. The selected box's comes first. */
+  #placeCaptions() {
+    const captions = [...this.overlay.querySelectorAll(".selected text"), ...this.overlay.querySelectorAll(".mark:not(.selected) text")];
+    for (const caption of captions) caption.style.translate = "";
+    const edge = this.layer.getBoundingClientRect().right;
+    const printed = [];
+    for (const [caption, { left, top, right, bottom }] of captions.map((one) => [one, one.getBoundingClientRect()])) {
+      const spill = Math.max(0, right - edge);
+      const place = [left - spill, top + 1, right - spill, bottom - 1];
+      const isFree = printed.every((other) => iou(other, place) === 0);
+      if (isFree) printed.push(place);
+      Object.assign(caption.style, { visibility: isFree ? "" : "hidden", translate: `${-spill * this.unit}px` });
+    }
   }
 
   #fractions([x, y]) {

@@ -23,7 +23,7 @@ export function makeRule(item, frame, camera, save) {
   const match = (box) => (region ? iou(box.xyxy, region) : 0);
   const known = (frame.detections ?? []).filter((box) => match(box) > 0.2).sort((a, b) => match(b) - match(a))[0];
   ruleEditor({
-    title: "Make it a rule", camera, picture: imageOf(frame.id), size: frame.size_wh, terms: { label: known?.label },
+    title: "Make it a rule", camera, picture: imageOf(frame.id), size: frame.size_wh, terms: known || !CLASSLESS[item.change] ? { label: known?.label } : { when: item.change },
     example: known?.xyxy ?? region, exampleIsOpen: true, exampleIsRough: !known,
     save: async (rule, example) => ({ ...(await save({ rule, example })), isTried: !rule.when }),
     after: (verdict) => verdict.isTried && tellTrial(camera, verdict.rule_id),
@@ -74,7 +74,7 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
   const label = h("input", { name: "label", list: "rule-classes", maxlength: 100, autocapitalize: "none", autocomplete: "off", placeholder: "A word, such as person", value: terms.label, oninput: draw });
   const labelField = h(".field", field("Alert on", label));
   const kinds = [["class", "A thing that I name is there"], ...(example || exampleIsOpen ? [["look", "This thing appears again"]] : []),
-    ];
+    ...Object.entries(CLASSLESS).map(([when, { choice }]) => [when, choice])];
   const kind = select(kinds, terms.when ?? (terms.name && !terms.label ? "look" : "class"), { onchange: changeKind });
   const timing = h(".stack", timingFields(terms));
   const where = select([["", "Anywhere"], [DRAWN, "In the zone that I draw"], ...[...zones.keys()].map((zone) => [zone, zone])],
@@ -143,7 +143,7 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
       tools.lastChild.click();
       throw new Error(`The amber box becomes a label. Drag a tight one around the ${label.value.trim()}, or save again if it fits.`);
     }
-    return save({ name: values.name.trim() || name.placeholder, ...now, when: now.when ?? undefined, ...timingOf(values) }, now.when ? null : example);
+    return save({ name: values.name.trim() || name.placeholder, ...now, ...timingOf(values) }, now.when ? null : example);
   }
 
   Object.assign(stage, { tool: outlines.tool, onzoom: outlines.draw });

@@ -28,10 +28,12 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** Like `fill`, for redrawing controls: the keyboard's focus stays on the one in the same position. */
+/** Like `fill`, for redrawing controls: the keyboard's focus stays on the one in the same position, and tables stay scrolled. */
 export function redraw(element, ...children) {
   const controls = () => [...element.querySelectorAll("a, button, input, select")];
   const position = controls().indexOf(document.activeElement);
+  const scrolled = [...element.querySelectorAll(".scrolls")].map((one) => one.scrollLeft);
   fill(element, children);
+  element.querySelectorAll(".scrolls").forEach((one, i) => (one.scrollLeft = scrolled[i] ?? 0));
   controls()[position]?.focus({ preventScroll: true });
 }

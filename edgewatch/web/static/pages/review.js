@@ -33,7 +33,7 @@ export default async function review({ params, query, signal }) {
   let wantedId = null;
   /** Whether the item on the screen is one that the person chose, and not merely the list's first. */
   let isChosen = !!params.id;
-  let busy = false;
+  let [busy, refreshes] = [false, 0];
 
   /** One change at a time, so that a quick second key cannot judge an item that has not been seen. */
   function alone(work) {
@@ -175,7 +175,9 @@ export default async function review({ params, query, signal }) {
 
   async function refresh() {
     if (busy || document.querySelector("dialog[open]")) return;
-    [cameras] = await Promise.all([api.get("cameras"), queue.reload()]);
+    await queue.reload();
+    // The list of cameras is long on a large site, and matters most where an empty list must say why.
+    if (!queue.items.length || ++refreshes % 5 === 0) cameras = await api.get("cameras");
     list.draw();
     if (!view) return wantedId ? open(wantedId) : openFirst();
     queue.loadAhead(wantedId);

@@ -11,7 +11,7 @@ const gigabytes = (bytes) => `${(bytes / 1e9).toLocaleString(undefined, { maximu
 
 /** `advice` is given only where something is wrong. */
 const check = (name, value, advice, hint) =>
-  h(".check", h(".row.spread", h("h3", name), badge(advice ? "Needs attention" : "Fine", advice ? "warn" : "good")),
+  h(".check", h(".row.spread", h("h2", name), badge(advice ? "Needs attention" : "Fine", advice ? "warn" : "good")),
     h("p", value), (advice || hint) && h(advice ? "p" : "p.hint", advice || hint));
 
 function alertsCheck({ mqtt_connected: isConnected, unsent_events: unsent }, targets) {
@@ -27,7 +27,7 @@ function checks({ cores, load, disk_bytes: disk, disk_free_bytes: free, daemon, 
   return [
     !daemon && check("Watching", "This server only shows the pages.", !cameras.length && ["No camera is watched. Start ", h("code", "edgewatch run"), "."]),
     load != null && check("Load", `${load.toFixed(1)} on ${count(cores, "core")}, of all programs.`, load > 1.5 * cores && `The machine has more work than cores. ${TO_COST_LESS}`),
-    check("Late pictures", late.length ? `On ${count(late.length, "camera")}.` : "Every watched camera keeps up.", late.length > 0 && `Short events can be missed. ${TO_COST_LESS}`),
+    cameras.length > 0 && check("Late pictures", late.length ? `On ${count(late.length, "camera")}.` : "Every watched camera keeps up.", late.length > 0 && `Short events can be missed. ${TO_COST_LESS}`),
     check("Disk", `${gigabytes(free)} free of ${gigabytes(disk)}.`,
       daemon?.why_not_saving ?? (free < LITTLE_DISK_BYTES && ["Nothing can be saved once it is full. Free some space, or lower ", h("code", "retention.max_disk"), " in the config file."])),
     daemon && check("Device", daemon.device ? `The models run on ${daemon.device === "cpu" ? "the CPU" : daemon.device}.` : "The models are loading.", null,

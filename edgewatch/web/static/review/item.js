@@ -1,6 +1,5 @@
 // One item: what happened, its pictures, and the verdicts to choose from.
 import { faultNotice } from "../camera/health.js";
-import { icon } from "../components/icon.js";
 import { badge, button, facts, iconButton, notice } from "../components/parts.js";
 import { isAdmin, path, session } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
@@ -40,13 +39,9 @@ function standing({ kind, user, time, note, rule_id: ruleId }, undo) {
   return [h("p", said), button("Undo", undo, { icon: "undo", key: user === session.name ? "U" : null, title: ruleId && "This also deletes the rule." })];
 }
 
-function choices(offered, on) {
-  return Object.entries(offered).map(([kind, { action, key, icon: symbol, means }]) => {
-    const choice = h("button.verdict", { type: "button", "aria-label": action, "aria-description": means, "aria-keyshortcuts": key, onclick: () => on.judge(kind) },
-      h("span", icon(symbol), h("strong", action), h("kbd.needs-keys", { "aria-hidden": true }, key)), h("small", means));
-    return kind === "seen" ? h(".with-note", choice, iconButton("note", "Close with a note", on.note)) : choice;
-  });
-}
+const choices = (offered, on) => Object.entries(offered).map(([kind, { action, key, icon: symbol, means }]) =>
+  h(".verdict", button(action, () => on.judge(kind), { icon: symbol, key, "aria-describedby": `means-${kind}` }), h("small", { id: `means-${kind}` }, means),
+    kind === "seen" && iconButton("note", "Close with a note", on.note)));
 
 /**
  * `on` has judge(kind), note(), undo(), similar(), erase(), back() and help().

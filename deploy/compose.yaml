@@ -1,6 +1,6 @@
 # docker compose run --rm edgewatch init   writes the config into the volume
 # docker compose up --detach               edgewatch alone
-# docker compose --profile stack up        with Mosquitto, Prometheus and Grafana
+# docker compose --profile stack up        with Mosquitto, Prometheus and Grafana; prometheus/prometheus.yml needs a token
 name: edgewatch
 
 services:

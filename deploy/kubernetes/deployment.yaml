@@ -11,9 +11,6 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: edgewatch}
-      annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "8600"
     spec:
       # The service's links would add EDGEWATCH_PORT and others, which are refused as unknown settings.
       enableServiceLinks: false

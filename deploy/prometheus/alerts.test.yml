@@ -104,6 +104,30 @@ tests:
           - exp_labels: {severity: critical, instance: box}
             exp_annotations: {summary: "box cannot reach the MQTT broker, so its alerts wait."}
 
+  - name: an access list that denies our topics
+    interval: 1m
+    input_series:
+      - {series: 'edgewatch_mqtt_refused_topics{instance="box"}', values: 0 3x10}
+    alert_rule_test:
+      - {alertname: EdgewatchBrokerRefuses, eval_time: 4m, exp_alerts: []}
+      - alertname: EdgewatchBrokerRefuses
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: box}
+            exp_annotations: {summary: "The MQTT broker refuses messages of box. Check its access list."}
+
+  - name: a notification target that stays down
+    interval: 1m
+    input_series:
+      - {series: 'edgewatch_notification_up{target="Phone"}', values: 1 0x20}
+    alert_rule_test:
+      - {alertname: EdgewatchNotificationFailing, eval_time: 10m, exp_alerts: []}
+      - alertname: EdgewatchNotificationFailing
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning, target: Phone}
+            exp_annotations: {summary: "The notifications to Phone cannot be sent, so they wait."}
+
   - name: drift that retraining has not ended within the hour
     interval: 1m
     input_series:

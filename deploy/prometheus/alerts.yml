@@ -57,6 +57,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot reach the MQTT broker, so its alerts wait."
 
+      - alert: EdgewatchBrokerRefuses
+        expr: edgewatch_mqtt_refused_topics > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The MQTT broker refuses messages of {{ $labels.instance }}. Check its access list."
+
+      - alert: EdgewatchNotificationFailing
+        expr: edgewatch_notification_up == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The notifications to {{ $labels.target }} cannot be sent, so they wait."
+
       - alert: EdgewatchDrifting
         expr: edgewatch_drifting == 1
         for: 1h

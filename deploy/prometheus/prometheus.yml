@@ -7,5 +7,8 @@ rule_files:
 
 scrape_configs:
   - job_name: edgewatch
+    # docker compose exec -T edgewatch edgewatch tokens create Prometheus --metrics-only > prometheus/edgewatch.token
+    authorization:
+      credentials_file: edgewatch.token
     static_configs:
       - targets: ["edgewatch:8600"]

@@ -11,6 +11,7 @@ import typer
 from edgewatch.cli.opening import open_store
 from edgewatch.cli.options import ConfigFile, DataDir
 from edgewatch.cli.tables import print_table
+from edgewatch.errors import EdgewatchError
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -99,7 +100,13 @@ def list_tokens(config: ConfigFile = None, data_dir: DataDir = None) -> None:
 
     with _writing(config, data_dir) as (session, _):
         rows = [
-            {"id": token.id, "name": token.name, "user": token.user_name, "created": f"{token.created_at:%Y-%m-%d}"}
+            {
+                "id": token.id,
+                "name": token.name,
+                "user": token.user_name or "-",
+                "created": f"{token.created_at:%Y-%m-%d}",
+                "reads": token.scope or "all",
+            }
             for token in access.list_tokens(session)
         ]
     print_table(rows, "No tokens yet.")
@@ -108,15 +115,20 @@ def list_tokens(config: ConfigFile = None, data_dir: DataDir = None) -> None:
 @tokens.command()
 def create(
     name: Annotated[str, typer.Argument(metavar="NAME", help="What the token is for.")],
-    user: Annotated[str, typer.Option(metavar="NAME", help="The user that it acts as.")],
+    user: Annotated[str | None, typer.Option(metavar="NAME", help="The user that it acts as.")] = None,
+    metrics_only: Annotated[bool, typer.Option("--metrics-only", help="It reads /metrics and nothing else.")] = False,
     config: ConfigFile = None,
     data_dir: DataDir = None,
 ) -> None:
     """Print a new token, to be sent as `Authorization: Bearer TOKEN`."""
+    from edgewatch.integrations.metrics import METRICS_SCOPE
     from edgewatch.storage.database import access
 
+    if not (user or metrics_only):
+        raise EdgewatchError("Name the user that the token acts as with --user, or give --metrics-only.")
     with _writing(config, data_dir) as (session, _):
-        secret = access.create_token(session, access.get_user(session, user), name)
+        owner = access.get_user(session, user) if user else None
+        secret = access.create_token(session, owner, name, METRICS_SCOPE if metrics_only else None)
     print(secret)
 
 

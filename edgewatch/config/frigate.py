@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from edgewatch.config.base import Name, Section
+from edgewatch.config.base import CommaSeparated, Name, Section
 from edgewatch.config.mqtt import TopicPrefix
 
 FRIGATE_THRESHOLD = 0.7
@@ -18,6 +18,8 @@ Threshold = Annotated[float, Field(gt=0, lt=1)]
 class FrigateSettings(Section):
     topic_prefix: TopicPrefix = "frigate"
     """Frigate's own `mqtt.topic_prefix`, on the same broker."""
+    labels: Annotated[list[Name], CommaSeparated] = Field([], max_length=2000)
+    """Classes that Frigate's model has beyond those of its bundled models, such as `package` or `truck`."""
     timeline_url: str | None = None
     """Frigate's address, such as `http://frigate.lan:5000`. With it, alerts are posted to its timeline."""
     username: str | None = None
@@ -45,6 +47,8 @@ class FrigateSettings(Section):
 
 
 class FrigateEvents(Section):
+    camera: Name | None = None
+    """The camera's name in Frigate. Default: its name here."""
     size: tuple[_Pixels, _Pixels] | None = None
     """Frigate's `detect` width and height, in which it gives boxes. Default: the size of `source`."""
     thresholds: dict[Name, Threshold] = Field(min_length=1, max_length=200)

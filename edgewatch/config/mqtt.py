@@ -31,6 +31,8 @@ class MqttSettings(Section):
     """Encrypt the connection and check the broker's certificate."""
     ca_file: Path | None = None
     """The certificate authority to trust instead of the system's."""
+    ca_certificate: str | None = Field(None, max_length=100_000)
+    """The same as PEM text, in place of a file."""
     cert_file: Path | None = None
     """A client certificate, for a broker that asks for one."""
     key_file: Path | None = None
@@ -53,6 +55,6 @@ class MqttSettings(Section):
     def _complete(self) -> Self:
         if self.password and not self.username:
             raise ValueError("a `password` needs a `username`")
-        if (self.ca_file or self.cert_file) and not self.tls:
+        if (self.ca_file or self.ca_certificate or self.cert_file) and not self.tls:
             raise ValueError("certificates are used only with `tls: true`")
         return self

@@ -1,23 +1,163 @@
-"""One connection to the MQTT broker, and why it could not be made."""
+"""One connection to the MQTT broker, what the broker refuses on it, and why it could not be made."""
 
 import socket
 import ssl
 import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from typing import Any
 
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edgewatch.config import MqttSettings
+from edgewatch.core.types import new_id
 from edgewatch.errors import EdgewatchError
 
+Message = tuple[str, str | bytes]
+"""A whole topic and its payload."""
+TOO_LARGE = "Packet too large"
+"""MQTT's own name for that refusal."""
 _TIMEOUT_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 20
+_ACKNOWLEDGE_SECONDS = 30
+_LARGEST_PACKET = 268_435_455
+_HEADER_BYTES = 10
+"""The most that a PUBLISH packet holds besides its topic and payload."""
 
 
 class BrokerError(EdgewatchError):
     """The broker cannot be used for now."""
+
+
+class _ProtocolError(BrokerError):
+    """The broker does not speak this version of MQTT."""
+
+
+class Connection:
+    """A client that runs on its own thread and never reconnects: paho would resend old alerts as if on time."""
+
+    def __init__(self, settings: MqttSettings, client_id: str, will: tuple[str, str] | None, *, is_v5: bool) -> None:
+        self.is_v5 = is_v5
+        """Before MQTT 5, a broker acknowledges even what it discards."""
+        self.on_lost: Callable[[], None] = lambda: None
+        self._largest_packet = _LARGEST_PACKET
+        self._answered = threading.Condition()
+        self._greeting: ReasonCode | None = None
+        self._acknowledged: dict[int, ReasonCode] = {}
+        self._is_lost = False
+        protocol = MQTTProtocolVersion.MQTTv5 if is_v5 else MQTTProtocolVersion.MQTTv311
+        client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
+        client.connect_timeout = _TIMEOUT_SECONDS
+        if settings.username:
+            client.username_pw_set(
+                settings.username, (settings.password and settings.password.get_secret_value()) or None
+            )
+        if context := tls_context(settings):
+            client.tls_set_context(context)
+        if will:
+            client.will_set(*will, qos=1, retain=True)
+        client.on_connect, client.on_publish, client.on_disconnect = self._on_connect, self._on_publish, self._on_lost
+        self._client = client
+        self._open(*address(settings))
+
+    @property
+    def is_open(self) -> bool:
+        return not self._is_lost
+
+    def room_on(self, topic: str) -> int:
+        """The largest payload that the broker says it takes."""
+        return self._largest_packet - len(topic.encode()) - _HEADER_BYTES
+
+    def publish(self, messages: Sequence[Message], *, retain: bool) -> dict[str, str]:
+        """Sends at QoS 1 and waits for the broker. Returns its reason for each topic that it refused."""
+        refused, sent = {}, {}
+        for topic, payload in messages:
+            data = payload.encode() if isinstance(payload, str) else payload
+            if len(data) > self.room_on(topic):
+                refused[topic] = TOO_LARGE
+            else:
+                sent[self._client.publish(topic, data, qos=1, retain=retain).mid] = topic
+        deadline = time.monotonic() + _ACKNOWLEDGE_SECONDS
+        with self._answered:
+            for number, topic in sent.items():
+                while number not in self._acknowledged:
+                    if self._is_lost or not self._answered.wait(deadline - time.monotonic()):
+                        raise BrokerError("The connection to the MQTT broker was lost.")
+                if (reason := self._acknowledged.pop(number)).is_failure:
+                    refused[topic] = str(reason)
+        return refused
+
+    def subscribe(self, topics: Sequence[str], on_message: Callable[[MQTTMessage], None]) -> None:
+        self._client.on_message = lambda _client, _data, message: on_message(message)
+        self._client.subscribe([(topic, 1) for topic in topics])
+
+    def close(self) -> None:
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def _open(self, host: str, port: int) -> None:
+        broker = f"The MQTT broker at {host}:{port}"
+        try:
+            self._client.connect(host, port, _KEEP_ALIVE_SECONDS)
+        except (OSError, UnicodeError) as error:
+            raise BrokerError(f"{broker} {_unreachable(error)}.") from None
+        self._client.loop_start()
+        with self._answered:
+            self._answered.wait_for(lambda: self._greeting is not None or self._is_lost, _TIMEOUT_SECONDS)
+        if self._greeting is not None and not self._greeting.is_failure:
+            return
+        self.close()
+        if self._greeting is None or str(self._greeting) == "Unsupported protocol version":
+            raise _ProtocolError(
+                f"{broker} did not answer as MQTT. Check mqtt.port, mqtt.tls and any client certificate."
+            )
+        raise BrokerError(f"{broker} refused the login ({self._greeting}). Check mqtt.username and mqtt.password.")
+
+    def _on_connect(self, _: Client, _data: Any, _flags: Any, reason: ReasonCode, limits: Properties | None) -> None:
+        with self._answered:
+            self._greeting, self._largest_packet = reason, getattr(limits, "MaximumPacketSize", _LARGEST_PACKET)
+            self._answered.notify_all()
+
+    def _on_publish(self, _: Client, _data: Any, number: int, reason: ReasonCode, _properties: Any) -> None:
+        with self._answered:
+            self._acknowledged[number] = reason
+            self._answered.notify_all()
+
+    def _on_lost(self, *_: Any) -> None:
+        with self._answered:
+            self._is_lost = True
+            self._answered.notify_all()
+        self.on_lost()
+
+
+def connect(settings: MqttSettings, client_id: str = "", will: tuple[str, str] | None = None) -> Connection:
+    """Speaks MQTT 5, in which a broker says what it refuses, or else 3.1.1."""
+    client_id = client_id or f"edgewatch-{new_id()[:12]}"
+    with suppress(_ProtocolError):
+        return Connection(settings, client_id, will, is_v5=True)
+    return Connection(settings, client_id, will, is_v5=False)
+
+
+def check_broker(settings: MqttSettings) -> str:
+    """Logs in, and publishes an empty message below each prefix that edgewatch writes to."""
+    probes = {f"{settings.topic_prefix}/check": f"{settings.topic_prefix}/#"}
+    if settings.home_assistant:
+        probes[f"{settings.discovery_prefix}/device/edgewatch_check/config"] = f"{settings.discovery_prefix}/device/#"
+    with closing(connect(settings)) as connection:
+        refused = connection.publish([(topic, "") for topic in probes], retain=False)
+    host, port = address(settings)
+    if refused:
+        needed = " and ".join(probes[topic] for topic in refused)
+        raise BrokerError(
+            f"The MQTT broker at {host}:{port} takes the login but refuses our messages"
+            f" ({next(iter(refused.values()))}). Let this user write {needed} in its access list."
+        )
+    doubt = "" if connection.is_v5 else " It speaks only MQTT 3, so it cannot say if its access list discards messages."
+    return f"Connected to {host}:{port}{' over TLS' if settings.tls else ''}.{doubt}"
 
 
 def address(settings: MqttSettings) -> tuple[str, int]:
@@ -27,62 +167,25 @@ def address(settings: MqttSettings) -> tuple[str, int]:
 def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
     if not settings.tls:
         return None
-    key = "ca_file"
+    key = "ca_file" if settings.ca_file else "ca_certificate"
     try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
+        context = ssl.create_default_context(cafile=settings.ca_file, cadata=settings.ca_certificate or None)
         if settings.cert_file:
             key = "cert_file or key_file"
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")
-    except OSError as error:
-        raise BrokerError(f"Cannot read mqtt.{key} as PEM: {error.strerror}.") from None
+    except (OSError, TypeError) as error:
+        raise BrokerError(f"Cannot read mqtt.{key} as PEM: {getattr(error, 'strerror', 'it is not ASCII')}.") from None
+    # Python 3.13 asks for extensions that certificates made as mosquitto-tls(7) describes do not have.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
 
 
-def connect(settings: MqttSettings, client_id: str, will: tuple[str, str] | None = None) -> Client:
-    """A client that runs on its own thread and never reconnects: paho would resend old alerts as if on time."""
-    client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
-    client.connect_timeout = _TIMEOUT_SECONDS
-    if settings.username:
-        client.username_pw_set(settings.username, settings.password.get_secret_value() if settings.password else None)
-    if context := tls_context(settings):
-        client.tls_set_context(context)
-    if will:
-        client.will_set(*will, qos=1, retain=True)
-    answered, answers = threading.Event(), []
-
-    def on_connect(_client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
-        answers.append(reason)
-        answered.set()
-
-    client.on_connect = on_connect
-    client.on_disconnect = lambda *_: answered.set()
-    host, port = address(settings)
-    broker = f"The MQTT broker at {host}:{port}"
-    try:
-        client.connect(host, port, _KEEP_ALIVE_SECONDS)
-    except OSError as error:
-        raise BrokerError(f"{broker} {_unreachable(error)}.") from None
-    client.loop_start()
-    answered.wait(_TIMEOUT_SECONDS)
-    if answers and not answers[0].is_failure:
-        return client
-    hang_up(client)
-    if answers:
-        raise BrokerError(f"{broker} refused the login ({answers[0]}). Check mqtt.username and mqtt.password.")
-    raise BrokerError(f"{broker} did not answer as MQTT. Check mqtt.port, mqtt.tls and any client certificate.")
-
-
-def hang_up(client: Client) -> None:
-    client.disconnect()
-    client.loop_stop()
-
-
-def _unreachable(error: OSError) -> str:
+def _unreachable(error: OSError | UnicodeError) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"has a certificate that is not trusted ({error.verify_message}). Check mqtt.ca_file and mqtt.host"
     if isinstance(error, ssl.SSLError | ConnectionResetError):
         return "did not complete TLS. Check mqtt.port and mqtt.tls"
-    if isinstance(error, socket.gaierror):
+    if isinstance(error, socket.gaierror | UnicodeError):
         return "has a name that is not known. Check mqtt.host"
     if isinstance(error, ConnectionRefusedError):
         return "refused the connection. Check that it is running, and mqtt.port"

@@ -1,6 +1,7 @@
 """The one value in which the daemon tells the outside that something has happened."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -9,10 +10,12 @@ from typing import Any
 import cv2
 
 from edgewatch.core.geometry import to_pixels
-from edgewatch.core.pictures import encode_jpeg, fit_within
-from edgewatch.core.types import Change, Frame, new_id
+from edgewatch.core.pictures import decode_image, encode_jpeg, fit_within, resize
+from edgewatch.core.types import Box, Change, Frame, Picture, new_id
+from edgewatch.storage.journal.journal import Record
 
 _SNAPSHOT_SIDE = 1280
+_SMALLEST_SIDE = 160
 _OUTLINE_BGR = (0, 170, 255)
 
 
@@ -46,7 +49,7 @@ class Event:
     id: str = field(default_factory=new_id)
 
     def payload(self) -> dict[str, Any]:
-        """The JSON that the broker and webhooks get. Its sender adds `late` and `url`."""
+        """The JSON that the broker and webhooks get, once `sent_payload` has completed it."""
         payload: dict[str, Any] = {
             "id": self.id,
             "kind": self.kind,
@@ -63,10 +66,28 @@ class Event:
         return payload | {key: value for key, value in optional.items() if value is not None} | dict(self.details)
 
 
-def snapshot(frame: Frame) -> bytes:
-    """The frame as a JPEG of a size that suits a phone, with its regions outlined."""
-    size_wh = fit_within(frame.sample.picture.size_wh, _SNAPSHOT_SIDE)
-    image = frame.sample.picture.bgr(size_wh).copy()
-    for left, top, right, bottom in to_pixels([r.xyxy for r in frame.regions], size_wh).astype(int).tolist():
-        cv2.rectangle(image, (left, top), (right, bottom), _OUTLINE_BGR, 2)
+def snapshot(picture: Picture, regions: Sequence[Box]) -> bytes:
+    """The picture as a JPEG of a size that suits a phone, with the regions outlined."""
+    size_wh = fit_within(picture.size_wh, _SNAPSHOT_SIDE)
+    image = picture.bgr(size_wh).copy()
+    for left, top, right, bottom in to_pixels(regions, size_wh).astype(int).tolist():
+        cv2.rectangle(image, (left, top), (right, bottom), _OUTLINE_BGR, 1 + max(size_wh) // 480)
     return encode_jpeg(image, 80)
+
+
+def shrunk(jpeg: bytes, most_bytes: int) -> bytes:
+    """The picture scaled down until it fits. Empty if nothing that shows anything does."""
+    if len(jpeg) <= most_bytes:
+        return jpeg
+    image = decode_image(jpeg)
+    side = max(image.shape)
+    while len(jpeg) > most_bytes and (side := side * 3 // 4) >= _SMALLEST_SIDE:
+        jpeg = encode_jpeg(resize(image, fit_within((image.shape[1], image.shape[0]), side)), 70)
+    return jpeg if len(jpeg) <= most_bytes else b""
+
+
+def sent_payload(record: Record, base_url: str, has_waited: bool, late_after_seconds: float) -> dict[str, Any]:
+    """An outbox record's payload, with what is known only when it is sent."""
+    payload = record.body["payload"]
+    late = has_waited or abs(time.time() - record.body["raised"]) > late_after_seconds
+    return payload | {"late": late} | ({"url": f"{base_url}/#/items/{payload['item']}"} if "item" in payload else {})

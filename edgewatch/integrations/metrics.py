@@ -1,7 +1,7 @@
 """Prometheus metrics. A value that is unknown is left out, never given as zero."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, Generic, TypeVar
 
@@ -17,12 +17,16 @@ from edgewatch.storage.retention import Retained
 
 T = TypeVar("T")
 
+METRICS_SCOPE = "metrics"
+"""The scope of a token that reads these and nothing else."""
 ALERT_KINDS = ("far", "rule", "fault", "blind", "drift")
 _BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10)
 
 
 @dataclass(frozen=True)
 class DaemonReport:
+    """The whole daemon's state at one scrape. None means unknown."""
+
     cameras: list[CameraReport]
     device: str
     store_up: bool | None
@@ -30,10 +34,16 @@ class DaemonReport:
     unsent_events: int
     mqtt_connected: bool | None
     retained: Retained | None = None
+    refused_topics: int | None = None
+    targets_up: dict[str, bool] = field(default_factory=dict)
+    unsent_notifications: dict[str, int] = field(default_factory=dict)
+    """By the target's name."""
 
 
 @dataclass(frozen=True)
 class Metric(Generic[T]):
+    """One metric, and how to read it from a report."""
+
     name: str
     """A counter if it ends in `_total`."""
     help: str
@@ -69,8 +79,8 @@ CAMERA_METRICS: list[Metric[CameraReport]] = [
     Metric("open_items", "Items waiting for review.", lambda c: c.open_items),
     Metric("queued_total", "Items queued, counted once for each of their reasons.",
            lambda c: {reason.value: c.tally.items[reason] for reason in Reason}, ("reason",)),
-    Metric("alerts_total", "Alerts raised for MQTT.",
-           lambda c: {kind: c.tally.alerts[kind] for kind in ALERT_KINDS}, ("kind",)),
+    Metric("alerts_total", "Alerts raised for the broker or a notification.",
+           lambda c: {kind: c.alerts.get(kind, 0) for kind in ALERT_KINDS}, ("kind",)),
     Metric("detector_runs_total", "Samples that the detector looked at.", lambda c: c.tally.detected),
     Metric("detector_dropped_total", "Changed samples that it had no time for.", lambda c: c.tally.undetected),
     Metric("objects", "Confident boxes. An empty zone is the whole frame.", _objects, ("zone", "class")),
@@ -82,7 +92,7 @@ CAMERA_METRICS: list[Metric[CameraReport]] = [
     Metric("correction_low_ratio", "Its interval's low end.", lambda c: _shares(c, lambda s: s.low), ("reason",)),
     Metric("correction_high_ratio", "Its interval's high end.", lambda c: _shares(c, lambda s: s.high), ("reason",)),
     Metric("correction_verdicts", "The verdicts behind it.", lambda c: _shares(c, lambda s: s.count), ("reason",)),
-    Metric("drifting", "1 while the correction rate is over its threshold.",
+    Metric("drifting", "1 while the drift test says that the model has got worse.",
            lambda c: c.rate.drifting if c.rate and c.rate.overall else None),
     Metric("model_version", "The live version's number; 0 is the stock detector.", lambda c: c.version),
     Metric("model_events_total", "Promotions, rollbacks and so on.", lambda c: dict(c.tally.model_events), ("kind",)),
@@ -99,10 +109,16 @@ DAEMON_METRICS: list[Metric[DaemonReport]] = [
            lambda d: d.retained and d.retained.is_over_cap),
     Metric("mqtt_connected", "1 while connected to the broker.", lambda d: d.mqtt_connected),
     Metric("mqtt_unsent_events", "Alerts and events waiting for the broker.", lambda d: d.unsent_events),
+    Metric("mqtt_refused_topics", "Topics that the broker refuses.", lambda d: d.refused_topics),
+    Metric("notification_up", "0 while sending to this target fails.", lambda d: d.targets_up, ("target",)),
+    Metric("notification_unsent_events", "Events waiting for this target.",
+           lambda d: d.unsent_notifications, ("target",)),
 ]  # fmt: skip
 
 
 class Metrics(Collector):
+    """Reads a fresh report at each scrape, and keeps the stages' timings."""
+
     def __init__(self, report: Callable[[], DaemonReport]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._report = report

@@ -1,6 +1,7 @@
 """What the daemon tells the outside of each camera."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from edgewatch.review.corrections import CorrectionRate
@@ -17,13 +18,12 @@ class Tally:
     detected: int = 0
     undetected: int = 0
     items: Counter[str] = field(default_factory=Counter)
-    alerts: Counter[str] = field(default_factory=Counter)
     model_events: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True)
 class CameraReport:
-    """None means unknown."""
+    """One camera's state for the metrics and the broker. None means unknown."""
 
     name: str
     status: CameraStatus
@@ -34,6 +34,8 @@ class CameraReport:
     open_items: int | None = None
     rate: CorrectionRate | None = None
     version: int | None = None
+    alerts: Mapping[str, int] = field(default_factory=dict)
+    """By kind, since the daemon started."""
 
     @property
     def novelty(self) -> float | None:

@@ -49,5 +49,6 @@ class Router:
         if event.type is EventType.ALERT:
             self.alert_counts[event.camera][event.kind] += 1
         body = {"topic": topic(event.camera, event.type, event.kind), "raised": time.time(), "payload": event.payload()}
-        picture = snapshot(event.frame) if event.frame else None
-        return [Record("event", body, picture) for _ in queues]
+        frame = event.frame
+        picture = snapshot(frame.sample.picture, [region.xyxy for region in frame.regions]) if frame else None
+        return [Record("event", body, picture, queue=queue) for queue in queues]

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -17,14 +18,16 @@ import numpy as np
 
 from edgewatch.config import CameraSettings, MqttSettings, Settings
 from edgewatch.config.bucket import BucketSettings
-from edgewatch.config.frigate import FrigateSettings
 from edgewatch.core.types import Sample, Size, new_id
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.detector import load_detector
 from edgewatch.inference.embedder import load_embedder
-from edgewatch.integrations.broker import address, connect, hang_up
-from edgewatch.integrations.frigate.feed import FrigateFeed, open_feed
-from edgewatch.integrations.frigate.timeline import FrigateApi
+from edgewatch.inference.synonyms import classes_meant
+from edgewatch.integrations.broker import check_broker
+from edgewatch.integrations.frigate.feed import FrigateFeed
+from edgewatch.integrations.frigate.timeline import check_timeline
+from edgewatch.integrations.notifications.channels import open_channel
+from edgewatch.integrations.saved import Broker, SavedRows, SavedSettings, Target, rows_if_stored
 from edgewatch.runtime.supervision import in_words
 from edgewatch.sources import SourceEnded, open_camera
 from edgewatch.sources.certificates import CERTIFICATES
@@ -36,6 +39,8 @@ _HEARD_WITHIN_SECONDS = 8
 
 @dataclass(frozen=True)
 class Result:
+    """How one check went."""
+
     subject: str
     ok: bool
     words: str
@@ -49,13 +54,14 @@ def check(settings: Settings) -> Iterator[Result]:
     }
     if settings.bucket:
         trials["bucket"] = partial(_check_bucket, settings.bucket)
-    if settings.mqtt:
-        trials["broker"] = partial(check_broker, settings.mqtt)
-    from_frigate = [name for name, camera in settings.cameras.items() if camera.frigate_events]
-    if feed := open_feed(settings):
-        trials["Frigate's events"] = partial(_check_events, feed, from_frigate)
+    broker, targets = _sinks(settings)
+    if broker:
+        trials["broker"] = partial(_check_broker, broker)
+    if any(camera.frigate_events for camera in settings.cameras.values()):
+        trials["Frigate's events"] = partial(_check_events, settings, broker.settings if broker else None)
     if settings.frigate.timeline_url:
-        trials["Frigate's timeline"] = partial(check_frigate, settings.frigate)
+        trials["Frigate's timeline"] = partial(check_timeline, settings.frigate)
+    trials |= {f"notification {target.name}": partial(_check_target, target) for target in targets}
     with ThreadPoolExecutor(32) as pool:
         yield from pool.map(_attempt, trials, trials.values())
     yield _attempt("inference", partial(_check_embedder, settings))
@@ -69,6 +75,25 @@ def _attempt(subject: str, trial: Callable[[], str]) -> Result:
         return Result(subject, True, trial())
     except Exception as error:
         return Result(subject, False, in_words(error))
+
+
+def _sinks(settings: Settings) -> tuple[Broker | None, list[Target]]:
+    """From the config and the pages. A store that does not open is reported by its own check."""
+    rows = SavedRows()
+    with suppress(EdgewatchError):
+        rows = rows_if_stored(settings)
+    saved = SavedSettings(settings)
+    return saved.broker(rows), saved.targets(rows)
+
+
+def _check_broker(broker: Broker) -> str:
+    if broker.problem:
+        raise EdgewatchError(broker.problem)
+    return check_broker(broker.settings)
+
+
+def _check_target(target: Target) -> str:
+    return f"Goes to {open_channel(target).service}. Nothing was sent: `edgewatch notifications test` does that."
 
 
 def _check_store(settings: Settings) -> str:
@@ -113,27 +138,27 @@ def _check_camera(camera: CameraSettings, data_dir: Path) -> str:
     return f"Gives pictures of {width}x{height}."
 
 
-def check_frigate(frigate: FrigateSettings) -> str:
-    with closing(FrigateApi(frigate)) as api:
-        return f"Version {api.version()} answers at {frigate.timeline_url}."
-
-
-def _check_events(feed: FrigateFeed, cameras: list[str]) -> str:
+def _check_events(settings: Settings, broker: MqttSettings | None) -> str:
+    feed = FrigateFeed(broker, settings.frigate)
+    # A class that is not among the thresholds is left to a taught model.
+    wanted = {
+        events.camera or name: [label for label in camera.look_for if label in events.thresholds]
+        for name, camera in settings.cameras.items()
+        if (events := camera.frigate_events)
+    }
     feed.start()
     deadline = monotonic() + _HEARD_WITHIN_SECONDS
-    while (unheard := [name for name in cameras if feed.problem(name)]) and monotonic() < deadline:
+    while not feed.is_online and monotonic() < deadline:
         sleep(0.1)
-    problem = unheard and feed.problem(unheard[0])
+    feed.ask_api()
+    cameras_by_problem = defaultdict(list)
+    for name, labels in wanted.items():
+        for problem in filter(None, [feed.problem(name), *(feed.why_not_reported(name, label) for label in labels)]):
+            cameras_by_problem[problem].append(name)
     feed.stop()
-    if problem:
-        raise EdgewatchError(f"{', '.join(unheard)}: {problem}")
+    if cameras_by_problem:
+        raise EdgewatchError(" ".join(f"{', '.join(names)}: {why}" for why, names in cameras_by_problem.items()))
     return "Frigate is online on the broker."
-
-
-def check_broker(mqtt: MqttSettings) -> str:
-    hang_up(connect(mqtt, f"edgewatch-{new_id()[:12]}"))
-    host, port = address(mqtt)
-    return f"Connected to {host}:{port}{' over TLS' if mqtt.tls else ''}."
 
 
 def _check_embedder(settings: Settings) -> str:
@@ -149,6 +174,6 @@ def _check_embedder(settings: Settings) -> str:
 def _check_detector(settings: Settings, name: str) -> str:
     detector = load_detector(name, settings.inference)
     wanted = {label for camera in settings.cameras.values() if camera.detector == name for label in camera.look_for}
-    unknown = ", ".join(sorted(wanted - set(detector.classes)))
+    unknown = ", ".join(sorted(label for label in wanted if not classes_meant(label, detector.classes)))
     untaught = f" It does not know {unknown}: check the spelling, or teach it." if unknown else ""
     return f"{detector.name} runs on {detector.device}.{untaught}"

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from edgewatch.config import Settings
 from edgewatch.core import wall_clock
 from edgewatch.integrations.metrics import DaemonReport
-from edgewatch.integrations.mqtt import Publisher
 from edgewatch.integrations.report import CameraReport
 from edgewatch.integrations.service import Integrations
 from edgewatch.integrations.topics import retained_state
@@ -20,20 +19,16 @@ from edgewatch.storage.journal.journal import OUTBOX, WRITES, Journal
 
 @dataclass
 class Reporter:
-    """The daemon sets the fields as it starts, reloads and stops."""
+    """Gathers the daemon's state. The daemon sets the fields as it starts, reloads and stops."""
 
     settings: Settings
     journal: Journal
     live: Mapping[str, CameraLoop]
     retention: Retention
-    integrations: Integrations | Publisher | None
+    integrations: Integrations
     runner: Runner | None = None
     learning: LearningLink | None = None
     is_stopping: bool = False
-
-    @property
-    def publisher(self) -> Publisher | None:
-        return self.integrations.publisher if isinstance(self.integrations, Integrations) else self.integrations
 
     def why_not_watching(self) -> str | None:
         if self.is_stopping:
@@ -58,22 +53,25 @@ class Reporter:
         return self.runner.store_link.problem if self.runner else None
 
     async def publish_state(self) -> None:
-        if self.publisher:
+        if publisher := self.integrations.publisher:
             reports = self._camera_reports()
-            self.publisher.discovery.describe({one.name: one if one.name in self.live else None for one in reports})
+            publisher.discovery.describe({one.name: one if one.name in self.live else None for one in reports})
             states = [retained_state(camera) for camera in reports]
-            self.publisher.retain({key: payload for state in states for key, payload in state.items()})
+            publisher.retain({key: payload for state in states for key, payload in state.items()})
 
     def report(self) -> DaemonReport:
-        runner = self.runner
+        runner, publisher, notifiers = self.runner, self.integrations.publisher, self.integrations.notifiers.values()
         return DaemonReport(
             cameras=self._camera_reports(),
             device=runner.site.embedder.device if runner else "",
             store_up=runner.store_link.is_up if runner else None,
             unsent_writes=self.journal.waiting(WRITES),
             retained=self.retention.last,
-            unsent_events=self.journal.waiting(OUTBOX),
-            mqtt_connected=self.publisher.connected if self.publisher else None,
+            unsent_events=publisher.waiting if publisher else self.journal.waiting(OUTBOX),
+            mqtt_connected=bool(publisher and publisher.connected) if self.integrations.broker else None,
+            refused_topics=len(publisher.refused) if publisher else None,
+            targets_up={one.target.name: one.problem is None for one in notifiers},
+            unsent_notifications={one.target.name: one.waiting for one in notifiers},
         )
 
     def _camera_reports(self) -> list[CameraReport]:
@@ -87,5 +85,6 @@ class Reporter:
             if held_up and not report.status.problem:
                 report = replace(report, status=report.status.model_copy(update={"problem": held_up}))
             rate, version = (learnt.rates.get(name), learnt.versions.get(name)) if learnt else (None, None)
-            reports.append(replace(report, open_items=open_items.get(name), rate=rate, version=version))
+            alerts = self.integrations.router.alert_counts[name]
+            reports.append(replace(report, open_items=open_items.get(name), rate=rate, version=version, alerts=alerts))
         return reports

@@ -166,3 +166,18 @@ def test_a_script_is_told_what_is_missing_and_nothing_is_written(tmp_path, words
     said, status = init(*words, "--no-check")
     assert status == 1 and problem in said
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("config.yml", before)]
+
+
+@pytest.mark.parametrize(
+    ("model", "own"),
+    [("", []), ("model: {labelmap: {7: truck}}", ["truck"]), ("model: {path: 'plus://1'}", ["deer", "truck"])],
+)
+def test_classes_that_frigate_never_reports_are_left_out(tmp_path, monkeypatch, model, own):
+    monkeypatch.setenv("FRIGATE_MQTT_PASSWORD", "hunter2")
+    write_frigate(tmp_path)
+    config = tmp_path / "config.yml"
+    config.write_text(config.read_text().replace("[person, car]", "[person, face, deer, truck]") + model)
+    said, status = init(*SCRIPT, "--no-check")
+    settings = load_settings(tmp_path / "edgewatch.yaml")
+    assert status == 0 and "left out face" in said
+    assert (settings.cameras["yard"].look_for, settings.frigate.labels) == (["person", *own], own)

@@ -32,7 +32,7 @@ def test_the_unit_verifies_and_is_hardened(tmp_path, drop_in):
 
 
 def test_every_alert_rule_passes_a_test_of_its_own():
-    run("promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    run("promtool", "check", "config", "--syntax-only", DEPLOY / "prometheus/prometheus.yml")
     run("promtool", "test", "rules", DEPLOY / "prometheus/alerts.test.yml")
     tested = {
         case["alertname"] for test in read("prometheus/alerts.test.yml")["tests"] for case in test["alert_rule_test"]
@@ -58,3 +58,14 @@ def test_compose_starts_edgewatch_alone_and_mounts_only_files_that_exist():
     assert [name for name, service in services.items() if "profiles" not in service] == ["edgewatch"]
     mounted = [volume.split(":")[0] for service in services.values() for volume in service["volumes"]]
     assert [path for path in mounted if path.startswith(".") and not (DEPLOY / path).exists()] == []
+
+
+def test_a_gpu_can_decode_in_the_image_and_start_under_the_unit():
+    (capabilities,) = re.findall(r"NVIDIA_DRIVER_CAPABILITIES=(\S+)", (DEPLOY / "Dockerfile.cuda").read_text())
+    (device,) = read("compose.cuda.yaml")["services"]["edgewatch"]["deploy"]["resources"]["reservations"]["devices"]
+    assert "video" in capabilities.split(",") and "video" in device["capabilities"]
+    assert "After=modprobe@nvidia_uvm.service" in (needs.ROOT / "systemd/gpu.conf").read_text()
+
+
+def test_no_page_reloads_with_dockers_kill_which_ends_automatic_restarts():
+    assert [page.name for page in (needs.ROOT / "docs").glob("*.md") if "kill --signal" in page.read_text()] == []

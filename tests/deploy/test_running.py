@@ -17,14 +17,15 @@ from tests.support.daemon import daemon
 from tests.support.frigate import event, frigate_api, publish
 from tests.support.home_assistant import states
 from tests.support.processes import free_port, running, wait_until
+from tests.support.receivers import SECRET, webhook
 from tests.support.streams import mediamtx, numbered_frame, write_clip
 
 DEPLOY = needs.ROOT / "deploy"
 YARD = {
     "interval": 0.3,
-    "look_for": ["car"],
+    "look_for": ["car", "face"],
     "rules": [{"name": "Visitor", "label": "person", "zone": [0, 0, 0.5, 1]}],
-    "frigate_events": {"size": [1280, 720], "thresholds": {"person": 0.7, "car": 0.5}},
+    "frigate_events": {"size": [1280, 720], "thresholds": {"person": 0.7, "car": 0.5, "face": 0.7}},
 }
 
 
@@ -53,6 +54,7 @@ def site(tmp_path_factory):
             "cameras": {"yard": YARD | {"source": url}, "gate": {"source": "ftp", "follow": True}},
             "mqtt": {"host": "127.0.0.1", "port": broker.port, "username": "me", "home_assistant": True},
             "frigate": {"timeline_url": api.url},
+            "notifications": {"hook": {"webhook": enter(webhook()).url, "secret": SECRET}},
         }
         started = enter(daemon(folder, settings))
 
@@ -76,6 +78,7 @@ def test_a_followed_folder_gives_samples(site):
 
 def test_frigates_person_fires_a_rule_that_reaches_home_assistant_and_the_timeline(site):
     site.shows("Person count", "0")
+    publish(site.broker, "frigate/yard/detect/state", "ON", retain=True)
     for payload in ("not JSON", event(camera="other"), event(box=(128, 180, 320, 540), score=0.95)):
         publish(site.broker, "frigate/events", payload)
     (alert,) = site.inbox.wait_for("edgewatch/yard/alert/rule")
@@ -92,6 +95,7 @@ def test_frigates_person_fires_a_rule_that_reaches_home_assistant_and_the_timeli
 
 def test_an_object_near_its_own_threshold_is_counted_and_reviewed(site):
     site.shows("Car count", "0")
+    site.shows("Face count", "unknown")
     for name, left, score in (("sure", 700, 0.9), ("unsure", 1000, 0.52)):
         car = event(id=name, label="car", box=(left, 360, left + 200, 540), score=score, stationary=True)
         publish(site.broker, "frigate/events", car)
@@ -109,7 +113,13 @@ def test_an_object_near_its_own_threshold_is_counted_and_reviewed(site):
 
 
 @pytest.mark.parametrize(
-    ("topic", "off", "on"), [("yard/detect/state", "OFF", "ON"), ("available", "offline", "online")]
+    ("topic", "off", "on"),
+    [
+        ("yard/detect/state", "OFF", "ON"),
+        ("yard/enabled/state", "OFF", "ON"),
+        ("yard/status/detect", "offline", "online"),
+        ("available", "offline", "online"),
+    ],
 )
 def test_frigates_silence_is_not_an_empty_yard(site, topic, off, on):
     site.shows("Person count", "0")
@@ -123,6 +133,8 @@ def test_prometheus_scrapes_it_and_every_query_names_a_real_metric(site, tmp_pat
     config = (DEPLOY / "prometheus/prometheus.yml").read_text().replace("15s", "200ms")
     config = config.replace("edgewatch:8600", site.daemon.url.removeprefix("http://"))
     (tmp_path / "prometheus.yml").write_text(config.replace("alerts.yml", str(DEPLOY / "prometheus/alerts.yml")))
+    token = site.daemon.api.post("/api/tokens", json={"name": "Prometheus", "metrics_only": True}).json()["token"]
+    (tmp_path / "edgewatch.token").write_text(f"{token}\n")
     port = free_port()
     flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address=127.0.0.1:{port}"]
     with (

@@ -36,6 +36,9 @@ class Api:
     url: str = ""
     created: list = field(default_factory=list)
     """The path and body of each manual event."""
+    role: str = "admin"
+    tracked: dict | None = None
+    """The classes of each camera in its config. None for a Frigate that does not give it."""
     starting: int = 0
     """How many more requests fail, as they do while Frigate starts behind its proxy."""
 
@@ -62,6 +65,11 @@ def frigate_api(*, cameras=("yard",), login=None):
                 self.reply(401)
             elif self.path == "/api/version":
                 self.reply(200, "0.17.0-abcdef")
+            elif self.path == "/api/profile":
+                self.reply(200, json.dumps({"username": "someone", "role": api.role}))
+            elif self.path == "/api/config" and api.tracked:
+                config = {name: {"objects": {"track": labels}} for name, labels in api.tracked.items()}
+                self.reply(200, json.dumps({"cameras": config}))
             elif self.path in [f"/api/events/{camera}/edgewatch/create" for camera in cameras]:
                 api.created.append((self.path, body))
                 self.reply(200, json.dumps({"success": True, "event_id": "1767225600.1-xyz"}))

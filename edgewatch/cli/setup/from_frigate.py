@@ -12,10 +12,13 @@ from edgewatch.config import CameraSettings, MqttSettings
 from edgewatch.config.frigate import FrigateSettings
 from edgewatch.core.types import Size
 from edgewatch.errors import EdgewatchError
+from edgewatch.integrations.broker import check_broker
 from edgewatch.integrations.frigate.addresses import Addresses, Stream, bare_host
 from edgewatch.integrations.frigate.config_file import Area, FrigateCamera, read_frigate_config
+from edgewatch.integrations.frigate.labels import STOCK_LABELS
+from edgewatch.integrations.frigate.timeline import POSTS_ARE_ALERTS, check_timeline
 from edgewatch.integrations.frigate.variables import Variables
-from edgewatch.runtime.check import check_broker, check_frigate, picture_size
+from edgewatch.runtime.check import picture_size
 from edgewatch.sources import redact
 
 _DEFAULT_DETECT_WH = (1280, 720)
@@ -64,7 +67,7 @@ class FrigateImport:
         if self._flags.mqtt_host:
             sections = [(sections[0] if sections else {}) | broker_address(self._flags.mqtt_host)]
         if not sections:
-            self._interview.say("Frigate uses no MQTT broker. Alerts need one, or Frigate's timeline.")
+            self._interview.say("Frigate uses no MQTT broker. Set up notifications in the pages.")
             return
         if self.config.mqtt.tls_insecure:
             self._interview.say("edgewatch has no tls_insecure: the broker's certificate must name mqtt.host.")
@@ -86,22 +89,26 @@ class FrigateImport:
         if taking:
             self._interview.say(_EVENTS)
             taking = self._interview.confirm("Take Frigate's events?", self._flags.frigate_events, default=True)
+        own_labels: set[str] = set()
         for name, draft in self._draft.cameras.items():
             camera = self.config.cameras[name]
             if not (camera.detect.enabled and camera.thresholds):
                 self._interview.say(f"{name}: detection is off in Frigate's config, so it is off here too.")
-            elif taking:
+            elif taking and (thresholds := self._reported_thresholds(name, camera)):
+                own_labels |= thresholds.keys() - STOCK_LABELS
                 size = {"size": list(known)} if (known := self._sizes[name]) else {}
-                events = size | {"thresholds": camera.thresholds}
-                draft.settings |= {"look_for": list(camera.thresholds), "frigate_events": events}
+                events = size | {"thresholds": thresholds}
+                draft.settings |= {"look_for": list(thresholds), "frigate_events": events}
             else:
                 draft.wanted = list(camera.thresholds)
         if taking:
             self._draft.site["frigate"] = {"topic_prefix": self.config.mqtt.topic_prefix}
+            self._draft.site["frigate"] |= {"labels": sorted(own_labels)} if own_labels else {}
 
     def add_timeline(self) -> None:
         flags, interview = self._flags, self._interview
         given = True if flags.timeline is None and flags.frigate_url else flags.timeline
+        self._explain(f"Posting to Frigate's timeline needs an admin. {POSTS_ARE_ALERTS}", given)
         if not interview.confirm("Post alerts to Frigate's timeline?", given, default=False):
             return
         question = "Frigate's address (port 5000 needs no login, and https on port 8971 does)"
@@ -121,9 +128,14 @@ class FrigateImport:
         self._draft.site["frigate"] = self._draft.site.get("frigate", {}) | section
         try:
             if flags.check:
-                interview.say(f"Frigate: {check_frigate(valid(FrigateSettings, **section))}")
+                interview.say(f"Frigate: {check_timeline(valid(FrigateSettings, **section))}")
         except EdgewatchError as error:
             self._draft.failures.append(str(error))
+
+    def _reported_thresholds(self, name: str, camera: FrigateCamera) -> dict[str, float]:
+        if silent := [label for label in camera.thresholds if not self.config.can_report(label)]:
+            self._interview.say(f"{name}: left out {', '.join(silent)}, which Frigate never reports as an object.")
+        return {label: threshold for label, threshold in camera.thresholds.items() if label not in silent}
 
     def _choose(self, name: str, streams: list[Stream]) -> tuple[Stream | None, Size | None, str]:
         """The best stream that answers, the size of Frigate's pixels, and what to tell the user."""
@@ -146,6 +158,8 @@ class FrigateImport:
                 )
                 words += f" This is a second session on the camera, because {why}"
             return stream, size or (seen if stream.detected else _detected_size(streams)), words
+        if self._addresses.is_redrawn(name):
+            errors[0] += " go2rtc rotates or crops this camera, so only its restream fits the zones. Publish its port."
         self._draft.failures.append(f"{name}: {errors[0]}")
         return streams[0], size, "gives no picture."
 

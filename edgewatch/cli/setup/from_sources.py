@@ -9,7 +9,8 @@ from edgewatch.cli.setup.interview import Flags, Interview
 from edgewatch.config import CameraSettings, MqttSettings
 from edgewatch.config.base import camera_name
 from edgewatch.errors import EdgewatchError
-from edgewatch.runtime.check import check_broker, picture_size
+from edgewatch.integrations.broker import check_broker
+from edgewatch.runtime.check import picture_size
 from edgewatch.runtime.source_names import name_and_source
 from edgewatch.sources import is_url
 

@@ -16,8 +16,8 @@ from edgewatch.cli.setup.interview import Flags, Interview
 from edgewatch.config import InferenceSettings, WebSettings
 from edgewatch.config.environment import read_environment
 from edgewatch.errors import EdgewatchError
-from edgewatch.inference.coco import COCO_CLASSES
 from edgewatch.inference.sessions import default_threads, usable_cores
+from edgewatch.inference.synonyms import classes_meant
 
 _CORES = usable_cores()
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -77,8 +77,8 @@ def _web_section(typed: str) -> dict[str, Any]:
 
 def _fit_to_machine(draft: Draft, cores: float, interview: Interview) -> None:
     for name, camera in draft.cameras.items():
-        if unknown := [label for label in camera.wanted if label not in COCO_CLASSES]:
-            interview.say(f"{name}: the stock detector does not know {', '.join(unknown)}. Teach it through review.")
+        if unknown := [label for label in camera.wanted if not classes_meant(label)]:
+            interview.say(f"{name}: {', '.join(unknown)} will be looked for by a slower model that knows words.")
     wanting = [camera for camera in draft.cameras.values() if camera.wanted]
     inference: dict[str, Any] = {"threads": min(default_threads(), max(1, math.floor(cores)))}
     draft.site["inference"] = inference

@@ -17,11 +17,15 @@ _ADDRESS = re.compile(r"(?P<host>\[.*?\]|[^:/?]*)(?::(?P<port>\d+))?(?P<path>.*)
 _FRIGATES_MACHINE = re.compile(
     r"localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1?\]?|host\.(docker|containers)\.internal|172\.17\.0\.1|core[-_]mosquitto"
 )
+_REDRAWING = re.compile(r"#rotate=(?!0\b)|transpose|[hv]flip|crop=|rotate=\w*PI|v360|lenscorrection")
+"""In a go2rtc source, the options and FFmpeg filters that move things within the picture."""
 _RTSP_PORT = "8554"
 
 
 @dataclass(frozen=True)
 class Stream:
+    """One way to a camera's pictures."""
+
     url: str = field(repr=False)
     restreamed: bool
     detected: bool
@@ -29,6 +33,8 @@ class Stream:
 
 
 class Addresses:
+    """Translates the addresses in Frigate's config into those that work from this machine."""
+
     def __init__(self, config: FrigateConfig, variables: Variables, frigate_host: str) -> None:
         self._config, self._variables, self._host = config, variables, frigate_host
         self.url_host = f"[{frigate_host}]" if ":" in frigate_host else frigate_host
@@ -39,7 +45,11 @@ class Addresses:
         inputs = sorted(camera.ffmpeg.inputs, key=lambda one: "detect" not in one.roles)
         shown = [camera.live.stream_name, *camera.live.streams.values(), name]
         names = [self._restream_of(one.path) for one in inputs]
-        names += [stream for stream in shown if stream in self._config.go2rtc.streams]
+        # Frigate's zones and boxes fit only the picture that it detects on.
+        if self.is_redrawn(name):
+            return [Stream(self._restream_url(names[0] or ""), True, True)]
+        names = [None if self._redraws(stream) else stream for stream in names]
+        names += [stream for stream in shown if stream in self._config.go2rtc.streams and not self._redraws(stream)]
         restreams = [
             Stream(self._restream_url(stream), True, stream == names[0]) for stream in dict.fromkeys(names) if stream
         ]
@@ -50,6 +60,11 @@ class Addresses:
         usable = [(url, encoded) for url, encoded in direct if not restreams or self._variables.knows_all(url)]
         filled = [(self._variables.fill(url), encoded) for url, encoded in usable[:1]]
         return restreams + [Stream(self._direct(url, encoded), False, True) for url, encoded in filled if is_url(url)]
+
+    def is_redrawn(self, name: str) -> bool:
+        """Whether Frigate detects on a picture that go2rtc has turned or cropped, which the camera cannot give."""
+        inputs = self._config.cameras[name].ffmpeg.inputs
+        return any(self._redraws(self._restream_of(one.path)) for one in inputs if "detect" in one.roles)
 
     def brokers(self, config_folder: Path) -> list[dict[str, Any]]:
         """`mqtt` sections, likeliest first. A name with no dot may be a container's, which only Frigate can look up."""
@@ -84,8 +99,12 @@ class Addresses:
                 return name
         return None
 
+    def _redraws(self, stream: str | None) -> bool:
+        return any(_REDRAWING.search(str(source)) for source in self._config.go2rtc.streams.get(stream or "", []))
+
     def _sources_of(self, stream: str) -> Iterator[str]:
-        for source in self._config.go2rtc.streams.get(stream, []):
+        """The URLs that give the same picture as the stream."""
+        for source in [] if self._redraws(stream) else self._config.go2rtc.streams.get(stream, []):
             # go2rtc's own options follow a #.
             url = str(source).removeprefix("ffmpeg:").partition("#")[0]
             url = re.sub("^rtspx:", "rtsps:", url)

@@ -12,7 +12,10 @@ from edgewatch.config.loading import merged
 from edgewatch.config.yaml_file import KeyPath, YamlFile, read_yaml, shown
 from edgewatch.core.types import Size
 from edgewatch.errors import EdgewatchError
+from edgewatch.integrations.frigate.labels import ATTRIBUTES, STOCK_LABELS
 
+_BUNDLED = ("/labelmap.txt", "/labelmap/", "/openvino-model/")
+"""Where Frigate's image keeps its label maps."""
 _INHERITED = ("detect", "motion", "objects")
 _DETECTION_OFF_BY_DEFAULT_SINCE = (0, 16)
 
@@ -145,12 +148,27 @@ class _Ui(BaseModel):
     timezone: str | None = None
 
 
+class _Model(BaseModel):
+    path: str | None = None
+    labelmap_path: str | None = None
+    labelmap: dict[Any, str] = {}
+
+
 class FrigateConfig(BaseModel):
     cameras: dict[str, FrigateCamera]
     go2rtc: _Go2rtc = _Go2rtc()
     mqtt: FrigateBroker = FrigateBroker()
     ui: _Ui = _Ui()
+    model: _Model = _Model()
     environment_vars: dict[str, str] = {}
+
+    def can_report(self, label: str) -> bool:
+        """A label map of the user's own is inside Frigate's container, so it is taken to hold what they track."""
+        model = self.model
+        is_own = (model.path or "").startswith("plus://") or not (model.labelmap_path or _BUNDLED[0]).startswith(
+            _BUNDLED
+        )
+        return label not in ATTRIBUTES and (is_own or label in STOCK_LABELS or label in model.labelmap.values())
 
 
 def read_frigate_config(path: Path) -> FrigateConfig:

@@ -17,6 +17,8 @@ _Finite = Annotated[float, Field(allow_inf_nan=False)]
 
 
 class Report(BaseModel):
+    """One object as Frigate last saw it."""
+
     id: str
     camera: str
     label: str
@@ -34,13 +36,17 @@ class Report(BaseModel):
         return self.stationary or self.motionless_count > 0
 
 
-class Event(BaseModel):
+class ObjectEvent(BaseModel):
+    """A message on Frigate's `events` topic."""
+
     type: Literal["new", "update", "end"]
     after: Report
 
 
 @dataclass(frozen=True)
 class Sighting:
+    """An object that was in view at a given time."""
+
     report: Report
     is_placed: bool
     """Whether the box is where the object was at that time. Frigate reports one that moves only now and then."""
@@ -54,12 +60,12 @@ class _Object:
 
 
 class TrackedObjects:
-    """One camera's. Not thread-safe."""
+    """The objects on one camera. Not thread-safe."""
 
     def __init__(self) -> None:
         self._objects: dict[str, _Object] = {}
 
-    def hear(self, event: Event, now: float) -> None:
+    def hear(self, event: ObjectEvent, now: float) -> None:
         report = event.after
         self._objects = {key: one for key, one in self._objects.items() if now < one.ends + _KEPT_AFTER_END}
         if event.type == "end":

@@ -6,22 +6,18 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from edgewatch.config.environment import read_credentials
-from edgewatch.errors import EdgewatchError
+from edgewatch.integrations.frigate.compose import read_variables
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(FRIGATE_\w+)\}")
-# A line of an .env file, or of a Compose file's `environment` in either of its forms.
-_ASSIGNMENT = re.compile(
-    r"""^[ \t-]*(?:export )?(["']?)(FRIGATE_\w+)[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?))\1(?:[ \t]+#.*)?[ \t]*$""",
-    re.MULTILINE,
-)
 
 
 class Variables:
-    """Looked up as they are needed, so that nobody is asked for the password of a camera that is restreamed."""
+    """Fills placeholders in as they are needed, so that nobody is asked for a restreamed camera's password."""
 
     def __init__(self, in_config: Mapping[str, str], env_file: Path | None, ask: Callable[[str], str]) -> None:
+        from_file = read_variables(env_file) if env_file else {}
         # Later ones win, as in Frigate.
-        self._values = {**os.environ, **_read_env_file(env_file), **read_credentials("FRIGATE_"), **in_config}
+        self._values = {**os.environ, **from_file, **read_credentials("FRIGATE_"), **in_config}
         self._ask = ask
 
     def fill(self, text: str) -> str:
@@ -38,15 +34,3 @@ class Variables:
         if name not in self._values:
             self._values[name] = self._ask(name)
         return self._values[name]
-
-
-def _read_env_file(path: Path | None) -> dict[str, str]:
-    try:
-        text = path.read_text("utf-8-sig") if path else ""
-    except OSError as error:
-        raise EdgewatchError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise EdgewatchError(f"{path} is not plain text. Save it as UTF-8.") from None
-    values = {name: "".join(readings) for _, name, *readings in _ASSIGNMENT.findall(text)}
-    # Compose fills these in from elsewhere.
-    return {name: value for name, value in values.items() if not value.startswith("${")}

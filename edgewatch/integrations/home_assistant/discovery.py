@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import MQTTMessage
 
 from edgewatch.config import MqttSettings
+from edgewatch.integrations.broker import Connection
 from edgewatch.integrations.home_assistant.device import device_id, device_payload
 from edgewatch.integrations.report import CameraReport
 from edgewatch.integrations.topics import ONLINE, retained_state, topic
@@ -18,12 +19,12 @@ _KEY = "home-assistant/1"
 
 Device = dict[str, Any]
 """Its discovery `topic`, its `payload`, and the topics that hold its `state`."""
-Send = Callable[[list[tuple[str, str]]], None]
+Send = Callable[[list[tuple[str, str]]], object]
 """Retains payloads on whole topics, in order, and returns once the broker has them."""
 
 
 class Discovery:
-    """`describe` is called by the daemon, and the rest by the publisher's thread."""
+    """Announces and removes devices. `describe` is called by the daemon, and the rest by the publisher."""
 
     def __init__(
         self, settings: MqttSettings, journal: Journal, base_url: str, wake: Callable[[], None], status: str
@@ -34,6 +35,8 @@ class Discovery:
         self._cameras: Mapping[str, CameraReport | None] | None = None
         self._shapes: object = None
         self._changed, self._repeat = threading.Event(), threading.Event()
+        self.has_heard_birth = False
+        """Whether Home Assistant has said on this connection that it is listening."""
 
     def describe(self, cameras: Mapping[str, CameraReport | None]) -> None:
         """All the cameras there are. One that is still loading is None, and keeps the entities that it had."""
@@ -43,11 +46,15 @@ class Discovery:
             self._changed.set()
             self._wake()
 
-    def connected(self, client: Client) -> None:
-        self._repeat.set()
+    def connected(self, connection: Connection) -> None:
+        self.repeat()
+        self.has_heard_birth = False
         if self._settings.home_assistant:
-            client.on_message = self._on_status
-            client.subscribe([(birth, 1) for birth in {_BIRTH_TOPIC, f"{self._settings.discovery_prefix}/status"}])
+            connection.subscribe(list({_BIRTH_TOPIC, f"{self._settings.discovery_prefix}/status"}), self._on_status)
+
+    def repeat(self) -> None:
+        """Makes the next `announce` send every device."""
+        self._repeat.set()
 
     def announce(self, send: Send) -> None:
         repeat = self._repeat.is_set()
@@ -74,9 +81,10 @@ class Discovery:
             "state": [f"{prefix}/{key}" for key in (*retained_state(camera), topic(camera.name, "snapshot"))],
         }
 
-    def _on_status(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+    def _on_status(self, message: MQTTMessage) -> None:
         if message.payload == ONLINE.encode() and not message.retain:
-            self._repeat.set()
+            self.has_heard_birth = True
+            self.repeat()
             self._wake()
 
 

@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException
 
 from edgewatch.config.base import Name
+from edgewatch.integrations.metrics import METRICS_SCOPE
 from edgewatch.storage.database import access
 from edgewatch.storage.database.tables.access import Role, UserRow
 from edgewatch.web.api.shapes import Shape
@@ -37,12 +38,16 @@ class Invitation(Shape):
 class NewToken(Shape):
     name: Name
     """What the token is for."""
+    metrics_only: bool = False
+    """It reads /metrics and nothing else, and belongs to no user. Admins only."""
 
 
 class Token(Shape):
     id: str
     name: str
-    user_name: str
+    user_name: str | None
+    scope: str | None
+    """`metrics` for a token that reads only those."""
     created_at: datetime
 
 
@@ -99,8 +104,12 @@ def list_tokens(site: Site, user: User) -> list[Token]:
 
 @router.post("/tokens", status_code=201)
 def create_token(new: NewToken, site: Site, user: User) -> TokenSecret:
-    """A token that acts as the caller."""
+    """A token that acts as the caller, or one that reads only metrics."""
+    if new.metrics_only and user.role != Role.ADMIN:
+        raise HTTPException(403, "Only an admin can make a token that belongs to no user.")
     with site.store.writing() as session:
+        if new.metrics_only:
+            return TokenSecret(token=access.create_token(session, None, new.name, METRICS_SCOPE))
         return TokenSecret(token=access.create_token(session, access.get_user(session, user.name), new.name))
 
 

@@ -112,3 +112,34 @@ def test_a_host_is_taken_from_whatever_is_pasted():
     for bad in ("", "two words", "me:secret@nvr"):
         with pytest.raises(EdgewatchError, match="name or an address"):
             bare_host(bad)
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "expected"),
+    [
+        ("compose.yml", "  FRIGATE_PW: pa$$word", "pa$word"),
+        ("compose.yml", "  FRIGATE_PW: 'it''s $$5'", "it's $5"),
+        ("compose.yml", "  - FRIGATE_PW=$CAMERA", "beside"),
+        ("compose.yml", "  - FRIGATE_PW=a${CAMERA}b${NOT_SET:-c}${CAMERA:+d}", "abesidebcd"),
+        ("compose.yml", "  FRIGATE_PW: ${NOT_SET:-${CAMERA}}", "beside"),
+        ("compose.yml", "  FRIGATE_PW: $NOT_SET", "asked"),
+        ("compose.yml", "  FRIGATE_PW: 0123", "0123"),
+        ("compose.yml", "  - FRIGATE_PW", "passed on"),
+        ("compose.yml", "  FRIGATE_PW:", "passed on"),
+        ("frigate.env", "FRIGATE_PW='pa$$word'", "pa$$word"),
+        ("frigate.env", 'A=1\nFRIGATE_PW="\\"$A$$"', '"1$'),
+        ("frigate.env", "FRIGATE_PW=pa$word", "asked"),
+        ("frigate.env", "FRIGATE_PW=100$", "100$"),
+    ],
+)
+def test_dollar_signs_mean_what_they_do_to_compose(tmp_path, name, line, expected):
+    (tmp_path / ".env").write_text("CAMERA=beside\nFRIGATE_PW=passed on\n")
+    (tmp_path / name).write_text(line)
+    assert Variables({}, tmp_path / name, lambda _: "asked").fill("{FRIGATE_PW}") == expected
+
+
+@pytest.mark.parametrize("option", ["rotate=90", "raw=-vf hflip"])
+def test_only_a_stream_with_the_picture_that_frigate_detects_on_is_offered(tmp_path, option):
+    go2rtc = {"streams": {"yard": f"ffmpeg:rtsp://cam.example/sub#video=h264#{option}"}}
+    for detected, expected in [("rtsp://127.0.0.1:8554/yard", f"{RESTREAM}yard"), ("rtsp://cam.example/sub",) * 2]:
+        assert [one.url for one in addresses(tmp_path, [detected], go2rtc=go2rtc).streams("yard")] == [expected]

@@ -2,33 +2,49 @@ from contextlib import closing
 
 import pytest
 
+from edgewatch.config import Settings
 from edgewatch.config.frigate import FrigateSettings
 from edgewatch.errors import EdgewatchError
-from edgewatch.integrations.frigate import timeline
+from edgewatch.integrations.frigate.timeline import Timeline, check_timeline
+from edgewatch.integrations.router import Router
+from edgewatch.storage.journal.journal import Journal
+from tests.support.events import alert, raise_events
 from tests.support.frigate import frigate_api
 from tests.support.processes import wait_until
 
-ALERT = {"camera": "yard", "item": "1", "rule": "Night", "regions": [[160, 90, 480, 180]], "size_wh": (640, 360)}
 
-
-def test_an_alert_waits_out_a_restart_and_logs_in(monkeypatch):
-    monkeypatch.setattr(timeline, "_RETRY_SECONDS", 0.01)
-    with frigate_api(login=("admin", "hunter2")) as api:
+def test_an_alert_waits_out_a_restart_and_logs_in(tmp_path, monkeypatch):
+    monkeypatch.setattr(Timeline, "longest_back_off", 0.01)
+    with frigate_api(login=("admin", "hunter2")) as api, closing(Journal(tmp_path)) as journal:
         api.starting = 2
-        poster = timeline.Timeline(FrigateSettings(timeline_url=f"{api.url}/", username="admin", password="hunter2"))
+        frigate = {"timeline_url": f"{api.url}/", "username": "admin", "password": "hunter2"}
+        renamed = {"source": "", "frigate_events": {"camera": "yard", "thresholds": {"person": 0.7}}}
+        poster = Timeline(Settings(frigate=frigate, cameras={"Back yard": renamed}, mqtt={"host": "x"}), journal)
+        night = alert("Back yard", kind="rule", details={"rule": "Night"})
+        raise_events(journal, Router([poster]), alert("Back yard", item=None), alert("not/there"), night)
         poster.start()
-        for alert in ({"camera": "yard", "rule": "has no item"}, ALERT | {"camera": "not/there"}, ALERT):
-            poster.post(alert)
-        ((path, body),) = wait_until(lambda: api.created)
+        wait_until(lambda: not poster.waiting)
+        poster.stop()
+        poster.join()
+    ((path, body),) = api.created
     assert path == "/api/events/yard/edgewatch/create"
     assert (body["sub_label"], body["draw"]) == ("Night", {"boxes": [{"box": [0.25, 0.25, 0.5, 0.25]}]})
 
 
-@pytest.mark.parametrize("login", [{}, {"username": "admin", "password": "hunter3"}])
-def test_a_refused_login_is_named(login):
-    with (
-        frigate_api(login=("admin", "hunter2")) as api,
-        closing(timeline.FrigateApi(FrigateSettings(timeline_url=api.url, **login))) as client,
-        pytest.raises(EdgewatchError, match="needs an admin's login"),
-    ):
-        client.create_event(ALERT)
+@pytest.mark.parametrize(
+    ("login", "role", "words"),
+    [
+        ({}, "admin", "needs an admin's login"),
+        ({"username": "admin", "password": "hunter3"}, "admin", "needs an admin's login"),
+        ({"username": "admin", "password": "hunter2"}, "viewer", "only from an admin"),
+    ],
+)
+def test_a_login_that_cannot_post_is_named(login, role, words):
+    with frigate_api(login=("admin", "hunter2")) as api, pytest.raises(EdgewatchError, match=words):
+        api.role = role
+        check_timeline(FrigateSettings(timeline_url=api.url, **login))
+
+
+def test_the_check_says_that_posts_become_frigates_alerts():
+    with frigate_api() as api:
+        assert "under Alerts" in check_timeline(FrigateSettings(timeline_url=api.url))

@@ -9,7 +9,7 @@ from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Sample
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.errors import EdgewatchError
-from edgewatch.integrations.frigate.feed import open_feed
+from edgewatch.integrations.frigate.feed import FrigateFeed
 from edgewatch.runtime.camera.frigate_detector import FrigateDetector, FrigateModel
 from edgewatch.storage.database.store import Store
 from edgewatch.training.versions import load_live_detector
@@ -34,7 +34,7 @@ def test_events_need_a_broker():
 def test_a_taught_model_takes_over_its_classes_and_frigate_keeps_the_rest(tmp_path, monkeypatch):
     with mosquitto(tmp_path) as broker, closing(Store(tmp_path)) as store:
         settings = Settings(cameras={"yard": YARD}, mqtt=broker.settings, frigate={"topic_prefix": "home/nvr"})
-        camera, feed = settings.cameras["yard"], open_feed(settings)
+        camera, feed = settings.cameras["yard"], FrigateFeed(settings.mqtt, settings.frigate)
         feed.start()
         publish(broker, "home/nvr/available", "online", retain=True)
         wait_until(lambda: not feed.problem("yard"))

@@ -35,7 +35,7 @@ function ownCard() {
   const changePassword = () => ask("Change your password", [passwordField("Current password", "current"), newPasswordField("New password", "new")],
     "Change", async (change) => {
       Object.assign(session, await api.put("password", change));
-      toast("Your password is changed, and your other sessions are ended.");
+      toast("Your password is changed, and your other sessions are ended. Your API tokens still work: revoke them below if they may have leaked.");
     });
   return card({
     title: session.name,
@@ -68,15 +68,16 @@ async function tokensCard() {
       "Revoke", () => api.delete(`tokens/${id}`).then(again), "danger");
     if (!tokens.length) return h("p.muted", "No tokens yet. A script needs one to use the API.");
     return table(["For", "Acts as", "Created", ""], tokens.map((token) =>
-      [h("strong", token.name), token.user_name, date(token.created_at), h(".row.end", iconButton("trash", `Revoke ${token.name}`, () => revoke(token)))]));
+      [h("strong", token.name), token.scope ? "Reads only metrics" : token.user_name, date(token.created_at), h(".row.end", iconButton("trash", `Revoke ${token.name}`, () => revoke(token)))]));
   });
-  const create = () => ask("New API token", field("What is it for?", nameInput("Home Assistant")), "Create", async (values) => {
-    const { token } = await api.post("tokens", values);
+  const onlyMetrics = () => h("label.choice", h("input", { type: "checkbox", name: "metrics" }), "It reads only metrics, as Prometheus does");
+  const create = () => ask("New API token", [field("What is it for?", nameInput("Home Assistant")), isAdmin() && onlyMetrics()], "Create", async (values) => {
+    const { token } = await api.post("tokens", { name: values.name, metrics_only: Boolean(values.metrics) });
     showOnce("Your token", "Copy it now: it cannot be shown again. Send it as “Authorization: Bearer TOKEN”.", token);
     await reload();
   });
   const actions = [h("a.button", { href: "#/api" }, "API reference"), button("New token", create, { icon: "plus" })];
-  return card({ title: "API tokens", hint: "A token can do whatever its user can.", actions }, body);
+  return card({ title: "API tokens", hint: "A token can do whatever its user can, unless it reads only metrics.", actions }, body);
 }
 
 export default async function access() {

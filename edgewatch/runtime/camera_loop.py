@@ -65,7 +65,6 @@ class CameraLoop:
     def report(self) -> CameraReport:
         snapshot = self.worker.snapshot
         latest, camera = snapshot.latest, snapshot.setup.settings
-        self._tally.dropped = self.source.dropped if self.source else 0
         age = monotonic() - latest.sample.received if latest else None
         return CameraReport(self.name, snapshot.status, self._tally, age, camera.look_for, list(camera.zones))
 
@@ -86,7 +85,7 @@ class CameraLoop:
             sample = await source.next_sample()
             if self.has_other_masks:
                 return
-            await self.worker.process(sample)
+            await self.worker.process(sample, dropped=source.dropped)
         except SourceEnded:
             logger.info("%s: the recording has ended. The pages stay open.", self.name)
             await self._lose_picture(ENDED)

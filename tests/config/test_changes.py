@@ -27,6 +27,30 @@ def test_a_reload_says_what_it_took_and_what_needs_a_restart(change, said, waiti
     assert list(changed_keys(reloaded(running, read), read)) == waiting
 
 
+WINDOW, DOOR = [0, 0, 0.25, 0.25], [0.5, 0.5, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("readings", "masks", "needs_a_restart"),
+    [
+        ([{"yard": {}}], 2, True),
+        ([{"yard": {"privacy_masks": [WINDOW]}}], 2, True),
+        ([{"garden": {}}], 2, True),
+        ([{}, {"yard": {}}], 2, True),
+        ([{"yard": {"privacy_masks": [WINDOW, DOOR, [0, 0.5, 0.2, 1]]}}], 3, False),
+        ([{"yard": {"privacy_masks": []}}], 0, False),
+    ],
+)
+def test_a_config_that_may_be_half_written_takes_no_mask_away(readings, masks, needs_a_restart):
+    running = first = Settings(cameras={"yard": {"source": "a", "privacy_masks": [WINDOW, DOOR]}})
+    for cameras in readings:
+        read = Settings(cameras={name: {"source": "a", **camera} for name, camera in cameras.items()})
+        running = reloaded(running, read, first.cameras.items())
+    ((name, camera),) = running.cameras.items()
+    assert len(camera.privacy_masks) == masks
+    assert list(changed_keys(running, read)) == [f"cameras.{name}.privacy_masks"] * needs_a_restart
+
+
 @pytest.mark.parametrize(
     ("text", "age", "size"),
     [

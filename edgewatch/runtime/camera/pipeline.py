@@ -23,6 +23,7 @@ from edgewatch.runtime.camera.far_stage import FarStage
 from edgewatch.runtime.camera.findings import Findings
 from edgewatch.runtime.camera.health import HealthMemory, HealthStage
 from edgewatch.runtime.camera.items import ItemWriter
+from edgewatch.runtime.camera.load import LoadMeter
 from edgewatch.runtime.camera.memory import recalled, stored
 from edgewatch.runtime.camera.novelty import NoveltyStage, PreparedSample
 from edgewatch.runtime.camera.outage import OutageStage
@@ -61,7 +62,7 @@ class CameraPipeline:
     ) -> None:
         """`wake` is called from another thread when `take_second_looks` has something to do."""
         self.site, self.name, self.setup, self.tally = site, name, setup, site.tallies[name]
-        self.is_simulated = simulated
+        self.is_simulated, self.load = simulated, LoadMeter()
         self.latest: Frame | None = None
         self.problem: str | None = CONNECTING
         camera, settings, state, folder = setup.settings, site.settings, site.journal.state(name), site.folder_of(name)

@@ -12,6 +12,7 @@ from edgewatch.analysis.rules.rule import Rule
 from edgewatch.analysis.tracking.tracker import Track, Tracker
 from edgewatch.core.geometry import iou
 from edgewatch.core.types import WHOLE_FRAME, Detections, Frame, Item, Reason
+from edgewatch.core.wall_clock import utc_now
 from edgewatch.integrations.events import Event, EventType
 from edgewatch.review.ledger import Ledger
 from edgewatch.runtime.camera.findings import Findings, finding_of
@@ -85,6 +86,9 @@ class RuleStage:
         findings, time = Findings(), frame.sample.time
         if rule.key in self._unusable:
             return findings
+        if rule.snoozed_until:
+            # A person snoozes by the clock on the wall, which is not that of a simulated camera.
+            rule = replace(rule, snoozed_until=time + (rule.snoozed_until - utc_now()))
         self._note_checked(rule, time, frame.sample.received, findings)
         for step, occurrence in self._states[rule.key].advance(rule, time, tracked, threshold, self._timezone):
             if step is Step.CLEARED:

@@ -15,7 +15,7 @@ from edgewatch.core.types import WHOLE_FRAME, Box, Floats, Picture, Size
 from edgewatch.inference.embedder import Embedder
 from edgewatch.runtime.site import Site
 from edgewatch.storage.database import writes
-from edgewatch.storage.database.cameras import effective_settings
+from edgewatch.storage.database.cameras import CameraStatus, effective_settings
 from edgewatch.storage.database.rules import camera_rules
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.watching import CameraRow, FrameRow, RuleRow
@@ -34,6 +34,8 @@ class CameraSetup:
     """For the rules that match by appearance, by key."""
     unusable: dict[str, str] = field(default_factory=dict)
     """Why a rule can never fire as it stands, by key."""
+    stored_status: CameraStatus = field(default_factory=CameraStatus)
+    """What the camera last reported, which may have been before this start."""
 
 
 def fetch_setup(site: Site, name: str, configured: CameraSettings, *, starting: bool = False) -> CameraSetup:
@@ -48,12 +50,12 @@ def fetch_setup(site: Site, name: str, configured: CameraSettings, *, starting: 
 
 def read_setup(store: Store, name: str, configured: CameraSettings, embedder: Embedder) -> CameraSetup:
     with store.reading() as session:
-        row = session.get(CameraRow, name) or CameraRow(edited={}, revision=0)
+        row = session.get(CameraRow, name) or CameraRow(edited={}, status={}, revision=0)
         stored = [rule for rule in camera_rules(session, name) if rule.enabled]
     # The row may not have this start's config yet.
     settings = effective_settings(CameraRow(configured=writes.configured(configured), edited=row.edited))
     rules = [_rule(f"config/{rule.name}", rule, settings) for rule in settings.rules]
-    setup = CameraSetup(settings, row.revision, row.live_version, rules)
+    setup = CameraSetup(settings, row.revision, row.live_version, rules, stored_status=CameraStatus(**row.status))
     for rule_row in stored:
         rules.append(rule := stored_rule(rule_row, settings))
         if not (rule.settings.label or rule.settings.when):

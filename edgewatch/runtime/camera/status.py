@@ -58,6 +58,7 @@ def status_of(pipeline: CameraPipeline) -> CameraStatus:
     score = latest.score if latest and not pipeline.problem else None
     kept_times = tuple(entry.sample.time for entry in pipeline.novelty.entries)
     is_built_in = camera.detector == STOCK_DETECTOR and not camera.frigate_events
+    earlier = pipeline.setup.stored_status
     problems = (detecting.problem for detecting in pipeline.detectors.values())
     return CameraStatus.model_construct(
         up=pipeline.problem is None,
@@ -65,8 +66,8 @@ def status_of(pipeline: CameraPipeline) -> CameraStatus:
         faults=[Reason.OFFLINE] * bool(pipeline.outage.item_id) + pipeline.health.faults,
         simulated=pipeline.is_simulated,
         learning=latest is None or bool(latest.score and latest.score.learning),
-        sample_time=latest.sample.time if latest else None,
-        size_wh=latest.sample.picture.size_wh if latest else None,
+        sample_time=latest.sample.time if latest else earlier.sample_time,
+        size_wh=latest.sample.picture.size_wh if latest else earlier.size_wh,
         distance=float(score.distance) if score else None,
         threshold=float(score.threshold) if score else None,
         reference_size=pipeline.novelty.reference_size,
@@ -75,6 +76,8 @@ def status_of(pipeline: CameraPipeline) -> CameraStatus:
         detector_problem=next(filter(None, problems), None),
         stock_classes=list(COCO_CLASSES if is_built_in else model.detector.classes if model else ()),
         second_look_problem=pipeline.site.second_look.problem,
+        cpu_share=pipeline.load.cpu_share,
+        late_share=pipeline.load.late_share,
         counts=counts_of(pipeline),
         rules=pipeline.rules.statuses(),
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from time import monotonic
+from time import monotonic, thread_time
 from typing import NamedTuple, TypeVar
 
 from edgewatch.analysis.tracking.tracker import DETECTOR
@@ -71,9 +71,9 @@ class CameraWorker:
         except RuntimeError:
             raise EdgewatchError(f"{self.name} has been stopped.") from None
 
-    async def process(self, sample: Sample, ahead: EmbeddedAhead | None = None) -> bool:
-        """Take a sample through the pipeline, and return whether the picture had changed."""
-        return await self.call(partial(self._process, sample, ahead))
+    async def process(self, sample: Sample, ahead: EmbeddedAhead | None = None, dropped: int = 0) -> bool:
+        """Take in a sample, and return whether the picture had changed. Its source has `dropped` so many in all."""
+        return await self.call(partial(self._process, sample, ahead, dropped))
 
     async def stop(self, *, for_good: bool = False) -> None:
         """Save everything. What is posted later is refused, so it cannot write over the next worker's files."""
@@ -93,8 +93,8 @@ class CameraWorker:
                 self._hand_out_jobs(source, detecting)
             self.snapshot = snapshot_of(pipeline)
 
-    def _process(self, sample: Sample, ahead: EmbeddedAhead | None, pipeline: CameraPipeline) -> bool:
-        started, maps = monotonic(), None
+    def _process(self, sample: Sample, ahead: EmbeddedAhead | None, dropped: int, pipeline: CameraPipeline) -> bool:
+        started, worked, maps = monotonic(), thread_time(), None
         checked = pipeline.prepare(sample, ahead.input if ahead else None)
         self._time_stage("change", monotonic() - started)
         if ahead and checked.pixels is ahead.input.pixels:
@@ -105,6 +105,9 @@ class CameraWorker:
         pipeline.observe(checked, maps)
         self._time_stage("score", monotonic() - started)
         self._time_stage("total", monotonic() - sample.received)
+        missed, pipeline.tally.dropped = max(dropped - pipeline.tally.dropped, 0), dropped
+        is_late = monotonic() - sample.received > pipeline.setup.settings.interval
+        pipeline.load.add(seconds=thread_time() - worked, samples=1 + missed, late=is_late + missed)
         if self._lanes:
             pipeline.tick(pipeline.now)
         return maps is not None
@@ -143,7 +146,7 @@ class CameraWorker:
 
     def _detect(self, source: str, job: Job, model: CameraDetector) -> Message[None]:
         """Run the detector, and return the message that tells the pipeline how that went."""
-        started = monotonic()
+        started, worked = monotonic(), thread_time()
         try:
             detections = model.detect_sample(job.frame.sample, job.shared)
         except RunInterruptedError:
@@ -151,7 +154,13 @@ class CameraWorker:
         except Exception as error:
             return partial(_take_failure, source, job, error)
         self._time_stage("detect", monotonic() - started)
-        return lambda pipeline: pipeline.take_detections(source, job, model, detections)
+        seconds = thread_time() - worked
+
+        def answer(pipeline: CameraPipeline) -> None:
+            pipeline.load.add(seconds=seconds)
+            pipeline.take_detections(source, job, model, detections)
+
+        return answer
 
     def _log_failure(self, handled: Future[None]) -> None:
         if (error := handled.exception()) and self.snapshot.status.problem != STOPPED:

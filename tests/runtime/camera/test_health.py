@@ -11,9 +11,11 @@ import pytest
 
 from edgewatch.analysis.health.movement import Move
 from edgewatch.config import RuleSettings
-from edgewatch.core.pictures import ArrayPicture
+from edgewatch.core.pictures import ArrayPicture, decode_image
 from edgewatch.core.types import VerdictKind
 from edgewatch.core.wall_clock import utc_now
+from edgewatch.review.verdicts import undo_verdict
+from edgewatch.runtime.camera.items import forget_items
 from edgewatch.runtime.camera.status import status_of
 from edgewatch.runtime.delivery import deliver
 from edgewatch.sources.simulator import CarPark
@@ -109,6 +111,52 @@ def test_a_fault_is_one_item_and_one_alert_across_a_restart_teaches_nothing_and_
     (item,) = yard.items(fault)
     assert (item.time, item.ongoing, item.alerted, yard.items("far")) == (began, False, True, [])
     assert yard.store.files.get(item.frames[0].ordinary_image)
+
+
+@pytest.mark.parametrize(("fault", "image"), [("moved", moved), ("covered", covered)])
+def test_a_fault_whose_item_is_erased_is_still_shown_and_is_raised_again(yard, fault, image):
+    yard = yard()
+    film(yard, image(), 100)
+    (erased,) = yard.items(fault)
+    yard.pipeline.stop()
+    forget_items(yard.site.journal, "yard", [erased.id])
+    yard.start()
+    assert yard.worker.snapshot.status.faults == [fault]
+    film(yard, image(), 20)
+    again = yard.items(fault)[-1]
+    assert again.id != erased.id and (again.ongoing, again.time) == (True, yard.time)
+    film(yard, scene(), 60)
+    assert not yard.items(fault)[-1].ongoing and payloads(yard)[-1]["item"] == again.id
+
+
+def test_undoing_the_word_that_a_freeze_was_nothing_brings_the_fault_back(yard):
+    yard = yard()
+    stuck = yard.pipeline.latest.sample.picture
+    for _ in range(10):
+        yard.see(stuck, 20)
+    yard.judge(yard.items("frozen")[0], VerdictKind.NOTHING)
+    yard.start()
+    with yard.store.writing() as session:
+        undo_verdict(session, yard.verdict.id, "ada")
+    yard.obey()
+    for _ in range(6):
+        yard.see(stuck, 20)
+    assert yard.events() == ["alert/fault", "cleared/fault", "alert/fault"]
+
+
+def test_a_mask_covers_where_its_area_went_from_the_first_moved_sample(yard):
+    yard = yard(privacy_masks=[[0.25, 0.25, 0.375, 0.5]])
+    film(yard, scene(), 200)
+    went = np.s_[38:70, 64 + 15 : 96 + 11]
+    assert yard.worker.snapshot.latest.sample.picture.bgr()[went].any()
+    for _ in range(5):
+        film(yard, moved(), 20)
+        assert not yard.worker.snapshot.latest.sample.picture.bgr()[went].any()
+    (alert,) = yard.site.journal.oldest(OUTBOX, 5)
+    for jpeg in alert.data, yard.store.files.get(yard.items("moved")[0].frames[0].image):
+        assert decode_image(jpeg)[went].max() < 30
+    film(yard, scene(), 20)
+    assert yard.worker.snapshot.latest.sample.picture.bgr()[went].any()
 
 
 def test_a_large_new_thing_is_far_in_its_first_sample(yard):

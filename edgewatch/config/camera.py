@@ -58,6 +58,8 @@ class CameraSettings(Section):
     """The same for a blurred picture."""
     frozen_after: Seconds = 300
     """The same for a picture that is stuck."""
+    clips: bool = True
+    """Keep a clip from 10 s before to 10 s after each item of a stream or video began."""
     history: bool = True
     """Keep a small picture whenever the scene changes, for the timeline and search. Counts are kept either way."""
     ptz: bool = False

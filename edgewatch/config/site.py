@@ -64,7 +64,7 @@ class Settings(BaseSettings):
     working_days: Weekdays = ["mon", "tue", "wed", "thu", "fri"]
     """Indoor cameras compare these days with each other, and the other days with each other."""
     second_look: bool = True
-    """Have a model that knows words name what each unusual item shows, and keep weather and light out of the list."""
+    """Run the model that knows words. It names unusual items, sets weather and light aside, and indexes history."""
     inference: InferenceSettings = InferenceSettings()
     """Which models run, and on what."""
     learning: LearningSettings = LearningSettings()

@@ -55,6 +55,19 @@ class NearbyFrame:
     picture: Picture
 
 
+@dataclass(frozen=True)
+class Clip:
+    """A short video around a sample. Its offsets are seconds from that sample."""
+
+    mp4: bytes
+    start_offset: float
+    end_offset: float
+
+
+PendingClip = Callable[[Sequence[Sequence[Sequence[float]]]], Clip | None]
+"""Writes the video that has arrived by now, with these masks painted. It blocks, and any thread may call it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """One frame taken from a camera, with its capture time."""
@@ -66,6 +79,8 @@ class Sample:
     received: float = field(default_factory=monotonic)
     burst: Callable[[], Sequence[NearbyFrame]] = tuple
     """Decodes the frames next to this one, for motion. A still image has none."""
+    clip: Callable[[float, float], PendingClip] | None = None
+    """Begins to keep the video between two offsets in seconds. A still image has none."""
 
 
 @dataclass(frozen=True, eq=False)

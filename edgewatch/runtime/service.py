@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 from edgewatch.config import Settings
+from edgewatch.history.indexing import Indexer
 from edgewatch.inference.embedder import load_embedder
 from edgewatch.integrations.metrics import Metrics
 from edgewatch.integrations.service import Integrations
@@ -44,7 +45,7 @@ logger = logging.getLogger(__name__)
 
 _STOP_WITHIN_SECONDS = 4.0
 _LEARNING_SECONDS = 3.0
-_ERASURE_SECONDS = _REGISTRY_SECONDS = 1.0
+_ERASURE_SECONDS = _INDEXING_SECONDS = _REGISTRY_SECONDS = 1.0
 _CLOCK_SECONDS = 2.0
 _MEMORY_SECONDS = 30.0
 _RESERVE_SECONDS = 30.0
@@ -183,6 +184,9 @@ class _Daemon:
                     repeat("Retention", self._retention.apply_and_rest),
                 ]
             )
+            if settings.second_look:
+                index = partial(asyncio.to_thread, Indexer(self._store, settings).step)
+                runner.spawn([repeat("Indexing history", index, _INDEXING_SECONDS)])
             retrain = partial(_tick_learning, runner, learning)
             runner.spawn([runner.thinning_task(), repeat("Retraining", retrain, _LEARNING_SECONDS)])
             try:

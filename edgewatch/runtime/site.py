@@ -32,9 +32,5 @@ class Site:
     tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     sample_log: SampleLog = field(default_factory=SampleLog)
 
-    @property
-    def alerting(self) -> bool:
-        return self.router.has_sinks
-
     def folder_of(self, camera: str) -> Path:
         return self.journal.folder_of(camera)

@@ -11,8 +11,10 @@ from edgewatch.config import CameraSettings
 from edgewatch.core.masks import masked_sample
 from edgewatch.core.types import Detections, FeatureMaps, Frame, Pixels, Reason, Sample
 from edgewatch.core.wall_clock import is_set, utc_now
+from edgewatch.history.keeping import HistoryKeeper
 from edgewatch.inference.detector import SharedPass
 from edgewatch.review.budget import daily_shares
+from edgewatch.runtime.camera.answers import Answer, recent_answer
 from edgewatch.runtime.camera.changes import ChangeScope
 from edgewatch.runtime.camera.clock_stage import ClockMemory, ClockStage
 from edgewatch.runtime.camera.detecting import WORDS, CameraDetector, Detecting, Job
@@ -92,13 +94,18 @@ class CameraPipeline:
             CLOCKS: self._clock,
         }
         self._has_new_state = False
-        self._logged = LoggedSamples()
+        self._logged, self._history = LoggedSamples(), HistoryKeeper(name)
+        self._not_in_history: tuple[Sample, bool] | None = None
+        """The newest sample, and whether it had changed, while it waits for its boxes."""
         self.configure(setup)
 
     @property
     def now(self) -> datetime:
         """A simulated camera has a clock of its own."""
         return self.latest.sample.time if self.latest and self.is_simulated else utc_now()
+
+    def recent_answer(self) -> Answer | None:
+        return None if self.health.blinded_by else recent_answer(self.detectors, self.setup.settings)
 
     def configure(self, setup: CameraSetup) -> None:
         camera, before, self.setup = setup.settings, self.setup.settings, setup
@@ -128,6 +135,7 @@ class CameraPipeline:
 
     def observe(self, checked: CheckedSample, maps: FeatureMaps | None) -> None:
         """Take in a sample. `maps` is the embedder's answer to `checked.pixels`."""
+        self._write_history()
         sample, shared, seen = checked.for_novelty.sample, None, None
         # Without the time of day, noon would be judged against midnight, and learnt as that.
         knows_time = is_set() or not self.site.live
@@ -140,7 +148,7 @@ class CameraPipeline:
             frame = Frame(shown)
         if maps and checked.pixels is not None and shown is sample:
             shared = SharedPass(self.site.embedder.checksum, checked.pixels.shape[1::-1], maps)
-        self.latest, self.problem = frame, None
+        self.latest, self.problem, self._not_in_history = frame, None, (frame.sample, maps is not None)
         self.take_in(self.outage.picture_came(sample.time))
         self._log(frame, was_embedded=maps is not None)
         if self.health.blinded_by:
@@ -211,6 +219,8 @@ class CameraPipeline:
 
     def commit(self) -> None:
         """Write the items, their alerts and the stages' memories to the journal in one transaction."""
+        if all(detecting.is_idle for detecting in self.detectors.values()):
+            self._write_history()
         for frame in self.items.unsaved_frames:
             self._complete(frame)
         changes = self.items.gather_changes()
@@ -226,6 +236,8 @@ class CameraPipeline:
         if for_good:
             self.take_in(self.rules.configure(replace(self.setup, rules=[]), self.now))
         self.take_second_looks(flush=True)
+        self._write_history()
+        self.take_in(Findings(writes=self._history.flush()))
         self.problem, self._has_new_state = STOPPED, True
         self.commit()
         self.novelty.save()
@@ -259,6 +271,13 @@ class CameraPipeline:
             self._logged.distances.append((frame.sample.time, float(score.distance), float(score.threshold), name))
         if not self.site.live:
             self._logged.replayed.append(replay_key(frame.sample))
+
+    def _write_history(self) -> None:
+        if self._not_in_history:
+            (sample, changed), answer, self._not_in_history = self._not_in_history, self.recent_answer(), None
+            seen = {"counts": answer.counts, "detections": answer.confident} if answer else dict[str, Any]()
+            keep = self.setup.settings.history
+            self.take_in(Findings(writes=self._history.observe(sample, changed=changed, keep_pictures=keep, **seen)))
 
     def _check_detections(self, source: str, frame: Frame, *, fresh: bool) -> None:
         if self.health.blinded_by or frame.detections is None or frame.cut is None:

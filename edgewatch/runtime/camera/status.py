@@ -1,18 +1,16 @@
 """A snapshot is what a camera's worker publishes of its state. It never changes, so any thread may read it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from time import monotonic
 from zoneinfo import ZoneInfo
 
-from edgewatch.analysis.rules.counts import Counts, count_by_zone
 from edgewatch.analysis.tracking.tracker import DETECTOR
 from edgewatch.core.types import Frame, Reason
 from edgewatch.core.wall_clock import is_set
 from edgewatch.inference.coco import COCO_CLASSES
 from edgewatch.inference.detector import STOCK_DETECTOR
-from edgewatch.inference.joined import on_scale, together
+from edgewatch.runtime.camera.answers import Answer
 from edgewatch.runtime.camera.detecting import CameraDetector
 from edgewatch.runtime.camera.embedding import CameraEmbedder
 from edgewatch.runtime.camera.pipeline import CameraPipeline
@@ -27,8 +25,7 @@ class CameraSnapshot:
     setup: CameraSetup
     status: CameraStatus
     latest: Frame | None
-    answers: tuple[Frame, ...]
-    """The newest frame of each detector that is not late."""
+    answer: Answer | None
     models: dict[str, CameraDetector | None]
     """By source."""
     detector_failures: int
@@ -36,24 +33,17 @@ class CameraSnapshot:
 
     def latest_with_boxes(self) -> Frame | None:
         """Return the newest sample, with the newest boxes while its own are still to come."""
-        if self.latest is None or not self.answers:
-            return self.latest
-        first, *others = self.answers
-        found, threshold = first.detections, first.cut
-        for other in others:
-            if found is not None and other.detections is not None and threshold and other.cut:
-                found = together(found, on_scale(other.detections, other.cut, threshold))
-        return replace(self.latest, detections=found, model=first.model, cut=threshold)
+        return self.answer.on(self.latest) if self.answer and self.latest else self.latest
 
 
 def snapshot_of(pipeline: CameraPipeline) -> CameraSnapshot:
     models = {source: detecting.model for source, detecting in pipeline.detectors.items()}
-    answers, failures = tuple(_recent_answers(pipeline).values()), pipeline.detectors[DETECTOR].failures
-    status, embedder = status_of(pipeline), pipeline.novelty.embedder
-    return CameraSnapshot(pipeline.setup, status, pipeline.latest, answers, models, failures, embedder)
+    answer, failures = pipeline.recent_answer(), pipeline.detectors[DETECTOR].failures
+    status, embedder = _status(pipeline, answer), pipeline.novelty.embedder
+    return CameraSnapshot(pipeline.setup, status, pipeline.latest, answer, models, failures, embedder)
 
 
-def status_of(pipeline: CameraPipeline) -> CameraStatus:
+def _status(pipeline: CameraPipeline, answer: Answer | None) -> CameraStatus:
     latest, model, camera = pipeline.latest, pipeline.detectors[DETECTOR].model, pipeline.setup.settings
     score = latest.score if latest and not pipeline.problem else None
     kept_times = tuple(entry.sample.time for entry in pipeline.novelty.entries)
@@ -78,19 +68,9 @@ def status_of(pipeline: CameraPipeline) -> CameraStatus:
         second_look_problem=pipeline.site.second_look.problem,
         cpu_share=pipeline.load.cpu_share,
         late_share=pipeline.load.late_share,
-        counts=counts_of(pipeline),
+        counts=answer.counts if answer and not pipeline.problem else None,
         rules=pipeline.rules.statuses(),
     )
-
-
-def counts_of(pipeline: CameraPipeline) -> Counts | None:
-    camera, counts = pipeline.setup.settings, Counts()
-    for source, answer in () if pipeline.problem else _recent_answers(pipeline).items():
-        if (found := answer.detections) is not None and answer.cut is not None:
-            known = list(filter(pipeline.detectors[source].has_looked_for, camera.look_for))
-            for zone, by_class in count_by_zone(found[found.confidence >= answer.cut], known, camera.zones).items():
-                counts[zone] = by_class | counts.get(zone, {})
-    return counts or None
 
 
 @lru_cache(maxsize=256)
@@ -100,10 +80,3 @@ def _coverage(times: tuple[datetime, ...], timezone: ZoneInfo) -> list[list[int]
         local = time.astimezone(timezone)
         counts[local.month - 1][local.hour] += 1
     return counts
-
-
-def _recent_answers(pipeline: CameraPipeline) -> dict[str, Frame]:
-    camera = pipeline.setup.settings
-    oldest = monotonic() - camera.interval - camera.blind_after
-    answers = {} if pipeline.health.blinded_by else {source: one.answer for source, one in pipeline.detectors.items()}
-    return {source: answer for source, answer in answers.items() if answer and answer.sample.received >= oldest}

@@ -16,7 +16,7 @@ from edgewatch.core.types import VerdictKind
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.review.verdicts import undo_verdict
 from edgewatch.runtime.camera.items import forget_items
-from edgewatch.runtime.camera.status import status_of
+from edgewatch.runtime.camera.status import snapshot_of
 from edgewatch.runtime.delivery import deliver
 from edgewatch.sources.simulator import CarPark
 from edgewatch.storage.database import health
@@ -104,7 +104,7 @@ def test_a_fault_is_one_item_and_one_alert_across_a_restart_teaches_nothing_and_
     assert learnt() == before
     yard.start()
     go_wrong(60)
-    assert (yard.events(), status_of(yard.pipeline).faults) == (["alert/fault"], [fault])
+    assert (yard.events(), snapshot_of(yard.pipeline).status.faults) == (["alert/fault"], [fault])
 
     film(yard, scene(), 60)
     assert [(event["kind"], event["fault"]) for event in payloads(yard)] == [("fault", fault)] * 2
@@ -174,7 +174,7 @@ def test_a_rule_is_blind_while_its_camera_is_covered(yard, monkeypatch):
         later.setattr("edgewatch.runtime.camera.rule_stage.monotonic", lambda: time.monotonic() + 40)
         yard.tick()
     assert payloads(yard)[-1]["message"] == "The rule gate on yard cannot fire: the camera is covered."
-    assert status_of(yard.pipeline).counts is None
+    assert snapshot_of(yard.pipeline).status.counts is None
 
     film(yard, scene(), 20)
     yard.detect()

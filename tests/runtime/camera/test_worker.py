@@ -11,7 +11,7 @@ from edgewatch.core.geometry import box_areas, intersections, iou
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import VerdictKind
 from edgewatch.review.verdicts import undo_verdict
-from edgewatch.runtime.camera.status import status_of
+from edgewatch.runtime.camera.status import snapshot_of
 from edgewatch.runtime.delivery import deliver
 from edgewatch.storage.database.commands import Command
 from edgewatch.storage.database.tables.review import VerdictRow
@@ -27,7 +27,7 @@ def test_a_rule_alerts_once_also_across_a_restart_and_shares_its_item_with_far(y
     yard = yard(rules=[GATE_RULE])
     yard.learn()
     yard.show(LEFT, times=5)
-    assert status_of(yard.pipeline).rules == {"gate": "active"}
+    assert snapshot_of(yard.pipeline).status.rules == {"gate": "active"}
     yard.start()
     yard.show(LEFT, times=2)
     yard.show(times=3)
@@ -40,16 +40,18 @@ def test_a_rule_alerts_once_also_across_a_restart_and_shares_its_item_with_far(y
 
 def test_the_detector_runs_only_on_change_and_a_swap_answers_afresh(yard):
     yard = yard(look_for=["person", "fox"], zones={"left": [0, 0, 0.5, 1]})
-    assert status_of(yard.pipeline).counts is None
+    assert snapshot_of(yard.pipeline).status.counts is None
     yard.show(RIGHT, times=5)
     assert len(yard.detector.passes) == 1 and yard.detector.passes[0].maps
-    assert status_of(yard.pipeline).counts == {"": {"person": 1}, "left": {"person": 0}}, "fox is unknown, not zero"
+    assert snapshot_of(yard.pipeline).status.counts == {"": {"person": 1}, "left": {"person": 0}}, (
+        "fox is unknown, not zero"
+    )
     yard.swap(Scripted("taught", confidence=0.2))
     yard.show(RIGHT, times=2)
-    assert status_of(yard.pipeline).counts[""] == {"person": 0}
+    assert snapshot_of(yard.pipeline).status.counts[""] == {"person": 0}
     yard.pipeline.stop()
     deliver(yard.site.journal, yard.store)
-    assert status_of(yard.pipeline).counts is None
+    assert snapshot_of(yard.pipeline).status.counts is None
     with yard.store.reading() as session:
         assert list(session.scalars(select(DistanceRow.model).order_by("time"))) == ["stock"] * 5 + ["taught"] * 2
 
@@ -59,7 +61,7 @@ def test_an_unchanged_scene_is_detected_again_each_minute_for_a_rule_and_else_se
     yard = yard(**camera)
     yard.show(RIGHT, times=20, seconds=60)
     assert len(yard.detector.passes) == runs
-    assert status_of(yard.pipeline).counts[""] == {"person": 1}
+    assert snapshot_of(yard.pipeline).status.counts[""] == {"person": 1}
 
 
 @pytest.mark.parametrize(("step", "runs"), [((2, 2, 2), 3), ((40, -8, 0), 7)], ids=["slowly", "in colour alone"])
@@ -150,11 +152,14 @@ def test_a_blind_rule_alerts_once_and_clears(yard, monkeypatch, rule, trouble, w
     assert yard.events() == []
     trouble(yard)
     with monkeypatch.context() as later:
-        for module in ("rule_stage", "status"):
+        for module in ("rule_stage", "answers"):
             later.setattr(f"edgewatch.runtime.camera.{module}.monotonic", lambda: time.monotonic() + 40)
         yard.tick()
         yard.tick()
-        assert (status_of(yard.pipeline).rules, status_of(yard.pipeline).counts) == ({"gate": "blind"}, None)
+        assert (snapshot_of(yard.pipeline).status.rules, snapshot_of(yard.pipeline).status.counts) == (
+            {"gate": "blind"},
+            None,
+        )
     assert why in yard.site.journal.oldest(OUTBOX, 1)[0].body["payload"]["message"]
     yard.swap(Scripted(classes=("person", "fox")))
     yard.show()
@@ -177,7 +182,7 @@ def test_a_rule_by_appearance_needs_no_detector_and_goes_with_its_verdict(yard):
     with yard.store.writing() as session:
         undo_verdict(session, yard.verdict.id, "ada")
     assert yard.obey() == {"undo": {}}
-    assert status_of(yard.pipeline).rules == {} and yard.items("far")[0].state == "open"
+    assert snapshot_of(yard.pipeline).status.rules == {} and yard.items("far")[0].state == "open"
 
 
 @pytest.mark.parametrize(

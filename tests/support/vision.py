@@ -9,7 +9,7 @@ from tests.support.needs import ROOT
 
 ONE_THREAD = InferenceSettings(threads=1)
 FULL_PRECISION = InferenceSettings(threads=1, full_precision=True)
-RECORDED = ROOT / "tests" / "vision" / "publishers.npz"
+RECORDED = ROOT / "tests" / "inference" / "publishers.npz"
 """The publishers' answers for `pattern()`, written by `python -m benchmarks.parity PYTHON --record`."""
 
 

@@ -16,6 +16,9 @@ app = typer.Typer()
 def detect(
     source: Source,
     out: Out = None,
+    look_for: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Find just these things. Any English words will do.")
+    ] = None,
     camera: Annotated[
         str | None, typer.Option(metavar="NAME", help="Use this camera's live model version, crop and privacy masks.")
     ] = None,
@@ -26,11 +29,12 @@ def detect(
     data_dir: DataDir = None,
     config: ConfigFile = None,
 ) -> None:
-    """List what the stock detector, or a camera's own model, finds in each sample, as JSON Lines."""
+    """List what the stock detector, a camera's own model or typed words find in each sample, as JSON Lines."""
     from edgewatch.config import CameraSettings, load_settings
     from edgewatch.core.masks import masked_sample
     from edgewatch.inference.detector import Detector, load_detector
     from edgewatch.inference.rows import detection_row
+    from edgewatch.inference.words import detector_for_words
 
     if camera and detector:
         raise EdgewatchError("Give --camera or --detector, not both.")
@@ -46,11 +50,19 @@ def detect(
     samples = samples_with_progress(source, interval or view.interval, settings.timezone, "Detecting")
     as_published = settings.inference.model_copy(update={"full_precision": True})
     with results(out) as rows:
-        model: Detector = (
-            load_live_detector(store, settings, camera, view)
-            if camera
-            else load_detector(detector or view.detector, as_published)
-        )
+        model: Detector | None = None
+        words = None if look_for is None else [word.strip() for word in look_for.split(",") if word.strip()]
+        if camera:
+            model = load_live_detector(
+                store, settings, camera, view.model_copy(update={"look_for": words or view.look_for})
+            )
+        elif detector or words is None:
+            model = load_detector(detector or view.detector, as_published)
+        if words is not None:
+            model = detector_for_words(settings.inference, words, model)
+            for note in model.notes.values():
+                typer.echo(note, err=True)
+        assert model
         for sample in samples:
             row = detection_row(masked_sample(sample, view.privacy_masks), model, view.crop)
             print(json.dumps(row), file=rows, flush=True)

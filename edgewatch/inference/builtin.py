@@ -4,7 +4,7 @@ import hashlib
 import logging
 import pkgutil
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,7 @@ from edgewatch.errors import EdgewatchError
 log = logging.getLogger(__name__)
 
 _WEIGHTS = "model.safetensors"
-
-Progress = Callable[[float], None]
-"""Is told what share of a download is done."""
+_downloading: dict[str, float] = {}
 
 
 @dataclass(frozen=True)
@@ -105,6 +103,7 @@ BUILT_INS = {
             "4dbe0399f0b7d7c8dddf1535a98769cc30743bebc877aea681998c8d984ce52b",
             613,
             "edgewatch.inference.graphs.owlvit:build_owlvit",
+            graph_version=2,
             other_files={
                 "vocab.json": "e089ad92ba36837a0d31433e555c8f45fe601ab5c221d4f607ded32d9f7a4349",
                 "merges.txt": "9fd691f7c8039210e0fced15865466c65820d09b63988b0174bfe25de299051a",
@@ -133,9 +132,9 @@ def built_in_graph(model: BuiltIn, models_dir: Path | None) -> bytes:
     return graph or _build(model, models_dir)
 
 
-def published_files(model: BuiltIn, models_dir: Path | None, progress: Progress | None = None) -> list[Path]:
+def published_files(model: BuiltIn, models_dir: Path | None) -> list[Path]:
     """The publisher's weights and then its other files, each checked against its pinned checksum."""
-    return [_published_file(model, name, models_dir, progress) for name in (_WEIGHTS, *model.other_files)]
+    return [_published_file(model, name, models_dir) for name in (_WEIGHTS, *model.other_files)]
 
 
 def read_weights(model: BuiltIn, models_dir: Path | None) -> bytes:
@@ -155,15 +154,20 @@ def save_weights(model: BuiltIn, models_dir: Path) -> Path:
     return models_dir / model.file_name
 
 
+def downloads() -> dict[str, float]:
+    """The models that this process is downloading now, each with the share that is done."""
+    return _downloading.copy()
+
+
 def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _published_file(model: BuiltIn, name: str, models_dir: Path | None, progress: Progress | None = None) -> Path:
+def _published_file(model: BuiltIn, name: str, models_dir: Path | None) -> Path:
     if models_dir is None:
         for afresh in (False, True):
-            if _is_published(model, name, path := _download(model, afresh, name, progress)):
+            if _is_published(model, name, path := _download(model, afresh, name)):
                 return path
         raise EdgewatchError(f"The {name} that the hub sent for {model.repository} does not match its pinned checksum.")
     if _is_published(model, name, path := _pulled_file(model, name, models_dir)):
@@ -189,7 +193,7 @@ def _build(model: BuiltIn, models_dir: Path | None) -> bytes:
     return pkgutil.resolve_name(model.builder)(load(read_weights(model, models_dir))).SerializeToString()
 
 
-def _download(model: BuiltIn, afresh: bool = False, name: str = _WEIGHTS, progress: Progress | None = None) -> Path:
+def _download(model: BuiltIn, afresh: bool = False, name: str = _WEIGHTS) -> Path:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import tqdm
 
@@ -199,8 +203,8 @@ def _download(model: BuiltIn, afresh: bool = False, name: str = _WEIGHTS, progre
 
         def update(self, n: float | None = 1) -> Any:
             self.received = max(self.received, self.n) + (n or 0)
-            if progress and name == _WEIGHTS:
-                progress(min(1.0, self.received / (model.megabytes * 1e6)))
+            if name == _WEIGHTS:
+                _downloading[model.name] = min(1.0, self.received / (model.megabytes * 1e6))
             return super().update(n)
 
     # With the hub away it would print each of its retries twice, every minute.
@@ -215,6 +219,8 @@ def _download(model: BuiltIn, afresh: bool = False, name: str = _WEIGHTS, progre
             "On a machine with no internet, set inference.models_dir to a folder written elsewhere by "
             "`edgewatch models pull --out DIR`."
         ) from error
+    finally:
+        _downloading.pop(model.name, None)
 
 
 def _digest(data: bytes) -> bytes:

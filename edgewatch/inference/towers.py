@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.errors import EdgewatchError
-from edgewatch.inference.builtin import BUILT_INS, BuiltIn, file_checksum, published_files
+from edgewatch.inference.builtin import BUILT_INS, BuiltIn, downloads, file_checksum, published_files
 from edgewatch.inference.sessions import working_device
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,16 @@ class Towers:
         self._path = Path(f"{model.cached_graph.with_suffix('')}-{'int8' if in_bytes else 'float32'}")
         self._preparing, self._starting = threading.Lock(), threading.Lock()
         self._next_try = 0.0
-        self.status = ModelStatus(False, f"The {model.job} ({model.name}) is being loaded.")
+        self._title = f"{model.job} ({model.name})"
+        self._status = ModelStatus(False, f"Preparing the {self._title}.")
+
+    @property
+    def status(self) -> ModelStatus:
+        if (fraction := downloads().get(self.model.name)) is None or self._status.ready:
+            return self._status
+        return ModelStatus(
+            False, f"Downloading the {self._title}: {fraction:.0%} of {self.model.megabytes} MB.", fraction
+        )
 
     def folder(self) -> Path:
         """Blocks while the model is downloaded and built."""
@@ -57,9 +66,9 @@ class Towers:
                 try:
                     self._prepare()
                 except EdgewatchError as error:
-                    self.status = ModelStatus(False, str(error), failed=True)
+                    self._status = ModelStatus(False, str(error), failed=True)
                     raise
-                self.status = ModelStatus(True)
+                self._status = ModelStatus(True)
         return self._path
 
     def prepare_in_background(self) -> ModelStatus:
@@ -77,14 +86,7 @@ class Towers:
     def _prepare(self) -> None:
         if _is_intact(self._path):
             return
-        name = f"{self.model.job} ({self.model.name})"
-
-        def report(fraction: float) -> None:
-            message = f"Downloading the {name}: {fraction:.0%} of {self.model.megabytes} MB."
-            self.status = ModelStatus(False, message, fraction)
-
-        files = published_files(self.model, self._models_dir, report)
-        self.status = ModelStatus(False, f"Preparing the {name}.")
+        name, files = self._title, published_files(self.model, self._models_dir)
         try:
             self._path.mkdir(parents=True, exist_ok=True)
             with FileLock(self._path / ".lock"):

@@ -8,10 +8,12 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
+from edgewatch.core.types import Floats
 from edgewatch.inference.graphs.builder import BOXES, Graph, Weights
-from edgewatch.inference.graphs.transformer import Encoder, embed_patches, gelu, part_of, quick_gelu
+from edgewatch.inference.graphs.transformer import Encoder, gelu, part_of, quick_gelu
 from edgewatch.inference.layouts import CENTRE_TO_CORNERS
 
+SIDE, PATCH = 768, 32
 EMBEDDINGS, LOGIT_SHIFTS, LOGIT_SCALES = "embeddings", "logit_shifts", "logit_scales"
 
 _ENCODER = Encoder(quick_gelu, epsilon=1e-5)
@@ -27,13 +29,24 @@ def build_owlvit(weights: Weights, files: Mapping[str, Path]) -> Iterator[tuple[
 
 
 def build_vision(weights: Weights) -> onnx.ModelProto:
-    """Each patch gives a box. Its logit for a phrase is (embedding . phrase + shift) * scale, with unit vectors."""
+    """Each patch gives a box. Its logit for a phrase is (embedding . phrase + shift) * scale, with unit vectors.
+
+    It takes one picture, of `SIDE` by `SIDE` pixels or any top left part of that, and boxes are fractions of the whole
+    square. It was trained on pictures padded to the square; leaving the padding out is as accurate, and cheaper.
+    """
     graph, tower = Graph(), part_of(weights, "owlvit.vision_model")
-    kernel = tower["embeddings.patch_embedding.weight"]
-    patches = graph.op("Conv", graph.image_input(_MEAN, _STD), kernel, strides=kernel.shape[2:])
-    x, _ = embed_patches(
-        graph, patches, tower["embeddings.class_embedding"], tower["embeddings.position_embedding.weight"]
-    )
+    image = graph.image_input(_MEAN, _STD)
+    patches = graph.op("Conv", image, tower["embeddings.patch_embedding.weight"], strides=[PATCH] * 2)
+
+    def for_each_patch(table: Floats) -> str:
+        grid = table.reshape(SIDE // PATCH, SIDE // PATCH, -1)
+        shown = graph.op("Slice", grid, [0, 0], graph.op("Shape", patches, start=2))
+        return graph.op("Reshape", shown, [1, -1, grid.shape[-1]])
+
+    positions = tower["embeddings.position_embedding.weight"]
+    x = graph.op("Reshape", graph.channels_last(patches), [1, -1, positions.shape[1]])
+    first = tower["embeddings.class_embedding"] + positions[None, :1]
+    x = graph.op("Concat", first, graph.op("Add", x, for_each_patch(positions[1:])), axis=1)
     x = _ENCODER.encode(graph, graph.layer_norm(x, tower, "pre_layernorm"), tower, "post_layernorm")
     class_token, tokens = graph.op("Slice", x, [0], [1], [1]), graph.op("Slice", x, [1], [2**31 - 1], [1])
     features = graph.layer_norm(graph.op("Mul", tokens, class_token), weights, "layer_norm")
@@ -41,7 +54,7 @@ def build_vision(weights: Weights) -> onnx.ModelProto:
     hidden = features
     for layer in ("box_head.dense0", "box_head.dense1"):
         hidden = gelu(graph, graph.linear(hidden, weights, layer))
-    box = graph.op("Add", graph.linear(hidden, weights, "box_head.dense2"), _box_bias(graph, patches))
+    box = graph.op("Add", graph.linear(hidden, weights, "box_head.dense2"), for_each_patch(_box_bias()))
     graph.output(BOXES, graph.op("MatMul", graph.op("Sigmoid", box), CENTRE_TO_CORNERS))
     embeddings = graph.linear(features, weights, "class_head.dense0")
     graph.output(EMBEDDINGS, graph.op("Div", embeddings, graph.op("ReduceL2", embeddings, axes=[-1])))
@@ -63,18 +76,12 @@ def build_text(weights: Weights) -> onnx.ModelProto:
     return graph.model
 
 
-def _box_bias(graph: Graph, patches: str) -> str:
-    """(patches, 4): the logits of a box as large as the patch, centred on its lower right corner."""
-    grid = graph.op("Cast", graph.op("Shape", patches, start=2), to=TensorProto.FLOAT)
-
-    def along(axis: int, shape: list[int], centre: int) -> str:
-        length, unit = graph.op("Gather", grid, axis), np.eye(4)
-        places = graph.op("Reshape", graph.op("Range", 0.0, length, 1.0), shape)
-        steps = graph.op("Add", graph.op("Mul", places, unit[centre]), unit[centre] + unit[centre + 2])
-        return graph.op("Div", steps, length)
-
-    box = graph.op("Reshape", graph.op("Add", along(0, [-1, 1, 1], 1), along(1, [1, -1, 1], 0)), [-1, 4])
-    return graph.op("Log", graph.op("Div", graph.op("Add", box, 1e-4), graph.op("Sub", 1 + 1e-4, box)))
+def _box_bias() -> Floats:
+    """For each patch, the logits of a box as large as the patch, centred on its lower right corner."""
+    count = SIDE // PATCH
+    rows, columns = np.mgrid[1 : count + 1, 1 : count + 1]
+    boxes = np.stack([columns, rows, np.ones_like(rows), np.ones_like(rows)], axis=-1) / count
+    return np.log((boxes + 1e-4) / (1 - boxes + 1e-4)).astype(np.float32)
 
 
 def _tokenizer(vocabulary: Path, merges: Path) -> bytes:

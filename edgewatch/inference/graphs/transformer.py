@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.core.types import Floats
 from edgewatch.inference.graphs.builder import Graph, Weights
 
 HEAD_WIDTH = 64
@@ -61,23 +60,6 @@ class Encoder:
         if self.layer_scales:
             change = graph.op("Mul", change, weights[f"{block}.{self.layer_scales[half]}"])
         return graph.op("Add", x, change)
-
-
-def embed_patches(graph: Graph, patches: str, class_token: Floats, positions: Floats) -> tuple[str, str]:
-    """The class token and the patches of a grid of any size, with their positions; and the patches alone, as a grid."""
-    side, width = math.isqrt(len(positions) - 1), positions.shape[1]
-
-    # Resizing the positions themselves takes a quarter of the whole run. Resizing is linear, so two products do it.
-    def stretching(axis: int) -> str:
-        shape = graph.op("Concat", graph.op("Shape", patches, start=axis, end=axis + 1), [side], axis=0)
-        return graph.op("Resize", np.eye(side), "", "", shape, mode="cubic")
-
-    by_row = graph.op("MatMul", stretching(2), positions[1:].reshape(side, side * width))
-    stretched = graph.op("MatMul", stretching(3), graph.op("Reshape", by_row, [0, side, width]))
-    cells = graph.op("Add", graph.channels_last(patches), stretched)
-    one_token = graph.op("Concat", graph.op("Shape", patches, end=1), [1, width], axis=0)
-    first = graph.op("Expand", class_token + positions[:1], one_token)
-    return graph.op("Concat", first, graph.op("Reshape", cells, [0, -1, width]), axis=1), cells
 
 
 def part_of(weights: Weights, name: str) -> Weights:

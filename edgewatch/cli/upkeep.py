@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import closing
-from datetime import date, datetime, time
 from pathlib import Path
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Annotated
@@ -80,6 +79,7 @@ def erase(
     data_dir: DataDir = None,
 ) -> None:
     """Erase an item or a camera's time range for good, labels included."""
+    from edgewatch.history.questions import typed_time
     from edgewatch.runtime.camera.erasing import erase as erase_everywhere
     from edgewatch.storage import erasing
 
@@ -88,28 +88,23 @@ def erase(
         if item and not (camera or since or until):
             erasure, when = erasing.of_item(store, item), ""
         elif camera and since and until and not item:
-            times = _time(since, is_end=False), _time(until, is_end=True)
+            times = (
+                typed_time(since, settings.timezone, is_end=False),
+                typed_time(until, settings.timezone, is_end=True),
+            )
             erasure = erasing.of_range(store, camera, *times, settings.timezone)
             when = " from {} until {}".format(*(end.isoformat(timespec="seconds") for end in erasure.spans[0]))
         else:
             raise EdgewatchError("Give either --item, or all of --camera, --since and --until.")
         what = f"{erasing.extent_of(store, erasure)} of {erasure.camera}{when}"
         if not yes:
-            typer.confirm(f"Erase {what}, and the reference's samples of that time, for good?", abort=True, err=True)
+            typer.confirm(
+                f"Erase {what}, and the clips and reference samples of that time, for good?", abort=True, err=True
+            )
         command_id = erase_everywhere(store, erasure, None)
         print(f"Erased {what}.", flush=True)
         if not _runner_follows(store, command_id):
             print("The camera's runner has not answered yet. It will erase its part as soon as it can.")
-
-
-def _time(typed: str, *, is_end: bool) -> datetime:
-    text = typed.strip()
-    try:
-        if len(text) <= len("2026-03-02"):
-            return datetime.combine(date.fromisoformat(text), time.max if is_end else time.min)
-        return datetime.fromisoformat(text)
-    except ValueError:
-        raise EdgewatchError(f"{typed!r} is not a time. Write it as 2026-03-02T14:00 or 2026-03-02.") from None
 
 
 def _runner_follows(store: "Store", command_id: int) -> bool:

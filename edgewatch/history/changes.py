@@ -1,13 +1,16 @@
 """Finding the moments at which one area of a camera's view changed.
 
-Light comes back and things do not. So a moment is a strong change if what the area looked like after it was never
-seen before it, or what it looked like before is never seen again.
+The history is split again and again where its two sides differ most, which is kernel change-point detection. The first
+split is the plain one. Later ones would mostly find dusk and dawn, so they are weighted by how new the look after them
+is and how final the look before: light comes back, and things do not.
 """
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -22,18 +25,17 @@ _MOST_PICTURES = 800
 """Of a longer history an even choice is compared, and each change is then narrowed down among the rest."""
 _PATCH_WH = (24, 24)
 _NEIGHBOURS = (1, 4, 16)
-"""How many pictures on each side speak for a moment. The more of these agree, the longer the change lasted."""
-_RETURNING = 0.25
-"""The weight of a plain difference between the two sides, by which a gate that opens every day is also found."""
-_WEAKEST = 0.03
+"""How many pictures on each side speak for a moment."""
+_RETURNING = 0.02
+"""The newness that every moment is given, by which a gate that opens each day is also found."""
+_LEAST_DISTANCE = 0.1
+"""Between the pictures on either side of a change."""
 
 
 @dataclass(frozen=True)
 class AreaChange:
     before: Moment
     after: Moment
-    strength: float
-    """From 0 to about 1."""
 
 
 def area_changes(
@@ -47,7 +49,7 @@ def area_changes(
     if len(places) < 2:
         return []
     changes = []
-    for gap, strength in _strongest(_distances(patches), count):
+    for gap in _strongest(_distances(patches), count):
         first, last = places[gap], places[gap + 1]
         if last - first > 1:
             between, inner = _patches(store, pictures, range(first, last + 1), xyxy)
@@ -56,7 +58,7 @@ def area_changes(
             split = int(np.cumsum(became - was)[:-1].argmax())
             first, last = between[split : split + 2]
         before, after = (Moment(picture_id(pictures[place][0]), pictures[place][1]) for place in (first, last))
-        changes.append(AreaChange(before, after, round(strength, 3)))
+        changes.append(AreaChange(before, after))
     return changes
 
 
@@ -85,25 +87,33 @@ def _distances(first: Floats, second: Floats | None = None) -> Floats:
     return np.asarray((energy - 2 * first @ second.T / first.shape[1]) / (energy + 0.2))
 
 
-def _strongest(distances: Floats, count: int) -> list[tuple[int, float]]:
-    """The gaps, each named by the picture before it, and their strengths."""
-    total = len(distances)
-    apart = distances + np.diag(np.full(total, np.inf))
-    # For each picture, its nearest among those up to a gap, and among those from the gap on.
+def _strongest(distances: Floats, count: int) -> list[int]:
+    """The gaps between pictures, each named by the picture before it."""
+    total, weights = len(distances), (_newness(distances) + _RETURNING) ** 2
+    sums = np.pad(distances.astype(float).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+
+    def scatter(start: Any, end: Any) -> Any:
+        return (sums[end, end] - 2 * sums[start, end] + sums[start, start]) / (end - start)
+
+    bounds, gains = np.array([0, total]), dict[int, float]()
+    free = np.flatnonzero(np.diag(distances, 1) > _LEAST_DISTANCE) + 1
+    while len(free) and len(gains) < count:
+        start, end = bounds[(places := np.searchsorted(bounds, free)) - 1], bounds[places]
+        gain = (scatter(start, end) - scatter(start, free) - scatter(free, end)) * (weights[free - 1] if gains else 1)
+        best = int(gain.argmax())
+        gains[int(free[best]) - 1] = gain[best] if gains else np.inf
+        bounds, free = np.insert(bounds, places[best], free[best]), np.delete(free, best)
+    return sorted(gains, key=gains.__getitem__, reverse=True)
+
+
+def _newness(distances: Floats) -> Floats:
+    """For each gap, how much worse the pictures near it are matched across it than by their best match of all."""
+    apart = distances + np.diag(np.full(len(distances), np.inf))
     up_to = np.minimum.accumulate(apart, axis=1)
     from_on = np.minimum.accumulate(apart[:, ::-1], axis=1)[:, ::-1]
-    nearest = apart.min(axis=1) if total > 2 else np.zeros(total)
-    strengths = np.zeros(total - 1)
-    for gap in range(total - 1):
-        for width in _NEIGHBOURS:
-            before, after = slice(max(0, gap + 1 - width), gap + 1), slice(gap + 1, gap + 1 + width)
-            gone, new = from_on[before, gap + 1] - nearest[before], up_to[after, gap] - nearest[after]
-            across = distances[before, after]
-            plain = across.min(axis=0).mean() + across.min(axis=1).mean()
-            strengths[gap] += ((gone.sum() + new.sum()) / width + _RETURNING * plain) / (2 * len(_NEIGHBOURS))
-    padded = np.pad(strengths, 1)
-    is_peak = (strengths >= padded[:-2]) & (strengths >= padded[2:])
-    # In a short history, or around a thing seen once, two gaps in a row can both be changes.
-    is_peak |= np.diag(distances, 1) > 0.5 * np.diag(distances, 1).max()
-    peaks = [gap for gap in np.argsort(-strengths).tolist() if is_peak[gap] and strengths[gap] > _WEAKEST]
-    return [(gap, float(strengths[gap])) for gap in peaks[:count]]
+    nearest, newness = apart.min(axis=1), np.zeros(len(distances) - 1)
+    for gap, width in product(range(len(newness)), _NEIGHBOURS):
+        before, after = slice(max(0, gap + 1 - width), gap + 1), slice(gap + 1, gap + 1 + width)
+        gone, new = from_on[before, gap + 1] - nearest[before], up_to[after, gap] - nearest[after]
+        newness[gap] += (gone.sum() + new.sum()) / (2 * width * len(_NEIGHBOURS))
+    return newness

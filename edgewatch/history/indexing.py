@@ -4,8 +4,8 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
@@ -25,15 +25,16 @@ from edgewatch.storage.database.tables.history import RegionRow
 from edgewatch.storage.database.tables.media import MediaRow
 from edgewatch.storage.database.tables.watching import CameraRow
 from edgewatch.storage.vectors.blocks import blocks_of, delete_blocks
+from edgewatch.storage.vectors.pgvector_index import PgvectorIndex
 from edgewatch.storage.vectors.regions import RegionIndex, packed
 
 _BUSY_SHARE = 0.7
-"""Of the cores. While the rest of this process or the machine uses more, nothing is indexed."""
-_REST_SECONDS = 60
+"""Of the cores. While the rest of this process or the machine uses more, indexing all but waits."""
+_REST_SECONDS = 30
+"""Between looks while there is nothing to do, and between pictures on a machine that is never idle."""
+_PICTURES_A_CATCH_UP = 40
 _WAITING = IS_HISTORY, ~MediaRow.indexed
 _MASKED = "indexed masks"
-
-_indexes: WeakKeyDictionary[Store, RegionIndex] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,14 @@ class IndexProgress:
     """How many of them search cannot find yet."""
 
 
+@lru_cache(maxsize=1)
 def region_index(store: Store) -> RegionIndex:
     """pgvector where the database has it, and else FAISS."""
-    if store not in _indexes:
-        from edgewatch.storage.vectors.faiss_index import FaissIndex
-        from edgewatch.storage.vectors.pgvector_index import PgvectorIndex
+    if store.engine.name == "postgresql" and (shared := PgvectorIndex.open(store)):
+        return shared
+    from edgewatch.storage.vectors.faiss_index import FaissIndex
 
-        _indexes[store] = (store.engine.name == "postgresql" and PgvectorIndex.open(store)) or FaissIndex(store)
-    return _indexes[store]
+    return FaissIndex(store)
 
 
 def index_progress(session: Session, camera: str | None = None) -> IndexProgress:
@@ -66,7 +67,8 @@ class Indexer:
         self._store, self._inference = store, settings.inference
         self._model: TextImageModel | None = None
         self._rested_from = time.monotonic(), time.process_time()
-        self._rest_until = 0.0
+        self._indexed = 0
+        self._worked_at, self._has_more = time.monotonic(), True
 
     def step(self) -> None:
         """For the daemon: one picture, if there is one and the machine has time to spare."""
@@ -74,8 +76,9 @@ class Indexer:
         load = (time.process_time() - used) / max(now - since, 0.1)
         with suppress(AttributeError):  # Windows has no load average.
             load = max(load, os.getloadavg()[0] - 1)
-        if now >= self._rest_until and load < _BUSY_SHARE * (os.cpu_count() or 1) and not self.index_next(wait=False):
-            self._model, self._rest_until = None, now + _REST_SECONDS
+        if (self._has_more and load < _BUSY_SHARE * (os.cpu_count() or 1)) or now - self._worked_at > _REST_SECONDS:
+            self._worked_at, self._has_more = now, self.index_next(wait=False)
+            self._model = self._model if self._has_more else None
         self._rested_from = time.monotonic(), time.process_time()
 
     def index_next(self, *, wait: bool = True) -> bool:
@@ -83,14 +86,14 @@ class Indexer:
         forget_masked_regions(self._store)
         with self._store.reading() as session:
             row = session.scalar(select(MediaRow).where(*_WAITING).order_by(MediaRow.time.desc()).limit(1))
-            has_regions = session.scalar(select(RegionRow.id).limit(1))
+            has_regions = session.scalar(select(RegionRow.id).limit(1)) is not None
         if row and (wait or siglip_status(self._inference).ready):
             self._index(row)
-            if hash(row.key) % 50:  # The index itself needs only a little of the time.
-                return True
-            region_index(self._store).catch_up()
+            self._indexed += 1
+            if self._indexed % _PICTURES_A_CATCH_UP == 0:
+                region_index(self._store).catch_up()
             return True
-        return bool(has_regions) and region_index(self._store).catch_up()
+        return has_regions and region_index(self._store).catch_up()
 
     def _index(self, row: MediaRow) -> None:
         regions, vectors, masks = list[Region](), [], None

@@ -45,7 +45,5 @@ def packed(vector: Floats) -> bytes:
 
 
 def unpacked(vectors: Sequence[bytes]) -> Floats:
-    import cv2  # NumPy converts float16 one value at a time, which takes ten times as long.
-
     halves = np.frombuffer(b"".join(vectors), "<f2").reshape(-1, DIMENSIONS)
-    return np.asarray(cv2.add(halves, 0.0, dtype=cv2.CV_32F)) if len(halves) else halves.astype(np.float32)
+    return halves.astype(np.float32)

@@ -156,14 +156,19 @@ def test_right_for_similar_items_saves_the_boxes_and_pictures_that_it_showed(sto
     assert (labels_of(client, first), labels_of(client, second)) == ([None, ["van", "van"]], [["car"]])
 
 
-def test_the_editor_draws_the_class_that_is_highlighted(store, client, page, url):
+def test_the_editor_draws_the_highlighted_class_and_deleted_boxes_stay_gone(store, client, page, url):
     item_id = add_item(store, detections=[CAR, detection("van", (0.5, 0.1, 0.6, 0.3))])
     log_in(page, url)
     button(page, "Correct").click()
     page.mouse.click(*on_screen(page, 220, 40))
     expect(page.locator(".class-row [aria-pressed=true]")).to_contain_text("van")
-    expect(page.locator("dialog .mark.region")).to_have_count(1)
+    regions = page.locator("dialog .mark.region").count()
     drag(page, (300, 100), (380, 180))
     button(page, "Save boxes").click()
     expect(page.get_by_role("status")).to_contain_text("Saved: Corrected")
-    assert labels_of(client, item_id) == [["car", "van", "van"]]
+    assert labels_of(client, item_id) == [["car", "van", "van"]] and regions == 1
+
+    emptied = add_item(store, detections=[CAR])
+    client.post(f"/api/items/{emptied}/verdict", json={"kind": "corrected", "boxes": []}).raise_for_status()
+    page.goto(f"{url}/#/items/{emptied}")
+    expect(page.locator(".item .stage-note")).to_contain_text("no boxes")

@@ -5,6 +5,7 @@ import shutil
 
 from fastapi import APIRouter
 
+from edgewatch.inference.builtin import downloads
 from edgewatch.inference.sessions import usable_cores
 from edgewatch.storage.database import registry
 from edgewatch.web.api.cameras import is_watched
@@ -71,6 +72,6 @@ def get_system(site: Site) -> System:
             unsent_events=report.unsent_events,
             mqtt_connected=report.mqtt_connected,
         ),
-        downloads={},
+        downloads=downloads(),
         cameras=cameras,
     )

@@ -36,6 +36,7 @@ const PATHS = {
   play: "M6 4l10 6-10 6z",
   plus: "M4 10h12M10 4v12",
   search: `${circle(9, 9, 5.5)}M13 13l4 4`,
+  send: "M17.5 2.5l-15 6 6 3 3 6zM8.5 11.5l9-9",
   settings: `M3 6h7M14 6h3M3 14h3M10 14h7${circle(12, 6, 2)}${circle(8, 14, 2)}`,
   spark: "M10 2.5l2 5.5 5.5 2-5.5 2-2 5.5L8 12l-5.5-2L8 8z",
   trash: "M3.5 5.5h13M8 3h4M5 5.5L6 17h8l1-11.5",

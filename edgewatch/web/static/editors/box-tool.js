@@ -1,6 +1,6 @@
 // Drawing, picking, moving and resizing a sheet's boxes on the stage.
 import { boxMark, colourOf, handleMark } from "../components/marks.js";
-import { area, bounds, clamp, corners, holds, stepWithin } from "../lib/boxes.js";
+import { area, bounds, clamp, corners, holds, middle, stepWithin } from "../lib/boxes.js";
 import { fill, svg } from "../lib/dom.js";
 import { regionMarks } from "../review/viewer.js";
 import { boxDrag, nearest, reach, stepDrag } from "./drags.js";
@@ -11,7 +11,7 @@ const NARROWEST_CAPTIONED = 56;
 
 function handlePoints(xyxy, unit) {
   const [left, top, right, bottom] = xyxy;
-  const [x, y] = [(left + right) / 2, (top + bottom) / 2];
+  const [x, y] = middle(xyxy);
   const roomy = Math.min(right - left, bottom - top) > 44 * unit;
   return [...corners(xyxy), ...(roomy ? [[left, y], [x, top], [right, y], [x, bottom]] : [])];
 }

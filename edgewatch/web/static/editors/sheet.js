@@ -1,5 +1,5 @@
 // The boxes of one frame while they are being corrected, with their own undo.
-import { holds, iou } from "../lib/boxes.js";
+import { holds, iou, middle } from "../lib/boxes.js";
 
 const SAME_THING = 0.4;
 const plain = ({ label, xyxy }) => ({ label, xyxy: [...xyxy] });
@@ -22,8 +22,8 @@ export class Sheet {
   }
 
   /** Once a part is marked as checked, only the boxes whose middle lies in it are saved. */
-  counts({ xyxy: [left, top, right, bottom] }) {
-    return !this.areas.length || this.areas.some((area) => holds(area, [(left + right) / 2, (top + bottom) / 2]));
+  counts(box) {
+    return !this.areas.length || this.areas.some((area) => holds(area, middle(box.xyxy)));
   }
 
   /** Call it before each change. */

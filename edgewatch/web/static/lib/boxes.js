@@ -3,6 +3,7 @@
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const area = ([left, top, right, bottom]) => Math.max(0, right - left) * Math.max(0, bottom - top);
 export const holds = ([left, top, right, bottom], [x, y]) => x >= left && x <= right && y >= top && y <= bottom;
+export const middle = ([left, top, right, bottom]) => [(left + right) / 2, (top + bottom) / 2];
 export const corners = ([left, top, right, bottom]) => [[left, top], [right, top], [right, bottom], [left, bottom]];
 
 export function bounds(points) {

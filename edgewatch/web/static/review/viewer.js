@@ -2,6 +2,7 @@
 import { boxMark, detectionMarks, heatMap } from "../components/marks.js";
 import { button, empty } from "../components/parts.js";
 import { Stage } from "../components/stage.js";
+import { holds, middle } from "../lib/boxes.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { dateTime, exactTime } from "../lib/format.js";
 import { imageOf } from "./queue.js";
@@ -23,12 +24,17 @@ export const frameStrip = (frames, current, choose, isDone = () => false) => fra
 export const regionMarks = (frame, kind = "flagged") =>
   frame.regions.map(({ xyxy }) => boxMark(xyxy.map((edge, i) => edge + (i < 2 ? -1 : 1) * frame.size_wh[0] / 200), { kind }));
 
-function tally(frame) {
-  const boxes = boxesOf(frame);
+/** After a verdict, the model's boxes stay only where the person did not check. */
+function boxesToShow(item, frame) {
+  const { label, detections } = frame;
+  const isChecked = (box) => label.classes.includes(box.label) && label.areas.some((area) => holds(area, middle(box.xyxy)));
+  return item.verdict && label ? [...label.boxes, ...(detections ?? []).filter((box) => !isChecked(box))] : boxesOf(frame);
+}
+
+function tally(boxes) {
   const sure = boxes.filter((box) => box.confident !== false);
   const counts = [...Map.groupBy(sure, (box) => box.label)].map(([label, found]) => `${found.length} ${label}`);
-  const unsure = boxes.length > sure.length ? `, and ${boxes.length - sure.length} unsure` : "";
-  return (frame.label || frame.detections) && `${frame.label ? "Checked: " : ""}${counts.join(", ") || "no boxes"}${unsure}`;
+  return (counts.join(", ") || "no boxes") + (boxes.length > sure.length ? `, and ${boxes.length - sure.length} unsure` : "");
 }
 
 /** `onframe(frame)` is called with each picture that is chosen, the first too. `shown` resolves once that has loaded. */
@@ -65,8 +71,9 @@ export function viewer(item, onframe) {
     if (heat) heat.hidden = !layers.heat;
     other.hidden = !compared;
     const { time } = compared ?? frame;
-    note.textContent = [compared?.name, time && exactTime(time), !compared && tally(frame)].filter(Boolean).join(" · ");
-    fill(stage.overlay, layers.boxes && [!compared && detectionMarks(boxesOf(frame), item.look_for), regionMarks(frame)]);
+    const boxes = boxesToShow(item, frame);
+    note.textContent = [compared?.name, time && exactTime(time), !compared && (frame.label || frame.detections) && tally(boxes)].filter(Boolean).join(" · ");
+    fill(stage.overlay, layers.boxes && [!compared && detectionMarks(boxes, item.look_for), regionMarks(frame)]);
     const toggle = (text, symbol, key, pressed) =>
       button(text, keys[key.toLowerCase()], { icon: symbol, key, kind: "quiet small", "aria-pressed": pressed });
     redraw(tools,

@@ -6,12 +6,15 @@ from pydantic import BaseModel
 
 from edgewatch.config.camera import CameraSettings
 from edgewatch.config.site import Settings
+from edgewatch.errors import EdgewatchError
 
 _RELOADABLE = ("learning", "retention", "notifications")
 
 
 def reloaded(running: Settings, read: Settings, earlier: Iterable[tuple[str, CameraSettings]] = ()) -> Settings:
     """Return the settings to go on with. `earlier` has the cameras that reloads before this one took away."""
+    if running.cameras and not read.cameras:
+        raise EdgewatchError("It names no camera, so it may be half written. Restart to go on without any.")
     known = [*earlier, *running.cameras.items()]
     cameras = {name: _with_earlier_masks(name, camera, known) for name, camera in read.cameras.items()}
     return running.model_copy(update={key: getattr(read, key) for key in _RELOADABLE} | {"cameras": cameras})

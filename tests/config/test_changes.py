@@ -27,6 +27,11 @@ def test_a_reload_says_what_it_took_and_what_needs_a_restart(change, said, waiti
     assert list(changed_keys(reloaded(running, read), read)) == waiting
 
 
+def test_a_reload_of_a_file_that_has_lost_its_cameras_is_refused():
+    with pytest.raises(EdgewatchError, match="half written"):
+        reloaded(Settings(**RUNNING), Settings())
+
+
 WINDOW, DOOR = [0, 0, 0.25, 0.25], [0.5, 0.5, 1, 1]
 
 
@@ -36,7 +41,7 @@ WINDOW, DOOR = [0, 0, 0.25, 0.25], [0.5, 0.5, 1, 1]
         ([{"yard": {}}], 2, True),
         ([{"yard": {"privacy_masks": [WINDOW]}}], 2, True),
         ([{"garden": {}}], 2, True),
-        ([{}, {"yard": {}}], 2, True),
+        ([{"hall": {"source": "b"}}, {"yard": {}}], 2, True),
         ([{"yard": {"privacy_masks": [WINDOW, DOOR, [0, 0.5, 0.2, 1]]}}], 3, False),
         ([{"yard": {"privacy_masks": []}}], 0, False),
     ],

@@ -25,6 +25,7 @@ from edgewatch.web.api import (
     explore,
     frames,
     health,
+    history,
     items,
     labels,
     live,
@@ -60,6 +61,7 @@ _ROUTERS = [
     explore.router,
     notifications.router,
     digest.router,
+    history.router,
     users.router,
     login.router,
 ]

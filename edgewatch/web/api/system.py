@@ -26,12 +26,14 @@ class CameraCost(Shape):
 class DaemonState(Shape):
     device: str
     """What the models run on. Empty while they load."""
-    why_not_saving: str | None
-    unsent_writes: int
     unsent_events: int
     """Alerts that wait for the broker."""
     mqtt_connected: bool | None
     """Null where no broker is set."""
+    unsent_notifications: dict[str, int]
+    """By the notification's name."""
+    targets_up: dict[str, bool]
+    """Whether each took its last message."""
 
 
 class System(Shape):
@@ -43,6 +45,7 @@ class System(Shape):
     """Of the disk that holds the data directory."""
     daemon: DaemonState | None
     """Null where this server watches no camera itself."""
+    why_not_saving: str | None
     downloads: dict[str, float]
     """The share done of each model that this server is downloading."""
     cameras: list[CameraCost]
@@ -64,14 +67,8 @@ def get_system(site: Site) -> System:
         load=os.getloadavg()[0] if hasattr(os, "getloadavg") else None,
         disk_bytes=disk.total,
         disk_free_bytes=disk.free,
-        daemon=report
-        and DaemonState(
-            device=report.device,
-            why_not_saving=site.why_not_saving(),
-            unsent_writes=report.unsent_writes,
-            unsent_events=report.unsent_events,
-            mqtt_connected=report.mqtt_connected,
-        ),
+        daemon=DaemonState.model_validate(report) if report else None,
+        why_not_saving=site.why_not_saving(),
         downloads=downloads(),
         cameras=cameras,
     )

@@ -35,7 +35,7 @@ function nowCard(camera) {
       ["Scene", sceneNow(camera)],
       ["Last picture", status.sample_time ? dateTime(status.sample_time) : size[0] > 1 ? "Before the last start" : "None yet"],
       !status.simulated && ["Pictures", `Every ${interval} s`],
-      ["History", camera.history ? "Keeps pictures of ordinary life" : "Off"],
+      ["History", camera.history ? h("a", { href: withQuery("#/history", { camera: camera.name }) }, "Keeps pictures of ordinary life") : "Off"],
       size[0] > 1 && ["Size", size.join(" × ")],
     ]),
     zones.length > 0 && table(["Zone", "In it"], zones.map(([zone, counts]) => [zone, tally(counts)])));

@@ -1,6 +1,6 @@
 // How the machine is coping, and what to do where it is not.
 import { badge, card, page, table } from "../components/parts.js";
-import { api, isAdmin, path, poll } from "../lib/api.js";
+import { api, path, poll } from "../lib/api.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { coreShare, count, percent } from "../lib/format.js";
 
@@ -14,14 +14,14 @@ const check = (name, value, advice, hint) =>
   h(".check", h(".row.spread", h("h2", name), badge(advice ? "Needs attention" : "Fine", advice ? "warn" : "good")),
     h("p", value), (advice || hint) && h(advice ? "p" : "p.hint", advice || hint));
 
-function alertsCheck({ mqtt_connected: isConnected, unsent_events: unsent }, targets) {
-  const waiting = targets.reduce((sum, target) => sum + target.waiting, unsent);
-  const problems = [isConnected === false && "The MQTT broker does not answer.", ...targets.map(({ name, problem }) => problem && `${name}: ${problem}`)].filter(Boolean);
-  return check("Alerts", waiting ? `${count(waiting, "alert")} waiting to be sent.` : "None is waiting.",
-    problems.length > 0 && [problems.join(" "), " Waiting alerts are kept, and sent once that is mended under ", h("a", { href: "#/notifications" }, "Notifications"), "."]);
+function alertsCheck({ mqtt_connected: isConnected, unsent_events: unsent, unsent_notifications: byTarget, targets_up: isUp }) {
+  const waiting = Object.values(byTarget).reduce((sum, number) => sum + number, unsent);
+  const down = [...(isConnected === false ? ["the MQTT broker"] : []), ...Object.keys(isUp).filter((name) => !isUp[name])];
+  return check("Alerts", waiting ? `${count(waiting, "alert")} waiting to be sent.` : "None is waiting.", down.length > 0 &&
+    [`They do not reach ${down.join(" or ")}. They are kept, and sent once that is mended under `, h("a", { href: "#/notifications" }, "Notifications"), "."]);
 }
 
-function checks({ cores, load, disk_bytes: disk, disk_free_bytes: free, daemon, cameras, downloads }, targets) {
+function checks({ cores, load, disk_bytes: disk, disk_free_bytes: free, why_not_saving: whyNotSaving, daemon, cameras, downloads }) {
   const late = cameras.filter((camera) => camera.late_share > LATE_FROM);
   const fetching = Object.entries(downloads).map(([name, share]) => `${name}: ${percent(share)}`);
   return [
@@ -29,11 +29,11 @@ function checks({ cores, load, disk_bytes: disk, disk_free_bytes: free, daemon, 
     load != null && check("Load", `${load.toFixed(1)} on ${count(cores, "core")}, of all programs.`, load > 1.5 * cores && `The machine has more work than cores. ${TO_COST_LESS}`),
     cameras.length > 0 && check("Late pictures", late.length ? `On ${count(late.length, "camera")}.` : "Every watched camera keeps up.", late.length > 0 && `Short events can be missed. ${TO_COST_LESS}`),
     check("Disk", `${gigabytes(free)} free of ${gigabytes(disk)}.`,
-      daemon?.why_not_saving ?? (free < LITTLE_DISK_BYTES && ["Nothing can be saved once it is full. Free some space, or lower ", h("code", "retention.max_disk"), " in the config file."])),
+      whyNotSaving ?? (free < LITTLE_DISK_BYTES && ["Nothing can be saved once it is full. Free some space, or lower ", h("code", "retention.max_disk"), " in the config file."])),
     daemon && check("Device", daemon.device ? `The models run on ${daemon.device === "cpu" ? "the CPU" : daemon.device}.` : "The models are loading.", null,
       daemon.device === "cpu" && ["If this machine has an NVIDIA card, ", h("code", "edgewatch check"), " says why it is not used."]),
     daemon && check("Model downloads", fetching.join(", ") || "None is under way.", null, fetching.length > 0 && "What needs this model starts by itself when it has come."),
-    daemon && alertsCheck(daemon, targets),
+    daemon && alertsCheck(daemon),
   ];
 }
 
@@ -47,8 +47,8 @@ function costs(cameras) {
 export default async function system({ signal }) {
   const [overview, cameras] = [h(".checks"), h("div")];
   async function load() {
-    const [now, targets] = await Promise.all([api.get("system"), isAdmin() ? api.get("notifications").catch(() => []) : []]);
-    redraw(overview, checks(now, targets));
+    const now = await api.get("system");
+    redraw(overview, checks(now));
     redraw(cameras, costs(now.cameras));
   }
   await load();

@@ -1,7 +1,8 @@
 // One item: what happened, its pictures, and the verdicts to choose from.
 import { faultNotice } from "../camera/health.js";
+import { icon } from "../components/icon.js";
 import { badge, button, facts, iconButton, notice } from "../components/parts.js";
-import { isAdmin, path, session } from "../lib/api.js";
+import { isAdmin, path, session, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { capital, count, dateTime } from "../lib/format.js";
 import { VERDICTS, verdictsFor } from "./verdicts.js";
@@ -51,11 +52,14 @@ export function itemView(item, camera, on, cameUnasked) {
   const [duration, numbers] = [h("span"), h("div")];
   const bar = h("fieldset.verdicts", { class: item.verdict ? "given" : "", "aria-label": "Verdict", disabled: cameUnasked });
   const drawBoxes = button("Add boxes", () => on.judge("corrected"), { icon: "edit", key: "C", kind: "small" });
+  const whenChanged = h("a.button.small", icon("clock"), "When did this change?");
   let offered;
   const pictures = viewer(item, (frame) => {
     offered = verdictsFor(item, frame);
     fill(bar, item.verdict ? standing(item.verdict, on.undo) : choices(offered, on));
     fill(numbers, detailsOf(item, frame));
+    whenChanged.hidden = !frame?.regions.length;
+    whenChanged.href = withQuery("#/history", { camera: item.camera, at: frame?.time, frame: frame?.id, box: frame?.regions[0]?.xyxy.map(Math.round) });
     drawBoxes.hidden = !frame || !!item.verdict || "corrected" in offered;
   });
   if (cameUnasked) Promise.resolve(pictures.shown).then(() => setTimeout(() => (bar.disabled = false), SETTLING_MS));
@@ -78,7 +82,7 @@ export function itemView(item, camera, on, cameUnasked) {
         : message && notice("info", message, fault && !item.ongoing && " This has cleared."),
       pictures.element,
       h("details", { open: showsDetails, ontoggle: ({ target }) => (showsDetails = target.open) },
-        h("summary", "Details"), h(".stack", numbers, h(".row", drawBoxes)))),
+        h("summary", "Details"), h(".stack", numbers, h(".row", drawBoxes, whenChanged)))),
     bar);
   return { ...pictures, item, element, showLasted, offers: (kind) => kind in offered, isSettled: () => !bar.disabled };
 }

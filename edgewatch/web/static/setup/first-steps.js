@@ -9,7 +9,7 @@ const DISMISSED = "edgewatch-first-steps";
 
 /** Whether an alert would reach anybody. Only an admin may ask, so for others it is null. */
 export async function isAnybodyTold() {
-  return isAdmin() ? (await api.get("notifications").catch(() => [])).length > 0 : null;
+  return isAdmin() ? (await api.get("notifications")).length > 0 : null;
 }
 
 export const noCameras = () => (isAdmin()

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -16,7 +16,7 @@ from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.capture_time import Recording, date_file
 from edgewatch.sources.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, OnSkip, find_files, is_image
 from edgewatch.sources.images import read_image
-from edgewatch.sources.video_file import probe_video, sample_video
+from edgewatch.sources.video_file import probe_video, recorded_clip, sample_video
 
 logger = logging.getLogger(__name__)
 
@@ -118,7 +118,8 @@ def _merged(
             last_video = start, cadence
             playing.add(path)
             for seconds, picture, burst in sample_video(path, cadence):
-                yield Sample(start + timedelta(seconds=seconds), picture, str(path), burst=burst)
+                clip = partial(recorded_clip, path, seconds, picture.display)
+                yield Sample(start + timedelta(seconds=seconds), picture, str(path), burst=burst, clip=clip)
         except EdgewatchError as error:
             skip(path, error)
         playing.discard(path)

@@ -3,6 +3,8 @@
 import errno
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from fractions import Fraction
+from functools import partial
 from time import monotonic
 from typing import BinaryIO
 
@@ -15,6 +17,7 @@ from edgewatch.core.wall_clock import utc_now
 from edgewatch.sources.bursts import Bursts
 from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.certificates import UNVERIFIED
+from edgewatch.sources.clips import PacketBuffer
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.decoding import LazyDecoder
 from edgewatch.sources.ffmpeg_log import Log, captured_log, messages
@@ -38,6 +41,7 @@ _TRANSPORT_ERRORS = {
     errno.ECONNRESET: "the camera closed the connection",
     errno.EPIPE: "the camera closed the connection",
 }
+_MICROSECOND = Fraction(1, 10**6)
 _UNTIMED_FORMATS = frozenset({"mpjpeg", "mjpeg", "h264", "hevc"})
 """FFmpeg makes up their time stamps, at 25 frames a second."""
 _Fetch = Callable[[str, int, dict[str, str]], BinaryIO]
@@ -81,10 +85,10 @@ def _open(access: Access, link: Link, fetch: _Fetch | None) -> InputContainer:
 def _samples(container: InputContainer, access: Access, link: Link, log: Log) -> Iterator[Sample]:
     stream, name = video_stream(container), str(access.url)
     is_untimed = container.format.name in _UNTIMED_FORMATS
-    tick = 1e-6 if is_untimed else float(stream.time_base or 1)
+    tick = float(_MICROSECOND if is_untimed else stream.time_base or 1)
     decoders, converter = Decoders(stream, access.hardware_decoder, name), PacketConverter(stream)
     decoder, bursts = LazyDecoder(decoders, tick), Bursts(decoders.create, tick, recorded=False)
-    link.heard = monotonic()
+    buffer, link.heard = PacketBuffer(stream), monotonic()
     cadence = Cadence(link.interval, due=link.heard)
     naps, suspect_packets, rested, has_lost_packets = Naps(), 0, 0.0, False
     for packet in _arrivals(container, stream, link):
@@ -98,13 +102,14 @@ def _samples(container: InputContainer, access: Access, link: Link, log: Log) ->
         if link.taps:
             for converted in converter.convert(packet, now):
                 link.publish(converted)
+        if is_untimed:
+            packet.pts, packet.dts, packet.time_base = round(now / tick), round(now / tick), _MICROSECOND
+        buffer.push(packet, now)
         if suspect_packets:
             suspect_packets -= 1
             decoder.drop_until_key_frame()
             bursts.interrupt()
             continue
-        if is_untimed:
-            packet.pts = packet.dts = round(now / tick)
         is_wanted = packet.is_keyframe and cadence.wants_key_frame(now)
         picture = decoder.decode_key_frame(packet, spare=bursts.are_wanted) if is_wanted else None
         decoder.push(packet)
@@ -118,7 +123,8 @@ def _samples(container: InputContainer, access: Access, link: Link, log: Log) ->
             # A machine that cannot keep up must read what has piled up before it decodes more than a key frame.
             rested = now + 1.5 * spent
             burst = bursts.of(picture, decoder.earlier_frames(picture), decoder.take_spare())
-            yield Sample(utc_now() - timedelta(seconds=spent), picture, name, now, burst)
+            clip = partial(buffer.clip, now, picture.display)
+            yield Sample(utc_now() - timedelta(seconds=spent), picture, name, now, burst, clip)
         elif not (link.taps or has_lost_packets) and (wake := naps.until(now, cadence.due, bursts.filled_by)):
             link.wait_until(wake)
     if not container.duration and not link.stopped.is_set():

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,18 +11,25 @@ import av
 from av import VideoStream
 from av.container import InputContainer
 
+from edgewatch.core.geometry import Outline
+from edgewatch.core.types import Clip, Packet, PendingClip
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.bursts import Burst, Bursts
 from edgewatch.sources.cadence import Cadence
+from edgewatch.sources.clips import MAX_CLIP_BYTES, clip_of, without_leading_frames
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.decoding import LazyDecoder
 from edgewatch.sources.folders import VIDEO_SUFFIXES as VIDEO_SUFFIXES
+from edgewatch.sources.mp4 import Footage
+from edgewatch.sources.packets import PacketConverter
 from edgewatch.sources.path_time import time_in_text
-from edgewatch.sources.video_picture import VideoPicture
+from edgewatch.sources.video_picture import Display, VideoPicture
 
 EARLIEST_CREDIBLE = datetime(2000, 1, 2, tzinfo=UTC)
 """Anything older comes from a clock that was never set."""
 _LONGEST_GAP_SECONDS = 3600
+_INDEXED_FORMATS = ("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm", "avi")
+"""Their time stamps never start again, so a seek finds the right place."""
 
 
 def video_stream(container: InputContainer) -> VideoStream:
@@ -123,6 +130,31 @@ def _chosen(
         yield from catch_up(drain=True)
     bursts.interrupt()
     yield None
+
+
+def recorded_clip(path: Path, sample: float, display: Display, start_offset: float, end_offset: float) -> PendingClip:
+    """The video around the sample that lies `sample` seconds into the file. It is read when it is called for."""
+    start, end = sample + start_offset, sample + end_offset
+
+    def write(masks: Sequence[Outline]) -> Clip | None:
+        with _opened(path) as (container, stream):
+            converter, tick, size = PacketConverter(stream), float(stream.time_base or 1), 0
+            packets: list[Packet] = []
+            if start > 0 and container.format.name in _INDEXED_FORMATS:
+                container.seek(round(start / tick) + (stream.start_time or 0), stream=stream)
+            for packet in _steady_packets(container, stream):
+                seconds = (packet.pts or 0) * tick
+                if packet.is_keyframe and seconds <= start:
+                    packets, size = [], 0
+                if seconds > end or (size > MAX_CLIP_BYTES and seconds > start):
+                    break
+                if size <= MAX_CLIP_BYTES and (packets or packet.is_keyframe):
+                    packets += converter.convert(packet, seconds)
+                    size += packet.size
+            footage = Footage(without_leading_frames(packets), stream.codec_context.extradata, display)
+        return clip_of(footage, masks, sample)
+
+    return write
 
 
 def _frame_seconds(stream: VideoStream) -> float:

@@ -80,7 +80,9 @@ def test_a_busy_camera_decodes_no_key_frame_twice(tmp_path, monkeypatch):
     decoded, decode = [], bursts.clean_frames
     monkeypatch.setattr(bursts, "clean_frames", lambda *given: decoded.append(given[1]) or decode(*given))
     path = write_clip(tmp_path / "a.mp4", numbered_frames(80), gop=20)
-    assert [steps(sample, 10) for sample in read_samples(str(path), interval=2, timezone=ZoneInfo("UTC"))] == [[1, 2]] * 4
+    assert [steps(sample, 10) for sample in read_samples(str(path), interval=2, timezone=ZoneInfo("UTC"))] == [
+        [1, 2]
+    ] * 4
     assert [packet.is_keyframe for packet in decoded if packet].count(True) == 1
 
 

@@ -47,10 +47,11 @@ def list_queue(
     from edgewatch.storage.database.review import ItemFilter
     from edgewatch.storage.database.tables.watching import ItemState
 
-    days = {"since": since and since.date(), "until": until and until.date()}
+    first, last = (day.date() if day else None for day in (since, until))
     state = ItemState.WEATHER if weather else ItemState.OPEN
+    wanted = ItemFilter(state, camera, label=label, change=Change(change) if change else None, since=first, until=last)
     with open_store(config, data_dir)[0].reading() as session:
-        rows = item_rows(session, ItemFilter(state, camera, label=label, change=change and Change(change), **days))
+        rows = item_rows(session, wanted)
     if as_json:
         print(json.dumps(rows))
     else:

@@ -32,12 +32,12 @@ from edgewatch.sources.capture_time import date_file, in_utc
 from edgewatch.sources.images import read_image
 from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.cameras import add_classes, effective_settings, ensure_camera
-from edgewatch.storage.database.masks import camera_masks
 from edgewatch.storage.database.review import standing_label
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.review import LabelRow
 from edgewatch.storage.database.tables.watching import CameraRow, FrameRow
 from edgewatch.storage.media.files import frame_key
+from edgewatch.storage.media.pictures import Pictures
 
 Progress = Callable[[Sequence[LabelledImage]], Iterable[LabelledImage]]
 _ID_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -93,7 +93,7 @@ def import_labels(store: Store, settings: Settings, camera: str, path: Path, pro
         with store.writing() as session:
             for frame, check, exported in batch:
                 frame.view_id = row.view_id
-                _add_label(session, row, frame, check, exported, result)
+                _add_label(session, store.pictures, frame, check, exported, result)
     return result
 
 
@@ -179,7 +179,7 @@ def _merged(first: Check, second: Check) -> Check:
 
 
 def _add_label(
-    session: Session, camera: CameraRow, frame: FrameRow, check: Check, exported: bool, result: Imported
+    session: Session, pictures: Pictures, frame: FrameRow, check: Check, exported: bool, result: Imported
 ) -> None:
     new_boxes, own_classes = len(check.boxes or []), set(check.classes or [])
     if session.get(FrameRow, frame.id) is None:
@@ -187,7 +187,7 @@ def _add_label(
     if earlier := standing_label(session, frame):
         if exported:
             # The export hid the rest of this frame, and whatever is under a mask.
-            masks = camera_masks(camera.configured, camera.edited, earlier.frame.view_id)
+            masks = pictures.masks(earlier.frame.image)
             hidden = compress(earlier.boxes, under_masks(Detections.from_rows(earlier.boxes), masks))
             own_hidden = [box for box in hidden if box["label"] in own_classes]
             check = replace(check, boxes=[*(check.boxes or []), *own_hidden], areas=earlier.areas)

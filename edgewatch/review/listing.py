@@ -16,7 +16,8 @@ def item_rows(session: Session, wanted: ItemFilter) -> list[dict[str, Any]]:
     """In the list's order. `regions` are those of the item's main frame, in its pixels."""
     if wanted.camera is not None:
         get_camera(session, wanted.camera)
-    items, regions = list_items(session, wanted), {}
+    items = list_items(session, wanted)
+    regions: dict[str | None, list[dict[str, Any]]] = {}
     columns = load_only(FrameRow.item_id, FrameRow.regions, FrameRow.width, FrameRow.height)
     frames = select(FrameRow).options(columns).order_by(FrameRow.rank.desc())
     for some in batches([item.id for item in items]):

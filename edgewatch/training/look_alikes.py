@@ -59,7 +59,7 @@ class Template:
     def _windows(self, cells: Floats) -> Floats:
         """(rows, columns, channels, height, width): what a box centred on each cell holds."""
         padded = np.pad(cells, [*((side // 2, (side - 1) // 2) for side in self._shape), (0, 0)])
-        return np.lib.stride_tricks.sliding_window_view(padded, self._weights.shape, axis=(0, 1))  # type: ignore[call-overload]
+        return np.lib.stride_tricks.sliding_window_view(padded, self._weights.shape, axis=(0, 1))
 
     def _matches(self, cells: Floats, taken: list[Box]) -> tuple[Floats, Floats, Floats]:
         """The cell, the likeness (a weighted cosine) and the box of each match, the likeliest first."""
@@ -68,7 +68,8 @@ class Template:
         energy = scipy.ndimage.correlate((cells**2).sum(axis=2), self._weights, mode="constant")
         likeness = products / np.sqrt(np.maximum(energy * (weighted * self._features).sum(), 1e-12))
         peaks = np.argwhere((likeness == scipy.ndimage.maximum_filter(likeness, 3)) & (likeness >= _LEAST_LIKENESS))
-        places, boxes = [], list(taken)
+        places: list[Floats] = []
+        boxes = list(taken)
         for peak in peaks[np.argsort(-likeness[tuple(peaks.T)])]:
             down, across = (peak - self._corner - self._shape // 2) / likeness.shape
             box = (self._box + [across, down] * 2).clip(0, 1)

@@ -1,0 +1,1 @@
+"""From a word, or one drawn box, to labels: the frames on offer, the proposed boxes, and what the person confirmed."""

@@ -19,6 +19,7 @@ from edgewatch.storage.database.tables.access import SecretKind
 from edgewatch.web.api import (
     camera_setup,
     cameras,
+    clips,
     commands,
     digest,
     erasing,
@@ -35,6 +36,7 @@ from edgewatch.web.api import (
     rules,
     sources,
     system,
+    teaching,
     users,
     verdicts,
 )
@@ -47,6 +49,7 @@ _ROUTERS = [
     items.router,
     verdicts.router,
     frames.router,
+    clips.router,
     cameras.router,
     camera_setup.router,
     sources.router,
@@ -57,6 +60,7 @@ _ROUTERS = [
     erasing.router,
     models.router,
     labels.router,
+    teaching.router,
     live.router,
     explore.router,
     notifications.router,

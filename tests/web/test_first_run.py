@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support.browser import PASSWORD, PHONE, button, drag, log_in, tab
 from tests.support.daemon import daemon
 from tests.support.onvif import onvif_camera
+from tests.support.receivers import webhook
 from tests.support.streams import mediamtx, numbered_frames, write_clip
 
 LOGIN = ("admin", "p@ss#1")
@@ -46,6 +47,28 @@ def add_camera(page, camera, by_onvif):
     expect_state(page, "gate", "Learning|Watching")
 
 
+def look_for_something_and_send_a_test(page):
+    button(page, "Type a word").click()
+    page.keyboard.insert_text("person")
+    page.keyboard.press("Enter")
+    expect(page.locator(".steps .done")).to_have_count(2)
+    # The test needs no boxes, and the detector is what would cost the most.
+    button(page, "Stop looking for person").click()
+    page.get_by_role("link", name="Set up notifications").click()
+    with webhook() as hook:
+        button(page, "Add a notification").click()
+        page.get_by_label("Name", exact=True).fill("Office")
+        page.get_by_label("Send through").select_option(label="A webhook (for your own program)")
+        page.get_by_label("Address").fill(hook.url)
+        button(page, "Save").click()
+        button(page, "Send a test").click()
+        expect(page.get_by_text("A test was sent to Office.")).to_be_visible()
+    assert len(hook.requests) == 1
+    page.evaluate("location.hash = '#/system'")
+    expect(page.get_by_role("row", name="gate")).to_be_visible()
+    expect(page.get_by_text("None is waiting.")).to_be_visible()
+
+
 @pytest.mark.parametrize("screen", [{}, PHONE], ids=["desktop", "phone"])
 def test_a_camera_is_added_renamed_paused_and_removed_across_a_restart(browser, camera, tmp_path, screen):
     with tab(browser, **screen) as page:
@@ -55,8 +78,9 @@ def test_a_camera_is_added_renamed_paused_and_removed_across_a_restart(browser, 
             page.get_by_label("Password").fill(PASSWORD)
             button(page, "Create login").click()
             add_camera(page, camera, by_onvif=not screen)
-            expect(page.locator(".steps")).to_contain_text("Say what else to look for")
+            look_for_something_and_send_a_test(page)
 
+            page.goto(f"{running.url}/#/cameras/gate")
             button(page, "Zones and masks").click()
             button(page, "Privacy mask").click()
             drag(page, (20, 20), (200, 120))

@@ -51,15 +51,17 @@ class ItemPage(Shape):
     """Pass it as `after` for the next page."""
 
 
-class Still(Shape):
+class ItemMedia(Shape):
     time: datetime
 
 
 class Item(ItemSummary):
-    before: Still | None
+    before: ItemMedia | None
     """The last picture before the change, at `items/{id}/before`."""
-    after: Still | None
+    after: ItemMedia | None
     """The first picture after it, at `items/{id}/after`."""
+    clip: ItemMedia | None
+    """The video around its beginning, at `items/{id}/clip`. `time` is that of its first frame."""
     frames: list[Frame]
     look_for: list[str]
     history: list[Verdict]
@@ -101,11 +103,12 @@ def get_item(item_id: str, site: Site) -> Item:
         item = review.get_item(session, item_id)
         questioned = review.questioned_label(session, item)
         frames = [describe_frame(session, frame, questioned) for frame in item.frames]
-        media = {kind: Still.model_validate(row) for (_, kind), row in item_media(session, [item.id]).items()}
+        media = {kind: ItemMedia.model_validate(row) for (_, kind), row in item_media(session, [item.id]).items()}
         return Item(
             **dict(_summaries(session, [item])[0]),
             before=media.get(MediaKind.BEFORE),
             after=media.get(MediaKind.AFTER),
+            clip=media.get(MediaKind.CLIP),
             frames=frames,
             look_for=effective_settings(get_camera(session, item.camera)).look_for,
             history=[Verdict.model_validate(verdict) for verdict in review.verdict_history(session, item)],

@@ -6,6 +6,7 @@ export const routes = [
   { path: "items/:id", page: "review", title: "Review", under: "review" },
   { path: "cameras", page: "cameras", title: "Cameras", nav: "camera", daily: true },
   { path: "cameras/:name", page: "camera", title: "Camera", under: "cameras" },
+  { path: "teach/:name", page: "teach", title: "Teach", under: "cameras" },
   { path: "history", page: "history", title: "History", nav: "clock", daily: true },
   { path: "search", page: "search", title: "Search", under: "history" },
   { path: "rules", page: "rules", title: "Rules", nav: "bell", daily: true },

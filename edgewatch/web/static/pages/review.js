@@ -44,13 +44,13 @@ export default async function review({ params, query, signal }) {
     };
   }
 
-  async function open(id, { asNewEntry = false, cameUnasked = true } = {}) {
+  async function open(id, { asNewEntry = false, cameUnasked = true, frameId } = {}) {
     wantedId = id;
     // An alert is sent before its item is stored, so a missing item is asked for again at each refresh.
     const item = id && (await queue.take(id).catch(orNullIf(404)));
     if (wantedId !== id || signal.aborted) return;
     const camera = cameras.find(({ name }) => name === item?.camera);
-    view = item && itemView(item, camera, actions, cameUnasked);
+    view = item && itemView(item, camera, actions, { cameUnasked, frameId });
     fill(pane, view?.element ?? (id ? itemNotHere() : !queue.items.length && nothingHere(queue.filters, cameras)));
     element.classList.toggle("showing-item", !!id);
     const address = withQuery(id ? `#/items/${id}` : "#/review", queue.filters);
@@ -188,7 +188,8 @@ export default async function review({ params, query, signal }) {
     if (!isChosen && item.state !== shown.item.state && item.state !== "reviewed") return openFirst();
     shown.showLasted(item);
     const boxesCame = item.frames.some(({ id, detections }) => detections && id === shown.frame?.().id && !shown.frame().detections);
-    if (boxesCame || item.state !== shown.item.state || item.verdict?.id !== shown.item.verdict?.id || item.title !== shown.item.title) await open(item.id);
+    const gist = ({ state, verdict, title, clip }) => JSON.stringify([state, verdict?.id, title, clip]);
+    if (boxesCame || gist(item) !== gist(shown.item)) await open(item.id, { frameId: shown.frame?.().id });
   }
 
   const actions = {

@@ -46,15 +46,15 @@ const choices = (offered, on) => Object.entries(offered).map(([kind, { action, k
 
 /**
  * `on` has judge(kind), note(), undo(), similar(), erase(), back() and help().
- * An item that `cameUnasked` takes no verdict until it has been on the screen for a moment.
+ * An item that `cameUnasked` takes no verdict until it has been on the screen for a moment. `frameId` is the picture to begin with.
  */
-export function itemView(item, camera, on, cameUnasked) {
+export function itemView(item, camera, on, { cameUnasked, frameId }) {
   const [duration, numbers] = [h("span"), h("div")];
   const bar = h("fieldset.verdicts", { class: item.verdict ? "given" : "", "aria-label": "Verdict", disabled: cameUnasked });
   const drawBoxes = button("Add boxes", () => on.judge("corrected"), { icon: "edit", key: "C", kind: "small" });
   const whenChanged = h("a.button.small", icon("clock"), "When did this change?");
   let offered;
-  const pictures = viewer(item, (frame) => {
+  const pictures = viewer(item, frameId ?? item.verdict?.frame_id, (frame) => {
     offered = verdictsFor(item, frame);
     fill(bar, item.verdict ? standing(item.verdict, on.undo) : choices(offered, on));
     fill(numbers, detailsOf(item, frame));

@@ -5,6 +5,7 @@ import { Stage } from "../components/stage.js";
 import { holds, middle } from "../lib/boxes.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { dateTime, exactTime } from "../lib/format.js";
+import { clipButton } from "./clip.js";
 import { imageOf } from "./queue.js";
 import { comparisons, story } from "./story.js";
 import { boxesOf } from "./verdicts.js";
@@ -38,7 +39,7 @@ function tally(boxes) {
 }
 
 /** `onframe(frame)` is called with each picture that is chosen, the first too. `shown` resolves once that has loaded. */
-export function viewer(item, onframe) {
+export function viewer(item, firstId, onframe) {
   if (!item.frames.length) {
     const why = item.reasons.includes("offline") ? "The camera gave no picture for this item." : "Its pictures have expired, or were erased.";
     onframe(undefined);
@@ -77,7 +78,7 @@ export function viewer(item, onframe) {
     const toggle = (text, symbol, key, pressed) =>
       button(text, keys[key.toLowerCase()], { icon: symbol, key, kind: "quiet small", "aria-pressed": pressed });
     redraw(tools,
-      h(".row", before && toggle(before.name, "flip", "F", compared?.src === before.src), toggle("Boxes", "box", "B", layers.boxes),
+      h(".row", clipButton(item), before && toggle(before.name, "flip", "F", compared?.src === before.src), toggle("Boxes", "box", "B", layers.boxes),
         heat && toggle("Heat", "heat", "H", layers.heat)),
       frameStrip(item.frames, frame, choose));
   }
@@ -92,7 +93,7 @@ export function viewer(item, onframe) {
     arrowleft: step(-1),
     arrowright: step(1),
   };
-  choose(item.frames.find(({ id }) => id === item.verdict?.frame_id) ?? item.frames[0]);
+  choose(item.frames.find(({ id }) => id === firstId) ?? item.frames[0]);
   const lead = story(item, (picture) => (picture ? compare(picture) : choose(item.frames[0])));
   return { element: [lead, h(".viewer", stage.element, tools)], keys, frame: () => frame, shown: image.decode().catch(() => {}) };
 }

@@ -3,62 +3,61 @@
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
+from edgewatch.analysis.motion.usual import COLUMNS
 from edgewatch.analysis.novelty.cells import EmbeddedSample, Grid
-from edgewatch.analysis.novelty.conditions import Calendar
-from edgewatch.analysis.novelty.gauge import watched_cells
-from edgewatch.analysis.novelty.reference import Entry, Reference
-from edgewatch.analysis.novelty.strangeness import DECOY_FRAMES
-from edgewatch.analysis.novelty.threshold import fixed_gauge
+from edgewatch.analysis.novelty.parameters import DEFAULTS, NoveltyParameters
+from edgewatch.analysis.novelty.reference import Entry
+from edgewatch.analysis.novelty.scorer import Scorer
+from edgewatch.analysis.novelty.state import NoveltyState
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.core.geometry import to_pixels
-from edgewatch.core.types import Pixels, Sample, Score
+from edgewatch.core.types import Sample, Score
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.embedder import Embedder
 from edgewatch.runtime.camera.embedding import CameraEmbedder
 
 
 class FixedReference:
+    """The daemon's scorer, given ordinary footage to learn from and then kept as it is."""
+
     def __init__(
-        self, samples: Iterable[Sample], camera: CameraSettings, settings: Settings, embedder: Embedder
+        self,
+        samples: Iterable[Sample],
+        camera: CameraSettings,
+        settings: Settings,
+        embedder: Embedder,
+        parameters: NoveltyParameters = DEFAULTS,
     ) -> None:
         samples = iter(samples)
         if (first := next(samples, None)) is None:
             raise EdgewatchError("The reference holds no readable image or video.")
         self._embedder = CameraEmbedder.suited_to(first.picture, embedder, camera.crop)
-        embedded = (self._embedder.embed(sample.time, sample.picture)[0] for sample in chain([first], samples))
-        example = next(embedded)
-        rows, columns, _ = example.cells.shape
-        grid = Grid(rows, columns, camera.crop)
-        self._watched = watched_cells(grid, camera.unwatched)
-        if not self._watched.any():
+        example = self._embedder.embed(first.time, first.picture)
+        rows, columns, _ = example[0].cells.shape
+        scorer = self._scorer = Scorer(camera, settings, Grid(rows, columns, camera.crop), NoveltyState(), parameters)
+        if not scorer.watched.any():
             raise EdgewatchError("The ignored areas cover the whole picture.")
-        self._reference = Reference([], Calendar(settings, camera.indoor), grid)
-        backdrops, decoys = self._fill(chain([example], embedded)), None
-        if len(backdrops) == DECOY_FRAMES:
-            decoys = np.concatenate([self._embedder.decoy_cells(pixels, seed) for seed, pixels in enumerate(backdrops)])
-            self._reference.strangeness.fit(self._reference.typical_cells(), decoys)
-        self._gauge = fixed_gauge(self._reference, grid, self._watched, decoys)
+        movers_of = WeakKeyDictionary[EmbeddedSample, NDArray[np.float64]]()
+        for sample in chain([first], samples):
+            embedded, vectors = example if sample is first else self._embedder.embed(sample.time, sample.picture)
+            embedded.picture = None
+            if movers := self._embedder.movers(sample, parameters.motion):
+                measured = scorer.measure(embedded, vectors, movers, scorer.not_close_to(sample.time))
+                scorer.learn_motion(measured)
+                movers_of[embedded] = measured.movers
+            scorer.reference.add(Entry(embedded))
+            scorer.grow_older(sample.time)
+        scorer.calibrate(np.concatenate([np.empty((0, COLUMNS)), *movers_of.values()]))
 
     def score(self, sample: Sample) -> Score:
-        embedded, vectors = self._embedder.embed(sample.time, sample.picture)
-        neighbours = self._reference.neighbours(embedded, lambda _: True)
-        assert neighbours is not None
-        return self._gauge.score(neighbours.distances(embedded, vectors, self._watched))
-
-    def _fill(self, samples: Iterable[EmbeddedSample]) -> list[Pixels]:
-        """Gives a random few of the pictures, without holding the rest."""
-        kept: dict[int, Pixels] = {}
-        rng = np.random.default_rng(0)
-        for number, sample in enumerate(samples):
-            assert sample.picture is not None
-            if (slot := number if number < DECOY_FRAMES else int(rng.integers(number + 1))) < DECOY_FRAMES:
-                kept[slot] = self._embedder.pixels(sample.picture)
-            sample.picture = None
-            self._reference.add(Entry(sample))
-        return list(kept.values())
+        movers = self._embedder.movers(sample, self._scorer.parameters.motion)
+        measured = self._scorer.measure(*self._embedder.embed(sample.time, sample.picture), movers)
+        return measured.gauge.score(measured.distances)
 
 
 def scan_row(sample: Sample, score: Score) -> dict[str, Any]:

@@ -68,6 +68,11 @@ class Grid:
             mask[top:bottom, left:right] = True
         return mask
 
+    def cells_at(self, points_xy: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return the rows and columns of (points, 2), which are in fractions of the grid's own area."""
+        columns, rows = (points_xy * (self.columns, self.rows)).astype(np.intp).T
+        return rows, columns
+
     def box(self, mask: Mask, margin: float = 0.0) -> Box:
         """Around those cells, with `margin` cells to spare on each side."""
         rows, columns = np.nonzero(mask)

@@ -1,11 +1,12 @@
 """How far a sample is from a set of frames, cell by cell.
 
-Four measures, because each is blind to what another sees:
+There are five measures, because each is blind to what another sees:
 - `anywhere`: a patch that looks like nothing in any part of those frames. A new thing.
 - `lasting`: the same, but only where it stays. Passers-by do not raise its threshold, so it finds fainter things.
 - `in_place`: an area that differs from what those frames show there, above all when what they show there is now
   nowhere in the picture. A thing taken away, or in the wrong place.
 - `scene`: most of the picture differs at once. Snow, or the lights off.
+- `motion`: something moves unlike what usually moves there. The scorer adds it from the frames next to the sample.
 """
 
 from collections.abc import Sequence
@@ -19,27 +20,26 @@ from numpy.typing import NDArray
 
 from edgewatch.analysis.novelty.cells import INT8_SCALE, EmbeddedSample, Mask, as_bytes, look_distances, unit
 from edgewatch.analysis.novelty.likeness import largest_products
+from edgewatch.analysis.novelty.parameters import DEFAULTS, DistanceParameters, ReferenceParameters
 from edgewatch.core.types import Floats
 
-MEASURES = 4
-ANYWHERE, LASTING, IN_PLACE, SCENE = range(MEASURES)
+MEASURES = 5
+ANYWHERE, LASTING, IN_PLACE, SCENE, MOTION = range(MEASURES)
 
 # Only the farthest cells decide anything, and a distance only falls as frames are added. So the nearest-looking
 # frames are searched for many cells, and the others only for those that are still unexplained.
 _SEARCHED_CELLS = (384, 256, 128, 96, 64, 64, 48, 48, 32)
 _FEWEST_SEARCHED = 4
-_PASSING_CELLS = 64
+_SEARCHED_AMONG_PASSING = 64
 _PLAINLY_ORDINARY = 0.04
-_PEAK_CELLS, _PROMINENT_CELLS = 2, 3
-_SURROUNDING_CELLS, _SURROUNDINGS_SHARE = 4, 0.7
-_MOVED_SHARE, _ABOVE_THE_LIGHT = 0.3, 2
-_USUAL_FRAMES, _ENOUGH_FOR_USUAL = 12, 6
 _ALIKE, _LOOK_NOISE = 1.5, 0.02
 _COLOUR_WEIGHT = 0.5 / 255
 
 
 @dataclass(frozen=True, eq=False)
 class Distances:
+    """How far each cell of a sample is from the reference."""
+
     anywhere: Floats
     """(rows, columns): to the nearest cell at any position."""
     here: Floats
@@ -50,19 +50,17 @@ class Distances:
     watched: Mask
     earlier: Floats | float = 1.0
     """(rows, columns): the least `anywhere` of the samples just before."""
-    strangeness: Floats | float = 1.0
-    """(rows, columns): above 1 where a cell looks like a foreign thing rather than this camera's usual traffic."""
+    motion: Floats | float = 0.0
+    """(rows, columns): how many times more than is usual there a cell moves."""
+    parameters: DistanceParameters = DEFAULTS.distance
 
     @cached_property
     def prominent(self) -> Floats:
-        """`anywhere`, less two things that raise it for what is ordinary, and weighted by `strangeness`.
-
-        Odd light lifts a whole area, and a thing stands out from it. A passer-by on new ground matches others only
-        in part, but far better than it matches that ground.
-        """
-        surroundings = cv2.GaussianBlur(self.anywhere, (0, 0), _SURROUNDING_CELLS, borderType=cv2.BORDER_REFLECT)
-        moved = (self.here - self.anywhere - _ABOVE_THE_LIGHT * np.median(self.here[self.watched])).clip(0)
-        return (self.anywhere - _SURROUNDINGS_SHARE * surroundings - _MOVED_SHARE * moved).clip(0) * self.strangeness
+        """`anywhere`, less what odd light and a passer-by on new ground add to it."""
+        anywhere, limits = self.anywhere, self.parameters
+        surroundings = cv2.GaussianBlur(anywhere, (0, 0), limits.surroundings_cells, borderType=cv2.BORDER_REFLECT)
+        moved = (self.here - anywhere - limits.moved_above_medians * np.median(self.here[self.watched])).clip(0)
+        return np.asarray(anywhere - limits.surroundings_share * surroundings - limits.moved_share * moved).clip(0)
 
     @cached_property
     def lasting(self) -> Floats:
@@ -75,13 +73,18 @@ class Distances:
         above = np.where(self.watched, changed - np.median(changed[self.watched]), 0).astype(np.float32)
         return np.asarray(cv2.blur(above, (3, 3), borderType=cv2.BORDER_REFLECT)).clip(0) * self.watched
 
+    @property
+    def lasting_level(self) -> float:
+        return _peak(self.lasting, self.parameters.lasting_cells)
+
     @cached_property
     def levels(self) -> Floats:
         """One number for each measure."""
-        return np.array([peak(self.prominent, _PROMINENT_CELLS), peak(self.lasting), self.in_place.max(), self.scene])
+        anywhere = _peak(self.prominent, self.parameters.prominent_cells)
+        return np.array([anywhere, self.lasting_level, self.in_place.max(), self.scene, np.max(self.motion)])
 
 
-def peak(distances: Floats, cells: int = _PEAK_CELLS) -> float:
+def _peak(distances: Floats, cells: int) -> float:
     return float(np.sort(distances, axis=None)[-cells:].mean())
 
 
@@ -101,10 +104,14 @@ def scene_distance(sample: EmbeddedSample, vectors: Floats, others: Sequence[Emb
     )
 
 
-def missing_distances(sample: EmbeddedSample, vectors: Floats, frames: Sequence[EmbeddedSample]) -> Floats:
-    """What the nearest-looking frames agree on outweighs, in their sum, whatever came and went."""
+def missing_distances(
+    sample: EmbeddedSample, vectors: Floats, frames: Sequence[EmbeddedSample], parameters: ReferenceParameters
+) -> Floats:
+    """Return `missing`. What the nearest-looking frames agree on outweighs, in their sum, whatever came and went."""
     usual = np.zeros(vectors.shape, np.int16)
-    looks = look_distances(sample.signature[None], np.stack([frame.signature for frame in frames[:_USUAL_FRAMES]]))[0]
+    looks = look_distances(
+        sample.signature[None], np.stack([frame.signature for frame in frames[: parameters.usual_frames]])
+    )[0]
     # Summed with snowless frames, a few snowy ones would agree on nothing.
     alike = np.flatnonzero(looks <= _ALIKE * looks[:2].max() + _LOOK_NOISE).tolist()
     for position in alike:
@@ -113,8 +120,7 @@ def missing_distances(sample: EmbeddedSample, vectors: Floats, frames: Sequence[
     missing = 1 - np.vecdot(queries, vectors)
     if (changed := missing > _PLAINLY_ORDINARY).any():
         missing[changed] = _to_nearest(as_bytes(queries[changed]), sample.cells)
-    # A car that stands in two or three frames is not yet a fixture.
-    return missing.clip(0) * min(1.0, len(alike) / _ENOUGH_FOR_USUAL)
+    return missing.clip(0) * min(1.0, len(alike) / parameters.frames_for_a_fixture)
 
 
 def cell_distances(
@@ -135,15 +141,20 @@ def cell_distances(
     return anywhere.clip(0).reshape(watched.shape), here.clip(0).reshape(watched.shape)
 
 
-def most_changed(frame: EmbeddedSample, others: Sequence[EmbeddedSample]) -> tuple[NDArray[np.intp], ...]:
+def standing_out(frame: EmbeddedSample, cells: Mask, around: Mask) -> float:
+    """Return how far those cells are, on average, from the nearest of the cells around them."""
+    return float(_to_nearest(frame.cells[cells], frame.cells[around]).mean())
+
+
+def most_changed(frame: EmbeddedSample, others: Sequence[EmbeddedSample], count: int) -> tuple[NDArray[np.intp], ...]:
     """The rows and columns where the frame differs most from the others: people, cars and whatever else passed."""
     likeness = sum(np.einsum("rcd,rcd->rc", frame.cells, other.cells, dtype=np.int32) for other in others)
-    return np.unravel_index(np.argsort(likeness, axis=None)[:_PASSING_CELLS], frame.cells.shape[:2])
+    return np.unravel_index(np.argsort(likeness, axis=None)[:count], frame.cells.shape[:2])
 
 
 def with_passing_cells(sample: EmbeddedSample, anywhere: Floats, passing: NDArray[np.int8]) -> Floats:
-    """A few frames show all of the background, but it takes many to show each pose of a passer-by."""
-    farthest, lowered = np.argsort(anywhere, axis=None)[-_PASSING_CELLS:], anywhere.flatten()
+    """Lower `anywhere` by what passed in other frames. A few frames show all the background, but not every pose."""
+    farthest, lowered = np.argsort(anywhere, axis=None)[-_SEARCHED_AMONG_PASSING:], anywhere.flatten()
     lowered[farthest] = np.minimum(lowered[farthest], _to_nearest(_rows(sample.cells)[farthest], passing).clip(0))
     return lowered.reshape(anywhere.shape)
 

@@ -1,145 +1,285 @@
 """Far samples as items: one for each thing, from when it appears until it is plainly gone."""
 
-from dataclasses import replace
+from collections import deque
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from edgewatch.analysis.novelty.attribution import Attribution, Claim, Sight
+import numpy as np
+
+from edgewatch.analysis.novelty.attribution import Attribution, Claim, attribute
 from edgewatch.analysis.novelty.cells import nearest_looking
-from edgewatch.analysis.novelty.conditions import COMPARABLE, Calendar
-from edgewatch.analysis.novelty.things import Memory, Thing
-from edgewatch.core.geometry import iou
-from edgewatch.core.types import Box, Frame, Item, Reason, VerdictKind, new_id
+from edgewatch.analysis.novelty.conditions import COMPARABLE
+from edgewatch.analysis.novelty.distance import LASTING
+from edgewatch.analysis.novelty.earlier import EarlierPictures, still
+from edgewatch.analysis.novelty.gauge import WARM
+from edgewatch.analysis.novelty.scorer import Measurement, Scorer
+from edgewatch.analysis.novelty.things import FarThing, Memory, MotionEvent, Thing
+from edgewatch.analysis.tracking.tracker import Tracker
+from edgewatch.core.geometry import as_boxes, box_areas, intersections, into_crop, iou
+from edgewatch.core.types import Box, Change, Frame, Item, Reason, Sample, new_id
 
-MEMORY_CAPACITY = 64
-
-_MOST_THINGS = 40
 _MOST_FRAMES = 4
-_LINGER = timedelta(seconds=60)
 _REPORT_EVERY = timedelta(seconds=60)
-_MEMORY_EVERY = timedelta(seconds=10)
-_PATIENCE_SECONDS = (120.0, 4 * 3600.0)
-_UNSEEN = timedelta(hours=36)
-_UNSEEN_SAMPLES = 24
 _CLEARLY_FARTHER = 1.03
+_EXTENTS_KEPT = 64
+_MOTION_EVENTS_KEPT = 500
+
+
+@dataclass
+class _Evidence:
+    """What is held of an ongoing thing in memory alone."""
+
+    frames: list[Frame] = field(default_factory=list)
+    before: Sample | None = None
+    after: Sample | None = None
+    reported: datetime | None = None
+    extents: deque[list[Box]] = field(default_factory=lambda: deque(maxlen=_EXTENTS_KEPT))
+    """Its boxes in each of the last samples."""
+    leads_with_sliver: bool = False
 
 
 class FarItems:
-    def __init__(self, camera: str, things: list[Thing], calendar: Calendar) -> None:
-        self.things = things
-        self._camera, self._calendar = camera, calendar
-        self._frames: dict[Thing, list[Frame]] = {}
-        self._reported: dict[Thing, datetime] = {}
+    def __init__(self, camera: str, scorer: Scorer) -> None:
+        self._camera, self._scorer, self._grid, self._calendar = camera, scorer, scorer.grid, scorer.calendar
+        self._things, self._parameters = scorer.state.things, scorer.parameters.thing
+        self._tracker = Tracker(parameters=self._parameters.tracker)
+        self._owners: dict[str, Thing] = {}
+        self._earlier = EarlierPictures()
+        self._evidence: dict[Thing, _Evidence] = {}
         self._changed: dict[Thing, None] = {}
-        self.present: list[Thing] = []
+        self.present: dict[Thing, Change] = {}
+        """The things in the last embedded sample, with what each showed there."""
+        self.has_glimpse = False
+        """Whether the last embedded sample has something at its edge that the next one must confirm."""
 
-    def see(self, frame: Frame, sight: Sight, attribution: Attribution) -> None:
+    @property
+    def in_view(self) -> tuple[FarThing, ...]:
+        return tuple(thing.in_view(change) for thing, change in self.present.items() if not thing.quiet)
+
+    def see(self, frame: Frame, measured: Measurement) -> Attribution:
         """Take in an embedded sample."""
-        self.present = []
-        time = frame.sample.time
-        local = {owner: claim.boxes for owner, claim in attribution.claims.items() if not claim.whole_scene}
-        for owner, claim in attribution.claims.items():
-            if owner and owner.whole_scene and None in local:
+        parameters, time = self._scorer.parameters, frame.sample.time
+        attribution = attribute(measured, self._things, self._tracker, self._owners, self._calendar, parameters)
+        claims = attribution.claims
+        claims += [left for claim in claims if (left := self._left_behind(claim, time))]
+        glimpses = [claim for claim in claims if self._is_glimpse(claim, time)]
+        claims[:] = [claim for claim in claims if claim.boxes and claim not in glimpses]
+        self.has_glimpse = bool(glimpses)
+        local = [claim for claim in claims if claim.change is not Change.SCENE]
+        self.present = {}
+        for claim in claims:
+            thing = claim.thing or self._begin(claim, frame.sample)
+            if thing.whole_scene and any(other.thing is None for other in local):
                 # The new thing may have been there already.
-                owner.memories = owner.before(sight.since)
-            thing = owner or Thing(time, time, time)
-            if owner is None:
-                self.things.append(thing)
-            others = [box for other, boxes in local.items() if other is not owner for box in boxes]
-            remembered = claim.new_look and self._remember(thing, claim, others, sight, attribution)
-            if iou(claim.boxes, thing.boxes).max(initial=0) < 0.25:
-                thing.in_place_since = time
-            thing.boxes = claim.boxes
+                thing.memories = thing.before(measured.since)
+            others = [box for other in local if other is not claim for box in other.boxes]
+            remembered = (claim.new_look or not thing.memories) and self._remember(
+                thing, claim, others, measured, attribution
+            )
+            self._follow(thing, claim, measured)
             # A plough's heat map should show the plough, not the snow.
-            score = frame.score if claim.whole_scene else frame.score and replace(frame.score, heat=attribution.heat)
-            self._keep_frame(thing, replace(frame, score=score, regions=tuple(claim.regions)), remembered)
-            self.present.append(thing)
-        self._stay_within_capacity()
+            score = frame.score and (frame.score if thing.whole_scene else replace(frame.score, heat=attribution.heat))
+            self._keep_frame(thing, claim, replace(frame, score=score, regions=tuple(claim.regions)), remembered)
+            self.present[thing] = Change.MOTION if claim.change is Change.MOTION else thing.change
+        self._owners = {track_id: thing for track_id, thing in self._owners.items() if track_id in self._tracker.tracks}
+        self._stay_within_limits(time)
+        return attribution
 
-    def advance(self, time: datetime, seconds: float, sight: Sight) -> list[Item]:
-        """Let `seconds` pass with the picture as in `sight`. Returns the items that there is news of."""
-        for thing in list(self.things):
+    def keep_picture(self, sample: Sample, measured: Measurement) -> None:
+        """Keep an embedded sample as the picture before whatever comes next."""
+        distances, gauge = measured.distances, measured.gauge
+        ordinary = np.maximum(gauge.heat(distances), distances.anywhere / gauge.thresholds[LASTING]) < WARM
+        settled = self._grid.mask(box for thing in self.present if thing.settled for box in thing.boxes)
+        self._earlier.add(sample, ordinary, settled)
+
+    def advance(self, time: datetime, seconds: float, measured: Measurement) -> list[Item]:
+        """Let `seconds` pass with the picture as in `measured`, and return the items that there is news of."""
+        for thing in list(self._things):
             if thing in self.present:
                 self._still_here(thing, time)
-            else:
-                self._missing(thing, time, seconds, sight)
-        items = [self._item(thing) for thing in self._changed]
-        self._reported = {thing: self._reported.get(thing, time) for thing in self.things}
-        self._reported |= dict.fromkeys(self._changed, time)
-        self._frames = {thing: frames for thing, frames in self._frames.items() if thing.ongoing}
+            elif thing.ongoing or not thing.quiet:
+                self._missing(thing, time, seconds, measured)
+        items = [self._report(thing, time) for thing in self._changed]
+        self._evidence = {thing: held for thing, held in self._evidence.items() if thing.ongoing}
         self._changed = {}
         return items
 
-    def _remember(self, thing: Thing, claim: Claim, others: list[Box], sight: Sight, attribution: Attribution) -> bool:
-        sample, grid = sight.sample, sight.gauge.grid
-        recent = len(thing.memories) > 2 and abs(sample.time - thing.memories[-1].sample.time) < _MEMORY_EVERY
-        if claim.whole_scene and not thing.whole_scene:
-            thing.whole_scene, thing.memories = True, []
-        elif recent:
+    def _begin(self, claim: Claim, sample: Sample) -> Thing:
+        time = sample.time
+        thing = Thing(time, time, min((track.still_since for track in claim.tracks), default=time), claim.change)
+        if abs(time - thing.still_since) > 2 * self._parameters.left_after:
+            thing.still_since = time
+        self._things.append(thing)
+        before = self._earlier.before(self._grid.mask(claim.boxes)) if not thing.whole_scene else self._earlier.last
+        self._evidence[thing] = _Evidence(before=before, after=still(sample))
+        return thing
+
+    def _is_sliver(self, boxes: list[Box]) -> bool:
+        """Say whether all of these boxes are cut off by the picture's edge, and barely reach into it."""
+        edges, cells = into_crop(boxes, self._grid.area), (self._grid.columns, self._grid.rows)
+        depths = np.hstack([edges[:, 2:] * cells, (1 - edges[:, :2]) * cells])
+        return bool((depths.min(axis=1) < self._parameters.sliver_cells + 1).all())
+
+    def _is_glimpse(self, claim: Claim, time: datetime) -> bool:
+        in_video = self._scorer.time is not None and abs(time - self._scorer.time) <= self._parameters.continuity
+        is_new = claim.thing is None and claim.change is Change.APPEARED and not self.has_glimpse
+        return in_video and is_new and self._is_sliver(claim.boxes)
+
+    def _left_behind(self, claim: Claim, time: datetime) -> Claim | None:
+        """Take from a moving thing's claim the small part that has come to rest, as a thing of its own."""
+        thing, limits = claim.thing, self._parameters
+        if not (thing and thing.moved_at and claim.tracks and thing in self._evidence):
+            return None
+        left, rest = Claim(None, new_look=True), Claim(thing)
+        for region, track in zip(claim.regions, claim.tracks, strict=True):
+            (left if abs(time - track.still_since) >= limits.left_after else rest).add(region, track)
+        if not left.regions or claim.change is Change.MOTION:
+            return None
+        there = (
+            boxes for boxes in [*self._evidence[thing].extents, claim.boxes] if intersections(boxes, left.boxes).any()
+        )
+        if box_areas(left.boxes).sum() > limits.left_share * max(box_areas(boxes).sum() for boxes in there):
+            return None
+        left.change = claim.change if not rest.regions else Change.APPEARED
+        claim.regions, claim.tracks, claim.boxes = rest.regions, rest.tracks, rest.boxes
+        # What it left is no longer one of its looks, nor covered by its verdict.
+        for memory in thing.memories:
+            if intersections(memory.boxes, left.boxes).any():
+                memory.sample = memory.sample.patched(self._grid.mask(left.boxes), None)
+                memory.others = memory.others + left.boxes
+        return left
+
+    def _follow(self, thing: Thing, claim: Claim, measured: Measurement) -> None:
+        """Note where a thing is now, and whether it has moved or come back."""
+        time, limits = measured.sample.time, self._parameters
+        unbroken = abs(time - thing.last_seen) <= limits.continuity
+        jumped = bool(thing.boxes) and iou(claim.boxes, thing.boxes).max() <= limits.tracker.same_place_iou
+        stepped = any(track.first_seen != time == track.still_since for track in claim.tracks)
+        if jumped or thing.gone_seconds or (not thing.ongoing and thing.quiet and not unbroken):
+            thing.still_since = time
+        if claim.change is Change.MOTION or (unbroken and (jumped or stepped)):
+            thing.moved_at = time
+        thing.boxes = claim.boxes
+        self._owners |= {track.id: thing for track in claim.tracks}
+        extents = self._evidence.setdefault(thing, _Evidence()).extents
+        if unbroken:
+            extents.append(claim.boxes)
+        else:
+            extents.clear()
+        if claim.change is Change.MOTION:
+            self._note_motion(thing, float(np.max(measured.distances.motion * self._grid.mask(claim.boxes))))
+
+    def _note_motion(self, thing: Thing, level: float) -> None:
+        events = self._scorer.state.motion_events
+        if event := next((event for event in reversed(events) if event.item_id == thing.id), None):
+            event.path, event.level = _around([event.path, *thing.boxes]), max(event.level, level)
+            return
+        events.append(MotionEvent(thing.id, _around(thing.boxes), level))
+        if len(waiting := [event for event in events if not event.accepted_by]) > _MOTION_EVENTS_KEPT:
+            events.remove(waiting[0])
+
+    def _remember(
+        self, thing: Thing, claim: Claim, others: list[Box], measured: Measurement, attribution: Attribution
+    ) -> bool:
+        sample, memories = measured.sample, thing.memories
+        if claim.change is Change.SCENE and not thing.whole_scene:
+            thing.change = Change.SCENE
+            memories.clear()
+        elif len(memories) > 2 and abs(sample.time - memories[-1].sample.time) < self._parameters.memory_every:
             return False
-        heat = attribution.heat * grid.mask(claim.boxes)
-        core = grid.box(heat == heat.max()) if heat.any() else claim.boxes[0]
-        if claim.whole_scene and others:
+        heat = attribution.heat * self._grid.mask(claim.boxes)
+        core = self._grid.box(heat == heat.max()) if heat.any() else claim.boxes[0]
+        if thing.whole_scene and others:
             # The plough must not become part of how snow looks.
-            donors = nearest_looking(sample, [memory.sample for memory in thing.memories], 1)
-            sample = sample.patched(grid.mask(others), donors[0] if donors else None)
-        thing.remember(Memory(sample, claim.boxes, core, others), self._calendar)
+            donors = nearest_looking(sample, [memory.sample for memory in memories], 1)
+            sample = sample.patched(self._grid.mask(others), donors[0] if donors else None)
+        memories.append(Memory(sample, claim.boxes, core, others))
+        if len(memories) > (self._scorer.parameters.scene if thing.whole_scene else self._parameters).memories:
+            thing.forget_one(self._calendar)
         return True
 
-    def _keep_frame(self, thing: Thing, frame: Frame, new_look: bool) -> None:
-        novelty = max((region.novelty for region in frame.regions), default=0.0)
-        frames = self._frames.setdefault(thing, [])
-        if novelty > _CLEARLY_FARTHER * thing.novelty:
-            thing.novelty = novelty
-            frames.insert(0, replace(frame, id=new_id()))
-            del frames[_MOST_FRAMES:]
-        elif new_look and frame.regions and 0 < len(frames) < _MOST_FRAMES:
-            frames.append(replace(frame, id=new_id()))
+    def _keep_frame(self, thing: Thing, claim: Claim, frame: Frame, new_look: bool) -> None:
+        if not frame.regions or (thing.quiet and not thing.ongoing):
+            return
+        held, is_sliver = self._evidence[thing], self._is_sliver(claim.boxes)
+        novelty, frames = max(region.novelty for region in frame.regions), held.frames
+        # The top of a head at the edge can be farther than the whole man, and tells less.
+        is_farther = novelty > _CLEARLY_FARTHER * thing.novelty
+        tells_more = is_farther if is_sliver == held.leads_with_sliver or not frames else not is_sliver
+        has_parked = thing.change is Change.MOTION and claim.change is not Change.MOTION and thing.settled
+        kept = replace(frame, sample=still(frame.sample), id=new_id())
+        if tells_more or has_parked:
+            thing.novelty, held.leads_with_sliver = max(novelty, thing.novelty), is_sliver
+            if has_parked or claim.change is Change.MOTION:
+                thing.change = claim.change
+            frames[:] = [kept, *frames][:_MOST_FRAMES]
+        elif new_look and 0 < len(frames) < _MOST_FRAMES:
+            frames.append(kept)
         else:
             return
         self._changed[thing] = None
 
     def _still_here(self, thing: Thing, time: datetime) -> None:
-        if not thing.ongoing or abs(time - self._reported.get(thing, thing.time)) >= _REPORT_EVERY:
-            self._changed[thing] = None
-        thing.last_seen = max(thing.last_seen, time)
-        thing.ongoing, thing.missed_samples, thing.gone_seconds = True, 0, 0.0
+        # A quiet thing that comes back has not lasted all that time, so its item stays as it ended.
+        if thing.ongoing or not thing.quiet:
+            reported = self._evidence.setdefault(thing, _Evidence()).reported or thing.time
+            if not thing.ongoing or abs(time - reported) >= _REPORT_EVERY:
+                self._changed[thing] = None
+            thing.ongoing = True
+        thing.last_seen, thing.missed_samples, thing.gone_seconds = max(thing.last_seen, time), 0, 0.0
 
-    def _missing(self, thing: Thing, time: datetime, seconds: float, sight: Sight) -> None:
+    def _missing(self, thing: Thing, time: datetime, seconds: float, measured: Measurement) -> None:
+        limits, absent = self._parameters, abs(time - thing.last_seen)
         thing.missed_samples += 1
-        absent = abs(time - thing.last_seen)
-        if thing.ongoing and absent >= _LINGER and thing.missed_samples >= 2:
+        if thing.ongoing and absent >= limits.linger and thing.missed_samples >= 2:
             thing.ongoing = False
             self._changed[thing] = None
-        if thing.verdict is VerdictKind.NOTHING:
-            return
-        if self._would_show(thing, time, sight):
+        if self._is_seen_gone(thing, time, measured):
             thing.gone_seconds += seconds
-        # What stayed long may only be hidden behind a lorry.
-        least, most = _PATIENCE_SECONDS
-        patience = min(max((thing.last_seen - thing.time).total_seconds(), least), most)
+        patience = np.clip((thing.last_seen - thing.time).total_seconds(), *limits.gone_after_seconds)
         plainly_gone = thing.gone_seconds > patience and thing.missed_samples > 2
-        if not thing.ongoing and (plainly_gone or (absent > _UNSEEN and thing.missed_samples > _UNSEEN_SAMPLES)):
-            self.things.remove(thing)
+        long_unseen = absent > limits.unseen_for and thing.missed_samples > limits.unseen_samples
+        if not (thing.ongoing or thing.quiet) and (plainly_gone or long_unseen):
+            self._things.remove(thing)
 
-    def _would_show(self, thing: Thing, time: datetime, sight: Sight) -> bool:
+    def _is_seen_gone(self, thing: Thing, time: datetime, measured: Measurement) -> bool:
+        """Say whether its place is plainly without it, and is neither hidden by something else nor in other light."""
         if thing.whole_scene:
             return bool(thing.seen_in(time, self._calendar, COMPARABLE / 2))
-        return not thing.settled or sight.same_light(thing)
+        if not thing.settled:
+            return True
+        if (
+            thing.likest_in_place(measured.vectors, self._grid, measured.distances.here)[0]
+            < self._parameters.gone_factor
+        ):
+            return False
+        now, *then = (np.median(s.colours) + 1 for s in (measured.sample, *(m.sample for m in thing.memories)))
+        return bool((np.minimum(now, then) > self._parameters.visible_brightness_share * np.maximum(now, then)).any())
 
-    def _stay_within_capacity(self) -> None:
-        while len(self.things) > _MOST_THINGS or sum(len(t.memories) for t in self.things) > MEMORY_CAPACITY:
-            fullest = max(self.things, key=lambda t: (len(t.memories) - 1) / (1 + t.ongoing) / (1 + 2 * t.whole_scene))
-            if len(self.things) <= _MOST_THINGS:
-                fullest.forget_one(self._calendar)
-                continue
-            stalest = min(self.things, key=lambda t: (t in self.present, t.verdict is VerdictKind.NOTHING, t.last_seen))
-            self.things.remove(stalest)
-            if stalest.ongoing:
-                stalest.ongoing = False
-                self._changed[stalest] = None
+    def _stay_within_limits(self, time: datetime) -> None:
+        limits, things = self._parameters, self._things
+        stalest_first = sorted(things, key=lambda thing: (thing in self.present, thing.last_seen))
+        quiet = [thing for thing in stalest_first if thing.quiet][: -limits.quiet_for_good]
+        others = [thing for thing in stalest_first if not thing.quiet][: -limits.most_open]
+        for thing in others + [thing for thing in quiet if time - thing.last_seen > limits.quiet_for]:
+            things.remove(thing)
+            if thing.ongoing:
+                thing.ongoing = False
+                self._changed[thing] = None
+        while sum(len(thing.memories) - 1 for thing in things) > limits.spare_memories:
+            fullest = max(things, key=lambda t: (len(t.memories) - 1) / (1 + t.ongoing) / (1 + 2 * t.whole_scene))
+            fullest.forget_one(self._calendar)
 
-    def _item(self, thing: Thing) -> Item:
-        frames = list(self._frames.get(thing, ()))
-        return Item(
-            self._camera, thing.time, thing.last_seen, {Reason.FAR}, thing.novelty, frames, thing.ongoing, id=thing.id
+    def _report(self, thing: Thing, time: datetime) -> Item:
+        held = self._evidence.setdefault(thing, _Evidence())
+        held.reported = time
+        item = Item(self._camera, thing.time, thing.last_seen, {Reason.FAR}, thing.novelty, list(held.frames))
+        return replace(
+            item, ongoing=thing.ongoing, change=thing.change, before=held.before, after=held.after, id=thing.id
         )
+
+
+def _around(boxes: list[Box]) -> Box:
+    edges = as_boxes(boxes)
+    (left, top), (right, bottom) = edges[:, :2].min(axis=0).tolist(), edges[:, 2:].max(axis=0).tolist()
+    return left, top, right, bottom

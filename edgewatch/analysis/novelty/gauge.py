@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edgewatch.analysis.novelty.cells import Grid, Mask
-from edgewatch.analysis.novelty.distance import ANYWHERE, IN_PLACE, LASTING, SCENE, Distances
+from edgewatch.analysis.novelty.distance import ANYWHERE, IN_PLACE, LASTING, MOTION, SCENE, Distances
 from edgewatch.core.geometry import Outline, covered_cells
 from edgewatch.core.types import Floats, Region, Score
 
@@ -17,9 +17,9 @@ _HALO = 0.5
 _MOST_REGIONS = 12
 
 
-def grown(mask: Mask) -> Mask:
-    """With the cells around it, whose features also see what lies in it."""
-    return cv2.dilate(mask.astype(np.uint8), np.ones((3, 3), np.uint8)).astype(bool)
+def grown(mask: Mask, cells: int = 1) -> Mask:
+    """Return the mask with the cells around it, whose features also see what lies in it."""
+    return cv2.dilate(mask.astype(np.uint8), np.ones((3, 3), np.uint8), iterations=cells).astype(bool)
 
 
 def watched_cells(grid: Grid, ignore: Iterable[Outline]) -> Mask:
@@ -28,19 +28,21 @@ def watched_cells(grid: Grid, ignore: Iterable[Outline]) -> Mask:
 
 @dataclass(frozen=True, eq=False)
 class Gauge:
+    """A camera's thresholds, applied to a sample's distances."""
+
     thresholds: Floats
     grid: Grid
-    still: Floats | float = np.inf
-    """(rows, columns): a lower threshold for `anywhere`, in parts of the picture that never change."""
+
+    def new_thing_heat(self, distances: Distances) -> Floats:
+        """Return (rows, columns) of novelty by the two measures that find a thing never seen before."""
+        anywhere = np.minimum(distances.prominent, distances.levels[ANYWHERE]) / self.thresholds[ANYWHERE]
+        return np.maximum(anywhere, np.minimum(distances.lasting, distances.levels[LASTING]) / self.thresholds[LASTING])
 
     def heat(self, distances: Distances) -> Floats:
-        """(rows, columns) of novelty, the whole scene's aside. No cell is hotter than the sample."""
-        anywhere = np.minimum(distances.prominent, distances.levels[ANYWHERE])
-        anywhere = anywhere / np.minimum(self.thresholds[ANYWHERE], self.still)
-        lasting = np.minimum(distances.lasting, distances.levels[LASTING]) / self.thresholds[LASTING]
+        """Return (rows, columns) of novelty, the whole scene's aside. No cell is hotter than the sample."""
         # The square root keeps a large but plain change from outranking a thing never seen before.
-        in_place = np.sqrt(distances.in_place / self.thresholds[IN_PLACE])
-        return np.max([anywhere, lasting, in_place], axis=0).astype(np.float32)
+        looks = np.maximum(self.new_thing_heat(distances), np.sqrt(distances.in_place / self.thresholds[IN_PLACE]))
+        return np.asarray(np.maximum(looks, distances.motion / self.thresholds[MOTION]), np.float32)
 
     def scene_novelty(self, scene_distance: float) -> float:
         return float(np.cbrt(scene_distance / self.thresholds[SCENE]))
@@ -66,5 +68,5 @@ class Gauge:
             heat = np.maximum(heat, distances.watched, dtype=np.float32) * np.float32(scene)
         threshold = float(self.thresholds[ANYWHERE])
         # Below its threshold a broad measure says little about the sample, and would only blur the ranking.
-        novelty = float(heat.max()) if regions else distances.levels[ANYWHERE] / threshold
+        novelty = float(heat.max()) if regions else (distances.levels / self.thresholds)[[ANYWHERE, MOTION]].max()
         return Score(float(novelty * threshold), threshold, heat, tuple(regions), self.grid.area, learning)

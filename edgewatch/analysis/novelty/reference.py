@@ -1,7 +1,7 @@
 """A camera's bounded set of ordinary samples, spread over light and season."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from weakref import WeakKeyDictionary
@@ -19,26 +19,19 @@ from edgewatch.analysis.novelty.distance import (
     scene_distance,
     with_passing_cells,
 )
-from edgewatch.analysis.novelty.strangeness import Strangeness
+from edgewatch.analysis.novelty.parameters import DEFAULTS, NoveltyParameters
 from edgewatch.core.types import Box, Floats
 
 CAPACITY = 192
 ANOTHER_DAY = timedelta(hours=12)
 
-_CELL_FRAMES, _SCENE_FRAMES, _BACKGROUND_FRAMES = 24, 3, 3
-_WIDEN_TO = 40
-_BACKGROUND_STRIDE = 41
-_CURRENT_SEASON_SHARES = 2
-# What a camera has been told is normal gets a share of its own, or the ordinary days around it would crowd it out.
-_ACCEPTED_SHARES, _ACCEPTED_REACH = 3, 2
-_SAME_SEASON_DAYS = 30
-# After months with no samples the trees and the light differ, and by the clock dusk comes hours earlier or later.
-_LEEWAY, _OTHER_SEASON_GAP = 1.3, 3.0
 _SPREAD_IN_TIME = 0.06
 
 
 @dataclass(eq=False)
 class Entry:
+    """One sample of the reference."""
+
     sample: EmbeddedSample
     kept_out: list[Box] = field(default_factory=list)
     """Parts of the frame that are not ordinary. Their cells come from another entry."""
@@ -57,56 +50,49 @@ class Neighbours:
     out_of_season: bool
     passing: list[NDArray[np.int8]] = field(default_factory=list)
     """What came and went in each of the other comparable frames."""
-    strangeness: Strangeness = field(default_factory=Strangeness)
+    parameters: NoveltyParameters = DEFAULTS
 
     def distances(self, sample: EmbeddedSample, vectors: Floats, watched: Mask) -> Distances:
-        scene = scene_distance(sample, vectors, self.for_scene, watched) / (_LEEWAY if self.out_of_season else 1)
+        leeway = self.parameters.reference.other_season_leeway if self.out_of_season else 1
+        scene = scene_distance(sample, vectors, self.for_scene, watched) / leeway
         anywhere, here = cell_distances(sample, vectors, self.for_cells, watched)
         if self.passing:
             anywhere = with_passing_cells(sample, anywhere, np.concatenate(self.passing))
-        missing = missing_distances(sample, vectors, self.for_cells)
-        weights = self.strangeness.weights(vectors, watched)
-        return Distances(anywhere, here, missing, scene, watched, strangeness=weights)
+        missing = missing_distances(sample, vectors, self.for_cells, self.parameters.reference)
+        return Distances(anywhere, here, missing, scene, watched, parameters=self.parameters.distance)
 
 
 class Reference:
     def __init__(
-        self, entries: list[Entry], calendar: Calendar, grid: Grid, strangeness: Strangeness | None = None
+        self, entries: list[Entry], calendar: Calendar, grid: Grid, parameters: NoveltyParameters = DEFAULTS
     ) -> None:
         self.entries = entries
-        self.strangeness = strangeness or Strangeness()
+        self._all_parameters, self._parameters = parameters, parameters.reference
         self._calendar = calendar
         self._grid = grid
         self._passing: WeakKeyDictionary[EmbeddedSample, tuple[NDArray[np.intp], ...]] = WeakKeyDictionary()
 
     def neighbours(
-        self, sample: EmbeddedSample, usable: Callable[[Entry], bool], *, earlier_days: bool = False
+        self, sample: EmbeddedSample, entries: list[Entry], *, earlier_days: bool = False
     ) -> Neighbours | None:
-        """With `earlier_days` the scene is judged by other days alone, so that snow cannot creep in hour by hour."""
-        entries = [entry for entry in self.entries if usable(entry)]
+        """Choose among `entries`. With `earlier_days` only other days judge the scene, so snow cannot creep in."""
         if not entries:
             return None
         other_days = [e for e in entries if e.accepted or abs(e.sample.time - sample.time) >= ANOTHER_DAY]
         for_scene = other_days if earlier_days and other_days else entries
         out_of_season = self._out_of_season(sample.time, for_scene)
-        gap = _OTHER_SEASON_GAP if out_of_season and self._calendar.follows_the_clock_outdoors else COMPARABLE
-        for_cells = nearest_looking(sample, self._comparable(sample.time, entries, gap, _WIDEN_TO), CAPACITY)
+        limits, time = self._parameters, sample.time
+        # By the clock, dusk comes hours earlier or later in another season.
+        gap = limits.other_season_reach if out_of_season and self._calendar.follows_the_clock_outdoors else COMPARABLE
+        for_cells = self._comparable(time, entries, gap, limits.fewest_comparable_frames)
+        for_cells = nearest_looking(sample, for_cells, CAPACITY)
         return Neighbours(
-            for_cells[:_CELL_FRAMES],
-            nearest_looking(sample, self._comparable(sample.time, for_scene, gap, _SCENE_FRAMES), _SCENE_FRAMES),
+            for_cells[: limits.cell_frames],
+            nearest_looking(sample, self._comparable(time, for_scene, gap, limits.scene_frames), limits.scene_frames),
             out_of_season,
-            [self._passing_cells(frame) for frame in for_cells[_CELL_FRAMES:]],
-            self.strangeness,
+            [self._passing_cells(frame) for frame in for_cells[limits.cell_frames :] if limits.passing_cells],
+            self._all_parameters,
         )
-
-    def typical_cells(self, usable: Callable[[Entry], bool] = lambda _: True) -> NDArray[np.int8]:
-        """(cells, dimensions): what came and went in each frame, and a little of its background."""
-        frames = [entry.sample for entry in self.entries if usable(entry)]
-        backgrounds = [
-            frame.cells.reshape(-1, frame.cells.shape[2])[number % _BACKGROUND_STRIDE :: _BACKGROUND_STRIDE]
-            for number, frame in enumerate(frames)
-        ]
-        return np.concatenate([*map(self._passing_cells, frames), *backgrounds])
 
     def add(self, entry: Entry) -> None:
         kept_out, entry.kept_out = entry.kept_out, []
@@ -126,7 +112,7 @@ class Reference:
             entry.kept_out += boxes
 
     def keep_out_again(self) -> None:
-        """For frames that were embedded afresh, whole."""
+        """Take what is not ordinary out of frames that were embedded afresh, whole."""
         entries, self.entries[:] = list(self.entries), []
         for entry in entries:
             self.add(entry)
@@ -137,13 +123,13 @@ class Reference:
     def _passing_cells(self, frame: EmbeddedSample) -> NDArray[np.int8]:
         if frame not in self._passing:
             others = [entry.sample for entry in self.entries if entry.sample is not frame]
-            self._passing[frame] = most_changed(frame, nearest_looking(frame, others, _BACKGROUND_FRAMES))
+            alike = nearest_looking(frame, others, self._parameters.background_frames)
+            self._passing[frame] = most_changed(frame, alike, self._parameters.passing_cells)
         return frame.cells[self._passing[frame]]
 
     def _comparable(self, time: datetime, entries: list[Entry], within: float, at_least: int) -> list[EmbeddedSample]:
         gaps = self._calendar.gaps(time, [entry.sample.time for entry in entries])
-        # An accepted change is known from a few frames only, so each stands for more of the day.
-        gaps /= [_ACCEPTED_REACH if entry.accepted else 1 for entry in entries]
+        gaps /= [self._parameters.accepted_reach if entry.accepted else 1 for entry in entries]
         limit = max(within, np.sort(gaps)[:at_least][-1])
         return [entry.sample for entry, gap in zip(entries, gaps, strict=True) if gap <= limit]
 
@@ -151,9 +137,9 @@ class Reference:
         """Whether these conditions are known only from another time of year."""
         times = [entry.sample.time for entry in entries]
         days = np.array([(time - other).days % 365 for other in times])
-        in_season = np.minimum(days, 365 - days) <= _SAME_SEASON_DAYS
+        in_season = np.minimum(days, 365 - days) <= self._parameters.same_season_days
         known = in_season & (self._calendar.gaps(time, times) <= COMPARABLE)
-        return bool(known.sum() < _SCENE_FRAMES and not in_season.all())
+        return bool(known.sum() < self._parameters.scene_frames and not in_season.all())
 
     def _most_crowded(self, now: datetime) -> list[Entry]:
         """The entries of the season and light that most exceed their share."""
@@ -161,12 +147,12 @@ class Reference:
         for entry in self.entries:
             condition = self._calendar.condition(entry.sample.time)
             groups[condition.season, "accepted" if entry.accepted else condition.band].append(entry)
-        current = self._calendar.condition(now).season
+        current, limits = self._calendar.condition(now).season, self._parameters
 
         def crowding(group: tuple[int, str]) -> float:
             season, band = group
-            shares = _ACCEPTED_SHARES if band in ("accepted", "day") else 1
-            return len(groups[group]) / (shares * (_CURRENT_SEASON_SHARES if season == current else 1))
+            shares = {"accepted": limits.accepted_shares, "day": limits.daylight_shares}.get(band, 1)
+            return len(groups[group]) / (shares * (limits.current_season_shares if season == current else 1))
 
         return groups[max(groups, key=crowding)]
 

@@ -11,7 +11,6 @@ from edgewatch.analysis.novelty.distance import same_place
 from edgewatch.analysis.novelty.reference import most_redundant
 from edgewatch.core.types import Box, Change, Floats, VerdictKind, new_id
 
-_LOCAL_MEMORIES, _SCENE_MEMORIES = 8, 24
 _MOST_PATCHES = 96
 _SETTLED_AFTER = timedelta(minutes=2)
 
@@ -24,6 +23,8 @@ class FarThing:
     """The id of its far item, whether or not that item has a place in the day's budget."""
     boxes: tuple[Box, ...]
     change: Change
+    since: datetime
+    """When it was first seen."""
     still_since: datetime
     """When it came to where it is now. A thing that leaves and returns begins again."""
     novelty: float
@@ -32,28 +33,44 @@ class FarThing:
 
 @dataclass(eq=False)
 class Memory:
+    """One look of a thing: a sample that shows it, and where."""
+
     sample: EmbeddedSample
     boxes: list[Box]
-    """Where the thing was."""
     core: Box
     """Its most unfamiliar cells."""
     others: list[Box] = field(default_factory=list)
     """Where other things were."""
 
 
+@dataclass
+class MotionEvent:
+    """Where the thing of an item moved unusually, and how much. It outlasts the thing, to await its verdict."""
+
+    item_id: str
+    path: Box
+    level: float
+    accepted_by: str | None = None
+    """The verdict that made such motion ordinary there."""
+
+
 @dataclass(eq=False)
 class Thing:
+    """What one far item is about."""
+
     time: datetime
     last_seen: datetime
-    in_place_since: datetime
-    whole_scene: bool = False
+    still_since: datetime
+    change: Change
     novelty: float = 0.0
     boxes: list[Box] = field(default_factory=list)
     memories: list[Memory] = field(default_factory=list)
     ongoing: bool = True
     missed_samples: int = 0
     gone_seconds: float = 0.0
-    """How long it has been missing in a light that would have shown it."""
+    """How long its place has been seen empty, in a light that would have shown it."""
+    moved_at: datetime | None = None
+    """When it was last seen to move."""
     verdict: VerdictKind | None = None
     verdict_id: str | None = None
     offered_to_reference: bool = False
@@ -62,33 +79,35 @@ class Thing:
     """Its item's."""
 
     @property
+    def whole_scene(self) -> bool:
+        return self.change is Change.SCENE
+
+    @property
+    def quiet(self) -> bool:
+        return self.verdict is VerdictKind.NOTHING
+
+    @property
     def settled(self) -> bool:
-        return self.last_seen - self.in_place_since >= _SETTLED_AFTER
+        return self.last_seen - self.still_since >= _SETTLED_AFTER
 
-    def in_view(self) -> FarThing:
-        change = Change.SCENE if self.whole_scene else Change.APPEARED
-        return FarThing(self.id, tuple(self.boxes), change, self.in_place_since, self.novelty, self.verdict)
-
-    def remember(self, memory: Memory, calendar: Calendar) -> None:
-        self.memories.append(memory)
-        if len(self.memories) > (_SCENE_MEMORIES if self.whole_scene else _LOCAL_MEMORIES):
-            self.forget_one(calendar)
+    def in_view(self, change: Change) -> FarThing:
+        return FarThing(self.id, tuple(self.boxes), change, self.time, self.still_since, self.novelty, self.verdict)
 
     def seen_in(self, time: datetime, calendar: Calendar, within: float = COMPARABLE) -> list[EmbeddedSample]:
-        """Its memories from conditions like those of `time`."""
+        """Return its memories from conditions like those of `time`."""
         samples = [memory.sample for memory in self.memories]
         gaps = calendar.gaps(time, [sample.time for sample in samples])
         return [sample for sample, gap in zip(samples, gaps, strict=True) if gap <= within]
 
     def before(self, time: datetime) -> list[Memory]:
-        """Its memories from before `time`, or all of them if it has no others."""
+        """Return its memories from before `time`, or all of them if it has no others."""
         return [memory for memory in self.memories if memory.sample.time < time] or self.memories
 
     def forget_one(self, calendar: Calendar) -> None:
         del self.memories[most_redundant([memory.sample for memory in self.memories], calendar)]
 
     def distances(self, vectors: Floats, grid: Grid, asked: Mask) -> tuple[Floats, Floats]:
-        """(rows, columns) to its own patches: anywhere, for the `asked` cells, and at the same position."""
+        """Return (rows, columns) distances to its own patches: anywhere, for the `asked` cells, and in place."""
         anywhere, here = np.ones(asked.shape, np.float32), np.ones(asked.shape, np.float32)
         queries = vectors[asked] / INT8_SCALE
         for memory in self.memories:
@@ -99,10 +118,11 @@ class Thing:
             anywhere[asked] = np.minimum(anywhere[asked], 1 - (queries @ patches.T).max(axis=1, initial=0))
         return np.minimum(anywhere, here).clip(0), here.clip(0)
 
-    def still_there(self, vectors: Floats, grid: Grid, reference_here: Floats) -> list[Box]:
-        """Its boxes, if that place looks more like the thing than like the reference. It need not be far for that."""
+    def likest_in_place(self, vectors: Floats, grid: Grid, reference_here: Floats) -> tuple[float, list[Box]]:
+        """Return how far its place is from its likest memory, over how far from the reference, and that one's boxes."""
+        shares = [(np.inf, self.boxes)]
         for memory in reversed(self.memories):
-            core = grid.mask([memory.core])
-            if core.any() and same_place(vectors, memory.sample, core).mean() < 0.8 * reference_here[core].mean():
-                return memory.boxes
-        return []
+            if (core := grid.mask([memory.core])).any():
+                own, usual = same_place(vectors, memory.sample, core).mean(), reference_here[core].mean()
+                shares.append((float(own / max(usual, 1e-6)), memory.boxes))
+        return min(shares, key=lambda pair: pair[0])

@@ -4,17 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from edgewatch.analysis.novelty.cells import EmbeddedSample, as_bytes, describe, pooled
-from edgewatch.analysis.novelty.decoys import with_decoys
+from edgewatch.analysis.motion.movers import Movers, find_movers, flow_size
+from edgewatch.analysis.motion.parameters import MotionParameters
+from edgewatch.analysis.novelty.cells import EmbeddedSample, describe
 from edgewatch.analysis.overlays.painting import painted_out
 from edgewatch.core.pictures import cropped
-from edgewatch.core.types import Box, FeatureMaps, Floats, Picture, Pixels, Size
+from edgewatch.core.types import Box, FeatureMaps, Floats, Picture, Pixels, Sample, Size
 from edgewatch.inference.embedder import Embedder
-
-_SHOWS_A_DECOY = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,21 +37,22 @@ class CameraEmbedder:
     def input(self, picture: Picture) -> EmbedderInput:
         return EmbedderInput(self, self.pixels(picture))
 
-    def luma(self, picture: Picture) -> Pixels:
-        return painted_out(cropped(picture, self.crop).luma(self.input_wh), self._overlays, self.crop)
+    def luma(self, picture: Picture, size_wh: Size | None = None) -> Pixels:
+        return painted_out(cropped(picture, self.crop).luma(size_wh or self.input_wh), self._overlays, self.crop)
 
     def vectors(self, maps: FeatureMaps) -> Floats:
         return describe(maps, self._embedder.novelty_maps)
 
     def embed(self, time: datetime, picture: Picture) -> tuple[EmbeddedSample, Floats]:
-        """At once, on this thread."""
+        """Embed a picture at once, on this thread."""
         pixels = self.pixels(picture)
         vectors = self.vectors(self._embedder.embed([pixels])[0])
         return EmbeddedSample.of(time, vectors, pixels, picture), vectors
 
-    def decoy_cells(self, pixels: Pixels, seed: int) -> NDArray[np.int8]:
-        """(cells, dimensions) of made-up things on that picture. At once, on this thread."""
-        drawn, covered = with_decoys(pixels, np.random.default_rng(seed))
-        vectors = self.vectors(self._embedder.embed([drawn])[0])
-        rows, columns, _ = vectors.shape
-        return as_bytes(vectors[pooled(covered[..., None], (columns, rows))[..., 0] > _SHOWS_A_DECOY])
+    def movers(self, sample: Sample, parameters: MotionParameters) -> Movers | None:
+        """Decode the frames next to a sample, and find what moves in it."""
+        if not (burst := sample.burst()):
+            return None
+        size_wh = flow_size(self.input_wh, parameters)
+        nearby = [(frame.offset_seconds, self.luma(frame.picture, size_wh)) for frame in burst]
+        return find_movers(self.luma(sample.picture, size_wh), nearby, parameters)

@@ -6,32 +6,35 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from edgewatch.analysis.health.movement import Move
 from edgewatch.analysis.novelty.cells import EmbeddedSample, Grid
 from edgewatch.analysis.novelty.change import ChangeTest
+from edgewatch.analysis.novelty.parameters import DEFAULTS, NoveltyParameters
 from edgewatch.analysis.novelty.reference import Entry
-from edgewatch.analysis.novelty.scorer import NoveltyState, NoveltyWatch, Observation
-from edgewatch.analysis.novelty.strangeness import Strangeness
+from edgewatch.analysis.novelty.scorer import Observation, Scorer
+from edgewatch.analysis.novelty.state import NoveltyState
 from edgewatch.analysis.novelty.things import Memory
+from edgewatch.analysis.novelty.watch import NoveltyWatch
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.core.geometry import Outline
 from edgewatch.core.masks import masked
 from edgewatch.core.types import Box, FeatureMaps, Picture, Pixels, Sample, VerdictKind
 from edgewatch.corpus.methods.diversity import choose_diverse
 from edgewatch.inference.embedder import Embedder
-from edgewatch.runtime.camera.decoy_rounds import DecoyRounds
 from edgewatch.runtime.camera.embedding import CameraEmbedder, EmbedderInput
 from edgewatch.runtime.camera.realigning import move_boxes, moved_image
-from edgewatch.storage.reference.files import Embedding, ReferenceFiles
+from edgewatch.storage.reference.files import ReferenceFiles
+from edgewatch.storage.reference.records import Embedding, StateRecord
 
 log = logging.getLogger(__name__)
 
 _SAVE_EVERY = timedelta(minutes=10)
 _WORTH_REBUILDING = 1.5
+_STATE = TypeAdapter(NoveltyState)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,8 @@ class PreparedSample:
     sample: Sample
     embedder: CameraEmbedder
     luma: Pixels
+    differs: bool
+    """Whether the picture has changed. One that has not is embedded now and then, but its burst is never decoded."""
     pixels: Pixels | None
     """The embedder's input, or None while the picture is unchanged."""
 
@@ -52,7 +57,6 @@ class _Opened:
     embedder: CameraEmbedder
     embedding: Embedding
     watch: NoveltyWatch
-    decoys: DecoyRounds
 
 
 class NoveltyStage:
@@ -64,9 +68,10 @@ class NoveltyStage:
         embedder: Embedder,
         folder: Path,
         overlays: tuple[Box, ...] = (),
+        parameters: NoveltyParameters = DEFAULTS,
     ) -> None:
         self._name, self._camera, self._settings, self._embedder = name, camera, settings, embedder
-        self._overlays = overlays
+        self._overlays, self._parameters = overlays, parameters
         self._files = ReferenceFiles(folder / "reference")
         self._change = ChangeTest()
         self._opened: _Opened | None = None
@@ -86,33 +91,26 @@ class NoveltyStage:
         if picture := self._files.any_picture():
             watch = self._open(picture).watch
             if camera.ignore != before.ignore:
-                watch.recalibrate()
+                watch.scorer.calibrate()
 
     @property
     def embedder(self) -> CameraEmbedder | None:
         """What makes the embedder's input as things stand. It never changes, so any thread may use it."""
-        return self._opened and self._opened.embedder
+        return self._opened.embedder if self._opened else None
 
-    def prepare(
-        self, sample: Sample, *, force: bool = False, ahead: EmbedderInput | None = None, anyway: bool | None = None
-    ) -> Any:
+    def prepare(self, sample: Sample, *, force: bool = False, ahead: EmbedderInput | None = None) -> PreparedSample:
         """Decide whether the sample needs embedding. `ahead` is its input, where that was made in advance."""
         opened = self._opened_for(sample.picture)
         embedder, watch = opened.embedder, opened.watch
         luma = embedder.luma(sample.picture)
-        force = force or anyway or not watch.has_seen or watch.has_stayed(sample.time)
-        pixels = None
-        if force or self._change.changed(sample.time, luma, watch.watched):
+        differs, pixels = self._change.differs(luma, watch.scorer.watched), None
+        is_due = not watch.has_seen or self._change.is_due(sample.time)
+        if force or differs or is_due or watch.needs_embedding(sample.time):
             pixels = ahead.pixels if ahead and ahead.embedder is embedder else embedder.pixels(sample.picture)
-        self._old = PreparedSample(sample, embedder, luma, pixels)
-        return self._old if anyway is None else pixels
+        return PreparedSample(sample, embedder, luma, differs, pixels)
 
-    def pixels_of(self, sample: Sample) -> Pixels | None:
-        return self.embedder and self.embedder.pixels(sample.picture)
-
-    def observe(self, prepared: PreparedSample | Sample, maps: FeatureMaps | None) -> Observation:
+    def observe(self, prepared: PreparedSample, maps: FeatureMaps | None) -> Observation:
         """Score a sample. `maps` is the embedder's answer to `prepared.pixels`, or None where there were none."""
-        prepared = self._old if isinstance(prepared, Sample) else prepared
         sample = prepared.sample
         opened = self._opened_for(sample.picture)
         if maps is None and opened.watch.has_seen:
@@ -120,18 +118,19 @@ class NoveltyStage:
         elif maps and prepared.pixels is not None and prepared.embedder is opened.embedder:
             vectors = opened.embedder.vectors(maps)
             embedded = EmbeddedSample.of(sample.time, vectors, prepared.pixels, sample.picture)
-            observation = opened.watch.observe(sample, embedded, vectors)
+            movers = opened.embedder.movers(sample, self._parameters.motion) if prepared.differs else None
+            observation = opened.watch.observe(sample, embedded, vectors, movers)
             self._change.remember(sample.time, prepared.luma)
         else:
             # The settings changed while this sample waited for the embedder.
             observation = opened.watch.observe(sample, *opened.embedder.embed(sample.time, sample.picture))
-        opened.decoys.advance(self.picture_of)
         self._save_if_due(sample.time)
+        for frame in (frame for item in observation.items for frame in item.frames if frame.ordinary_jpeg is None):
+            frame.ordinary_jpeg, frame.ordinary_time = self.ordinary() or (None, None)
         return observation
 
-    def pass_over(self, prepared: PreparedSample | Sample, *, embedded: bool = False) -> None:
+    def pass_over(self, prepared: PreparedSample) -> None:
         """Take the place of `observe` for an unhealthy sample, which is not scored and teaches nothing."""
-        prepared = self._old if isinstance(prepared, Sample) else prepared
         if prepared.pixels is not None:
             self._change.remember(prepared.sample.time, prepared.luma)
 
@@ -139,13 +138,13 @@ class NoveltyStage:
         """Move the reference's frames as the camera has moved. They are embedded again when next needed."""
         if self._opened:
             self.save()
-            state, embedding, self._opened = self._state, self._opened.embedding, None
-            move_boxes(state, move)
-            self._files.redraw(state, embedding, lambda image: moved_image(image, move, overlays))
+            state, self._opened = self._state, None
+            move_boxes(state, move, self._camera.crop)
+            self._files.redraw(_record_of(state), lambda image: moved_image(image, move, overlays))
 
     def start_afresh(self) -> None:
         if self._opened:
-            self._files.save(NoveltyState(), self._opened.embedding)
+            self._files.save(_record_of(NoveltyState()), [], self._opened.embedding)
             self._opened = None
 
     def keep_out(self, boxes: Sequence[Box], since: datetime) -> None:
@@ -181,6 +180,11 @@ class NoveltyStage:
         pictures = ((kept[row].time, self._files.picture(kept[row].frame_id)) for row in chosen)
         return [Sample(time, picture, self._name) for time, picture in pictures if picture]
 
+    def ordinary(self) -> tuple[bytes, datetime] | None:
+        """Return the JPEG and the time of the reference's frame that looks most like the last sample."""
+        nearest = self._opened.watch.nearest if self._opened else None
+        return (jpeg, nearest.time) if nearest and (jpeg := self.jpeg_of(nearest)) else None
+
     def nearest_ordinary_jpeg(self) -> bytes | None:
         nearest = self._opened and self._opened.watch.nearest
         return self._files.jpeg(nearest.frame_id) if nearest else None
@@ -210,14 +214,14 @@ class NoveltyStage:
 
     def save(self) -> None:
         if self._opened:
-            self._files.save(self._state, self._opened.embedding)
+            self._files.save(_record_of(self._state), self._state.embedded_samples(), self._opened.embedding)
 
     @property
     def _state(self) -> NoveltyState:
         return self._opened.watch.state if self._opened else NoveltyState()
 
     def _look_again(self) -> None:
-        """An unchanged picture now means something else."""
+        """Have the next sample embedded, since an unchanged picture now means something else."""
         self._change = ChangeTest()
         self.save()
 
@@ -232,7 +236,7 @@ class NoveltyStage:
             log.warning("%s: cannot save the reference, and will try again: %s", self._name, error.strerror)
 
     def _opened_for(self, picture: Picture) -> _Opened:
-        """The input size stays when a stream changes size, unless a start finds a much sharper stream than before."""
+        """Open the reference. Its input size stays, unless a start finds a much sharper stream than before."""
         if self._opened and not self._size_checked:
             wanted = CameraEmbedder.suited_to(picture, self._embedder, self._camera.crop).input_wh
             if math.prod(wanted) > _WORTH_REBUILDING * math.prod(self._opened.embedder.input_wh):
@@ -242,26 +246,44 @@ class NoveltyStage:
         return self._opened or self._open(picture)
 
     def _open(self, picture: Picture, *, keep_size: bool = True) -> _Opened:
-        checksum, crop, embedding = self._embedder.checksum, self._camera.crop, self._files.embedding
-        if embedding and keep_size and (embedding.checksum, embedding.crop) == (checksum, crop):
-            embedder = CameraEmbedder(self._embedder, crop, embedding.input_wh, self._overlays)
+        checksum, crop, stored = self._embedder.checksum, self._camera.crop, self._files.embedding
+        if stored and keep_size and (stored.checksum, stored.crop) == (checksum, crop):
+            embedder, shape = CameraEmbedder(self._embedder, crop, stored.input_wh, self._overlays), stored.shape
         else:
             embedder = CameraEmbedder.suited_to(picture, self._embedder, crop, self._overlays)
-            rows, columns, dimensions = embedder.vectors(self._embedder.embed([embedder.pixels(picture)])[0]).shape
-            embedding = Embedding(checksum, embedder.input_wh, crop, (rows, columns, dimensions))
-        embedding = replace(embedding, overlays=self._overlays)
-        rebuilding = self._files.embedding not in (None, embedding)
-        if rebuilding:
+            shape = embedder.vectors(self._embedder.embed([embedder.pixels(picture)])[0]).shape
+        embedding = Embedding(
+            checksum=checksum, input_wh=embedder.input_wh, crop=crop, shape=shape, overlays=self._overlays
+        )
+        if rebuilding := stored not in (None, embedding):
             log.info("%s: rebuilding the reference from its kept frames for %s", self._name, self._embedder.name)
-        state, embedded_again = self._files.load(embedding, lambda time, kept: embedder.embed(time, kept)[0])
-        if rebuilding:
-            state.strangeness = Strangeness()
-        watch = NoveltyWatch(self._name, self._camera, self._settings, Grid(*embedding.shape[:2], crop), state)
-        self._opened = _Opened(embedder, embedding, watch, DecoyRounds(self._name, embedder, watch))
+        state, embedded_again = self._load(embedding, embedder)
+        if stored and (stored.checksum, stored.crop) != (checksum, crop):
+            # Movers' places and looks cannot be worked out again from still frames.
+            state.movers = state.movers[:0]
+        scorer = Scorer(self._camera, self._settings, Grid(*shape[:2], crop), state, self._parameters)
+        self._opened = _Opened(embedder, embedding, NoveltyWatch(self._name, scorer))
         if embedded_again:
-            watch.reference.keep_out_again()
+            scorer.reference.keep_out_again()
         if rebuilding:
-            watch.recalibrate()
+            scorer.calibrate()
         if embedded_again:
             self.save()
         return self._opened
+
+    def _load(self, embedding: Embedding, embedder: CameraEmbedder) -> tuple[NoveltyState, bool]:
+        """Return the stored state, and whether a frame was embedded again since its cells were damaged or stale."""
+        cached, samples = self._files.open_cells(embedding), {}
+        if (stored := self._files.stored) is None:
+            return NoveltyState(), False
+        for key, row in stored.samples.items():
+            if key in cached:
+                samples[key] = EmbeddedSample(row.time, *cached[key], frame_id=row.frame, id=key)
+            elif picture := self._files.picture(row.frame):
+                samples[key] = replace(embedder.embed(row.time, picture)[0], frame_id=row.frame, picture=None)
+        state = _STATE.validate_python(stored.state.model_dump(), context=samples)
+        return state.without_lost_frames(), len(cached) < len(samples)
+
+
+def _record_of(state: NoveltyState) -> StateRecord:
+    return StateRecord.model_validate(_STATE.dump_python(state))

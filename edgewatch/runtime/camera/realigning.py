@@ -6,15 +6,22 @@ import cv2
 import numpy as np
 
 from edgewatch.analysis.health.movement import Move
-from edgewatch.analysis.novelty.scorer import NoveltyState
+from edgewatch.analysis.motion.usual import X, Y
+from edgewatch.analysis.novelty.state import NoveltyState
 from edgewatch.core.geometry import Outline
 from edgewatch.core.pictures import fit_within, resize
-from edgewatch.core.types import Pixels
+from edgewatch.core.types import Box, Pixels
 
 _FILLING_SIDE = 240
 
 
-def move_boxes(state: NoveltyState, move: Move) -> None:
+def move_boxes(state: NoveltyState, move: Move, crop: Box) -> None:
+    corner, size = np.array(crop[:2]), np.subtract(crop[2:], crop[:2])
+    centres = (move.points(corner + size * state.movers[:, [X, Y]]) - corner) / size
+    state.movers[:, [X, Y]] = centres
+    state.movers = state.movers[((centres >= 0) & (centres < 1)).all(axis=1)]
+    for event in state.motion_events:
+        event.path = move.box(event.path)
     for entry in state.entries:
         entry.kept_out = list(map(move.box, entry.kept_out))
     for thing in state.things:

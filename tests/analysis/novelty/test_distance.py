@@ -65,7 +65,7 @@ def test_the_pruned_search_never_reports_less_than_the_full_one_and_finds_the_sa
 
 @given(arrays(np.float32, (12, 16), elements=st.sampled_from([0, 0.875, 1.25, 4]), fill=st.just(0)))
 def test_regions_cover_the_far_cells_and_only_exist_with_them(heat):
-    regions = Gauge(np.ones(4), GRID).regions(heat)
+    regions = Gauge(np.ones(5), GRID).regions(heat)
     assert bool(regions) == (heat > 1).any()
     assert all(region.novelty > 1 for region in regions)
     if 0 < len(regions) < 12:

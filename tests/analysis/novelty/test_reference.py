@@ -7,6 +7,7 @@ import pytest
 from edgewatch.analysis.novelty.cells import EmbeddedSample, Grid, unit
 from edgewatch.analysis.novelty.conditions import Calendar
 from edgewatch.analysis.novelty.distance import MEASURES
+from edgewatch.analysis.novelty.parameters import DEFAULTS
 from edgewatch.analysis.novelty.reference import CAPACITY, Entry, Reference
 from edgewatch.analysis.novelty.threshold import History
 from edgewatch.config import Settings
@@ -29,7 +30,7 @@ def sample_at(time, seed=0):
 
 
 def test_an_empty_reference_has_no_neighbours():
-    assert reference_of([]).neighbours(sample_at(JULY), lambda _: True) is None
+    assert reference_of([]).neighbours(sample_at(JULY), []) is None
 
 
 def test_november_never_evicts_july():
@@ -45,14 +46,14 @@ def test_november_never_evicts_july():
 def test_the_scene_is_judged_by_the_same_hour_of_earlier_days():
     reference = reference_of(JULY + hours * HOUR for hours in range(4 * 24 + 12))
     now = JULY + 4 * DAY + 12 * HOUR
-    frames = reference.neighbours(sample_at(now), lambda _: True, earlier_days=True).for_scene
+    frames = reference.neighbours(sample_at(now), reference.entries, earlier_days=True).for_scene
     assert len(frames) == 3
     assert all(abs(frame.time.hour - 12) <= 1 and frame.time.date() < now.date() for frame in frames)
 
 
 def test_thin_conditions_widen_to_the_nearest_hours():
     reference = reference_of(JULY + hours * HOUR for hours in (0, 1, 2, 7, 8, 17))
-    frames = reference.neighbours(sample_at(JULY + DAY + 12 * HOUR), lambda _: True).for_scene
+    frames = reference.neighbours(sample_at(JULY + DAY + 12 * HOUR), reference.entries).for_scene
     assert {frame.time.hour for frame in frames} == {7, 8, 17}
 
 
@@ -64,7 +65,7 @@ def history_of(levels, step=10 * MINUTE):
 
 
 def threshold_of(levels, items_per_day=10, **step):
-    return history_of(levels, **step).thresholds(reference_of([JULY]), items_per_day)[0]
+    return history_of(levels, **step).thresholds(0.25, items_per_day, DEFAULTS.threshold)[0]
 
 
 @pytest.mark.parametrize("levels", [[], [0.0] * 500, np.random.default_rng(0).normal(0.2, 0.005, 2000)])
@@ -76,7 +77,7 @@ def test_mere_noise_never_passes_the_threshold(levels):
 def test_a_lively_camera_passes_it_less_often_than_the_ceiling_but_not_never(items_per_day):
     levels = 0.1 + np.random.default_rng(1).exponential(0.05, 114 * 144)
     passed_a_day = (levels[14 * 144 :] > threshold_of(levels[: 14 * 144], items_per_day)).sum() / 100
-    assert 0 < passed_a_day < items_per_day / MEASURES
+    assert 0 < passed_a_day < items_per_day / 4
 
 
 def test_one_long_event_does_not_raise_the_threshold():
@@ -90,7 +91,7 @@ def test_what_a_camera_saw_in_its_first_minutes_does_not_keep_the_threshold_up()
     history = History()
     for second in range(0, 1200, 2):
         history.record(JULY + second * MINUTE / 60, np.full(MEASURES, 0.9 if second < 120 else 0.05), second)
-    assert history.thresholds(reference_of([JULY]), 10)[0] < 0.15
+    assert history.thresholds(0.25, 10, DEFAULTS.threshold)[0] < 0.15
 
 
 def test_the_history_is_bounded():

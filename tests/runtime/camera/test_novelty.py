@@ -178,7 +178,7 @@ def test_a_damaged_state_is_set_aside_and_the_camera_learns_afresh(folder, caplo
 
 def test_a_newer_reference_is_refused_untouched(folder):
     path = folder / "reference" / "state.json"
-    path.write_text(newer := json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(newer := json.dumps(json.loads(path.read_text()) | {"format": 99}))
     with pytest.raises(EdgewatchError, match="newer edgewatch"):
         WatchedCamera(folder)
     assert path.read_text() == newer

@@ -1,0 +1,1 @@
+"""How things move in a camera's picture, and how they usually move in each place."""

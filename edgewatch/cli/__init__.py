@@ -5,7 +5,21 @@ from typing import Annotated
 
 import typer
 
-from edgewatch.cli import access, cameras, corpus, detect, init, learn, models, review, scan, upkeep, watch
+from edgewatch.cli import (
+    access,
+    cameras,
+    corpus,
+    detect,
+    history,
+    init,
+    learn,
+    models,
+    notifications,
+    review,
+    scan,
+    upkeep,
+    watch,
+)
 from edgewatch.errors import EdgewatchError
 
 app = typer.Typer(
@@ -14,9 +28,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (init, watch, scan, detect, review, learn, access, upkeep):
+for module in (init, watch, scan, detect, review, learn, notifications, access, upkeep):
     app.add_typer(module.app)
 app.add_typer(cameras.app, name="cameras")
+app.add_typer(history.app, name="history")
 app.add_typer(models.app, name="models")
 app.add_typer(corpus.app, name="corpus")
 

@@ -76,6 +76,7 @@ class CameraLoop:
                 repeat(self.name, partial(self._take_sample, self.source)),
                 repeat(self.name, self._tick, _TICK_SECONDS),
                 repeat(f"{self.name}'s detector", self.loader.load),
+                repeat(f"{self.name}'s words", self.loader.load_words),
             ]
         return tasks
 

@@ -6,7 +6,8 @@ from functools import partial
 
 from edgewatch.analysis.tracking.tracker import DETECTOR
 from edgewatch.config import CameraSettings
-from edgewatch.runtime.camera.detecting import CameraDetector
+from edgewatch.inference.words import refused_words, word_detector, word_model_status
+from edgewatch.runtime.camera.detecting import WORDS, CameraDetector, WordsDetector
 from edgewatch.runtime.camera.frigate_detector import FrigateDetector, FrigateModel
 from edgewatch.runtime.camera.pipeline import CameraPipeline
 from edgewatch.runtime.camera.worker import CameraWorker
@@ -18,13 +19,15 @@ logger = logging.getLogger(__name__)
 
 _FAILURES_BEFORE_ROLLBACK = 3
 _RELOAD_AFTER_SECONDS = 60
+_DOWNLOAD_POLL_SECONDS = 2
 
 
 class DetectorLoader:
     def __init__(self, site: Site, worker: CameraWorker) -> None:
         self._site, self._worker, self._name = site, worker, worker.name
-        self._is_wanted = asyncio.Event()
+        self._is_wanted, self._words_are_wanted = asyncio.Event(), asyncio.Event()
         self._loaded_for: object = None
+        self._words_loaded_for: object = ([], {})
         self.settled = asyncio.Event()
         """Set while no detector is being loaded."""
         self.reload()
@@ -45,6 +48,21 @@ class DetectorLoader:
         finally:
             if not self._is_wanted.is_set():
                 self.settled.set()
+        self._words_are_wanted.set()
+
+    async def load_words(self) -> None:
+        """Load the detector for the words that the camera's own does not know. A long download holds up only this."""
+        await self._words_are_wanted.wait()
+        self._words_are_wanted.clear()
+        try:
+            why_not = await asyncio.to_thread(self._load_words)
+        except Exception as error:
+            await self._worker.call(partial(_set_problem, WORDS, in_words(error)))
+            asyncio.get_running_loop().call_later(_RELOAD_AFTER_SECONDS, self._words_are_wanted.set)
+            raise
+        if why_not:
+            await self._worker.call(partial(_set_problem, WORDS, why_not))
+            asyncio.get_running_loop().call_later(_DOWNLOAD_POLL_SECONDS, self._words_are_wanted.set)
 
     async def report_failures(self) -> None:
         """Have a model version rolled back if it keeps failing."""
@@ -66,10 +84,31 @@ class DetectorLoader:
                 self._warm(model)
             which = "its own model" if model.detector.name == setup.live_version else model.detector.name
             logger.info("%s: looking for %s with %s.", self._name, ", ".join(camera.look_for), which)
-            if unknown := [label for label in camera.look_for if not model.knows(label)]:
-                logger.info("%s: no model knows %s yet. Teach it through review.", self._name, ", ".join(unknown))
         self._worker.ask(lambda pipeline: pipeline.use_detector(model))
         self._loaded_for = wanted
+
+    def _load_words(self) -> str | None:
+        """Return why it has to be tried again later, if it has."""
+        snapshot, inference = self._worker.snapshot, self._site.settings.inference
+        camera, first = snapshot.setup.settings, snapshot.models[DETECTOR]
+        words = [label for label in camera.look_for if first and label not in first.detector.classes]
+        if (wanted := (words, {word: camera.word_thresholds.get(word) for word in words})) == self._words_loaded_for:
+            self._worker.ask(partial(_set_problem, WORDS, None))
+            return None
+        needs_the_model = self._site.live and refused_words(words).keys() != set(words)
+        if needs_the_model and not (status := word_model_status(inference)).ready:
+            return status.message
+        model = None
+        if words:
+            detector = word_detector(inference, words, camera.word_thresholds)
+            model = WordsDetector(detector, camera.model_copy(update={"look_for": words}), detector.notes)
+            if detector.classes:
+                logger.info("%s: looking for %s with %s.", self._name, ", ".join(detector.classes), detector.name)
+            for note in detector.notes.values():
+                logger.warning("%s: %s", self._name, note)
+        self._worker.ask(lambda pipeline: pipeline.use_detector(model, WORDS))
+        self._words_loaded_for = wanted
+        return None
 
     def _open(self, camera: CameraSettings) -> CameraDetector | None:
         site = self._site

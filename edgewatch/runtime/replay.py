@@ -84,6 +84,7 @@ async def feed(site: Site, name: str, samples: Iterator[Sample]) -> Replayed:
             async for sample, ahead in _ahead(embed_next):
                 if not camera.loader.settled.is_set():
                     await camera.loader.load()
+                    await camera.loader.load_words()
                 was_changed = await camera.worker.process(sample, ahead)
                 result.samples += 1
     finally:

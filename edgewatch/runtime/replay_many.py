@@ -86,7 +86,9 @@ def _on_the_cluster(settings: Settings, sources: Mapping[str, str], interval: fl
         raise EdgewatchError("A replay on Ray takes files and folders, not a camera's URL.")
     # The workers get no password but the store's.
     cameras = {name: replay_settings(settings, name).model_copy(update={"source": SecretStr("")}) for name in sources}
-    settings = settings.model_copy(update={"cameras": {}, "mqtt": None, "frigate": FrigateSettings()})
+    settings = settings.model_copy(
+        update={"cameras": {}, "mqtt": None, "notifications": {}, "frigate": FrigateSettings()}
+    )
     theirs = settings.model_copy(update={"inference": on_a_worker(settings.inference)})
     paths = {name: str(Path(source).expanduser().absolute()) for name, source in sources.items()}
     with closing(Store.open(settings)) as store, closing(Journal(settings.data_dir)) as journal:

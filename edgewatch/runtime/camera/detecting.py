@@ -1,6 +1,7 @@
 """Which of a camera's frames the detector should look at next, and whether its last answer still holds."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from edgewatch.config import CameraSettings
@@ -51,6 +52,15 @@ class CameraDetector:
     def joined_with(self, first: "CameraDetector | None") -> "CameraDetector":
         """Return a detector that gives the boxes of both under the name and threshold of `first`."""
         return _BothDetectors(first.detector, first.camera, first, self) if first else self
+
+
+@dataclass(frozen=True)
+class WordsDetector(CameraDetector):
+    notes: Mapping[str, str]
+    """A sentence for each word that is refused or unreliable."""
+
+    def why_unknown(self, label: str) -> str:
+        return self.notes.get(label) or super().why_unknown(label)
 
 
 @dataclass(frozen=True)

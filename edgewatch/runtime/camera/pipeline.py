@@ -317,9 +317,14 @@ class CameraPipeline:
                 if score.learning
                 else "this machine is too slow for its cameras"
             )
-        if problem := next(filter(None, (detecting.problem for detecting in self.detectors.values())), None):
-            return f"the detector has failed. {problem}"
-        if any(detecting.model and detecting.model.knows(label) for detecting in self.detectors.values()):
-            return "the detector is late"
-        model = self.detectors[DETECTOR].model
-        return model.why_unknown(label) if model else "the detector is still loading"
+        first, words = self.detectors[DETECTOR], self.detectors[WORDS]
+        if first.problem:
+            return f"the detector has failed. {first.problem}"
+        if first.model is None:
+            return "the detector is still loading"
+        model = first.model
+        if label not in model.detector.classes:
+            if words.problem:
+                return f"the detector for typed words is not ready. {words.problem}"
+            model = words.model or model
+        return "the detector is late" if model.knows(label) else model.why_unknown(label)

@@ -34,6 +34,10 @@ class Move:
         """What reached the frame's edge still does."""
         return np.where(np.isin(outline, (0, 1)), outline, self.points(outline).clip(0, 1).round(5)).tolist()
 
+    def swept(self, outline: Outline) -> list[list[float]]:
+        """Return an outline around the area where it was, where it is, and all that it passed over."""
+        return cv2.convexHull(np.array([*outline, *self.outline(outline)], np.float32)).reshape(-1, 2).tolist()
+
     def box(self, xyxy: Sequence[float]) -> Box:
         """Of the same size, and still inside the frame."""
         corners = np.reshape(xyxy, (2, 2))

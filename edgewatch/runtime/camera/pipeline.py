@@ -16,6 +16,7 @@ from edgewatch.inference.detector import SharedPass
 from edgewatch.review.budget import daily_shares
 from edgewatch.runtime.camera.answers import Answer, recent_answer
 from edgewatch.runtime.camera.changes import ChangeScope
+from edgewatch.runtime.camera.clips import ClipStage
 from edgewatch.runtime.camera.clock_stage import ClockMemory, ClockStage
 from edgewatch.runtime.camera.detecting import WORDS, CameraDetector, Detecting, Job
 from edgewatch.runtime.camera.doubt_stage import DoubtMemory, DoubtStage
@@ -87,6 +88,7 @@ class CameraPipeline:
         self.second_look = SecondLookStage(site.second_look, settings, state, wake)
         self.rules = RuleStage(name, rules, tracker, ledger, settings.timezone)
         self._doubt = DoubtStage(name, doubts, tracker, ledger)
+        self._clips = ClipStage(name, ledger, live=site.live)
         self._stateful: Mapping[Format[Any], Any] = {
             RULES: self.rules,
             DOUBT: self._doubt,
@@ -223,6 +225,8 @@ class CameraPipeline:
             self._write_history()
         for frame in self.items.unsaved_frames:
             self._complete(frame)
+        sample, camera = self.latest.sample if self.latest else None, self._with_moved_masks(self.setup.settings)
+        self.take_in(Findings(writes=self._clips.follow(sample, self.now, camera, stopping=self.problem == STOPPED)))
         changes = self.items.gather_changes()
         changes.state |= self.second_look.take_changes()
         if self._has_new_state:
@@ -253,11 +257,16 @@ class CameraPipeline:
             self.health.reconfigure(self._clock.ignoring(camera))
         self._scope = ChangeScope(self.setup, self._clock.outlines(camera))
 
+    def _with_moved_masks(self, camera: CameraSettings) -> CameraSettings:
+        if not (camera.privacy_masks and (move := self.health.move)):
+            return camera
+        return camera.model_copy(update={"privacy_masks": [move.swept(mask) for mask in camera.privacy_masks]})
+
     def _check_health(self, sample: Sample) -> Sample:
         """Return the sample as it may be shown: once the camera has moved, also masked where its masks' areas went."""
-        findings, masks = self.health.check(sample), self.setup.settings.privacy_masks
-        if move := self.health.move:
-            sample = masked_sample(sample, [move.outline(mask) for mask in masks])
+        findings, camera = self.health.check(sample), self.setup.settings
+        if self.health.move:
+            sample = masked_sample(sample, self._with_moved_masks(camera).privacy_masks)
             for item in findings.items:
                 item.frames = [replace(frame, sample=sample) for frame in item.frames]
         self.take_in(findings)

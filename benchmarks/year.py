@@ -20,7 +20,7 @@ from sqlalchemy.orm import selectinload
 
 from benchmarks.table import Row
 from edgewatch.analysis.novelty.reference import CAPACITY
-from edgewatch.analysis.novelty.scorer import NoveltyWatch
+from edgewatch.analysis.novelty.watch import NoveltyWatch
 from edgewatch.config.retention import RetentionSettings
 from edgewatch.core.geometry import in_any_box
 from edgewatch.core.pictures import ArrayPicture

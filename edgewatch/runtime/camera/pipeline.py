@@ -167,7 +167,7 @@ class CameraPipeline:
                 self._check_detections(source, answer, fresh=False)
         if seen:
             far, indoor = self._far.check(frame, seen), self.setup.settings.indoor
-            far.items = self.second_look.check(far.items, self.novelty.nearest_ordinary_jpeg, indoor=indoor)
+            far.items = self.second_look.check(far.items, self._ordinary_jpeg, indoor=indoor)
             self.take_in(far)
             self.items.forget_old(sample.time, self._far.remembered)
 
@@ -297,11 +297,13 @@ class CameraPipeline:
         if source == DETECTOR and self.health.is_healthy:
             self.take_in(self._doubt.check(frame, self.setup.settings, fresh=fresh), frame.sample.time)
 
+    def _ordinary_jpeg(self) -> bytes | None:
+        return ordinary[0] if (ordinary := self.novelty.ordinary()) else None
+
     def _complete(self, frame: Frame) -> None:
         """Give a frame that is about to be stored its ordinary frame and, now or later, its detections."""
         if frame.ordinary_jpeg is None and frame.score is not None:
-            frame.ordinary_jpeg = self.novelty.nearest_ordinary_jpeg()
-            frame.ordinary_time = self.novelty.nearest_ordinary_time
+            frame.ordinary_jpeg, frame.ordinary_time = self.novelty.ordinary() or (None, None)
         if frame.detections is not None or not self.setup.settings.look_for:
             return
         detecting, answer = self.detectors[DETECTOR], self.detectors[DETECTOR].answer

@@ -1,6 +1,6 @@
 """Whether alerts reach a phone through Home Assistant's own code and the automation in the manual.
 
-python -m benchmarks.home_assistant PYTHON, where that Python is set up as docs/home-assistant.md says. Exits 1 on a miss.
+python -m benchmarks.home_assistant PYTHON, where that Python is set up as docs/home-assistant.md says.
 """
 
 import hashlib

@@ -7,24 +7,9 @@ import numpy as np
 
 from edgewatch.analysis.health.look import Look, Usual
 from edgewatch.analysis.health.movement import Move, find_move
+from edgewatch.analysis.health.parameters import DIAGNOSIS
 from edgewatch.analysis.novelty.cells import Mask
 from edgewatch.core.types import Reason
-
-BLACK = 32
-"""The grey level below which a picture's brightest cells make it a dark one."""
-
-_FEWEST_LANDMARKS = 8
-_RECOGNISED, _REST_RECOGNISED, _WELL_RECOGNISED = 0.15, 0.4, 0.5
-"""Shares of the landmarks."""
-_TRACE, _SAME_SHAPES = 0.12, 0.6
-_FEATURELESS = 0.3
-"""A share of a cell's usual fine detail."""
-_NOISE, _SAME_LEVELS = 1.5, 8
-_HIDDEN_LANDMARKS, _HIDDEN_FRAME = 0.2, 0.18
-_SOFTER, _SOFT_LANDMARKS = 0.62, 0.45
-_WHITER = 1.3
-_RELUCTANCE = 0.75
-"""Applied to the bar of a fault that is already suspected, so that one near its bar does not come and go."""
 
 
 @dataclass(frozen=True)
@@ -44,64 +29,74 @@ HEALTHY, UNSURE = Diagnosis(), Diagnosis(sure=False)
 def highlight(brightness: np.typing.ArrayLike) -> float:
     """The level of the brightest cells, short of the few that a caption may fill."""
     levels = np.sort(brightness, axis=None)
-    return float(levels[int(0.95 * len(levels))])
+    return float(levels[int(DIAGNOSIS.highlight_quantile * len(levels))])
 
 
 def is_blank(look: Look, watched: Mask) -> bool:
-    return highlight(look.coarse[watched]) < _NOISE
+    return highlight(look.coarse[watched]) < DIAGNOSIS.noise_levels
 
 
 def diagnose(look: Look, usual: Usual, aspect: float, suspected: Reason | None = None) -> Diagnosis:
     landmarks = usual.landmarks
-    if landmarks.sum() < _FEWEST_LANDMARKS:
+    if landmarks.sum() < DIAGNOSIS.fewest_landmarks:
         return UNSURE
     matches = usual.matches(look)
     recognised = matches[landmarks].mean()
-    soft = _soft_cells(look, usual, _RELUCTANCE if suspected is Reason.BLURRED else 1)
-    is_soft = soft[landmarks].mean() >= _SOFT_LANDMARKS
-    is_black = highlight(look.brightness[usual.watched]) < BLACK
+    soft = _soft_cells(look, usual, DIAGNOSIS.reluctance_ratio if suspected is Reason.BLURRED else 1)
+    is_soft = soft[landmarks].mean() >= DIAGNOSIS.soft_share_of_landmarks
+    is_black = highlight(look.brightness[usual.watched]) < DIAGNOSIS.black_level
     if move := find_move(look, usual, aspect):
         return Diagnosis(Reason.MOVED, move=move)
-    if recognised < _RECOGNISED and (is_black or usual.trace(look, landmarks) < _TRACE):
+    if recognised < DIAGNOSIS.recognised_share and (
+        is_black or usual.trace(look, landmarks) < DIAGNOSIS.trace_correlation
+    ):
         return _unrecognised(look, usual, soft, is_black=is_black)
     if is_black:
         # The lights are off, but the scene is there. That is for novelty to judge.
-        return HEALTHY if recognised >= _WELL_RECOGNISED else UNSURE
-    if hidden := _hidden_share(look, usual, matches, _RELUCTANCE if suspected is Reason.COVERED else 1):
+        return HEALTHY if recognised >= DIAGNOSIS.well_recognised_share else UNSURE
+    if hidden := _hidden_share(look, usual, matches, DIAGNOSIS.reluctance_ratio if suspected is Reason.COVERED else 1):
         return Diagnosis(Reason.COVERED, hidden=hidden)
     if is_soft:
         return Diagnosis(Reason.BLURRED)
-    return HEALTHY if recognised >= _WELL_RECOGNISED else UNSURE
+    return HEALTHY if recognised >= DIAGNOSIS.well_recognised_share else UNSURE
 
 
 def resembles(look: Look, other: Look, watched: Mask, aspect: float) -> bool:
     """Whether it is healthy by that one picture, even one with nothing to be seen in it."""
     usual = Usual([other], watched)
-    if usual.landmarks.sum() < _FEWEST_LANDMARKS:
-        return bool(np.abs(look.brightness - other.brightness)[watched].mean() < _SAME_LEVELS)
+    if usual.landmarks.sum() < DIAGNOSIS.fewest_landmarks:
+        return bool(np.abs(look.brightness - other.brightness)[watched].mean() < DIAGNOSIS.same_levels)
     return diagnose(look, usual, aspect) == HEALTHY
 
 
 def _soft_cells(look: Look, usual: Usual, bar: float) -> Mask:
     """Defocus takes the finest detail first. Dirt takes all detail, but unlike fog it leaves the large shapes."""
     detail, shapes = usual.contrast_kept(look)
-    softer = _SOFTER / bar**0.5
+    softer = DIAGNOSIS.softer_ratio / bar**0.5
     soft = (look.sharpness < softer * usual.sharpness) | (detail < softer * shapes.clip(max=1))
     # Snow is both whiter and plainer than the ground it hides. A lit web is whiter and bolder.
-    snowy = (look.brightness > _WHITER * usual.brightness + _SAME_LEVELS) & (look.coarse < _WHITER * usual.coarse)
+    snowy = (look.brightness > DIAGNOSIS.whiter_ratio * usual.brightness + DIAGNOSIS.same_levels) & (
+        look.coarse < DIAGNOSIS.whiter_ratio * usual.coarse
+    )
     return np.asarray(soft & ~snowy)
 
 
 def _featureless(look: Look, usual: Usual) -> Mask:
-    return look.fine < np.clip(_FEATURELESS * usual.fine, _NOISE / 2, _NOISE)
+    return look.fine < np.clip(
+        DIAGNOSIS.featureless_share_of_detail * usual.fine, DIAGNOSIS.noise_levels / 2, DIAGNOSIS.noise_levels
+    )
 
 
 def _unrecognised(look: Look, usual: Usual, soft: Mask, *, is_black: bool) -> Diagnosis:
     if is_black:
         return Diagnosis(Reason.DARK)
-    if (soft | (look.fine < np.maximum(_FEATURELESS * usual.fine, _NOISE)))[usual.landmarks].mean() < 0.7:
+    plain = look.fine < np.maximum(DIAGNOSIS.featureless_share_of_detail * usual.fine, DIAGNOSIS.noise_levels)
+    if (soft | plain)[usual.landmarks].mean() < DIAGNOSIS.featureless_share_of_landmarks:
         return Diagnosis(Reason.MOVED)
-    if usual.likeness(look, usual.landmarks) > _SAME_SHAPES and soft[usual.landmarks].mean() >= _SOFT_LANDMARKS:
+    if (
+        usual.likeness(look, usual.landmarks) > DIAGNOSIS.same_shapes_correlation
+        and soft[usual.landmarks].mean() >= DIAGNOSIS.soft_share_of_landmarks
+    ):
         return Diagnosis(Reason.BLURRED)
     return Diagnosis(Reason.COVERED, hidden=1.0)
 
@@ -115,18 +110,27 @@ def _hidden_share(look: Look, usual: Usual, matches: Mask, bar: float) -> float 
     for patch in (labels == label for label in range(1, count)):
         hidden = patch & usual.landmarks
         sides = sum(bool(side.any()) for side in (patch[0], patch[-1], patch[:, 0], patch[:, -1]))
-        if sides < 2 or patch.mean() < bar * _HIDDEN_FRAME:
+        if sides < 2 or patch.mean() < bar * DIAGNOSIS.hidden_share_of_frame:
             continue
-        if hidden.sum() < bar * max(_HIDDEN_LANDMARKS * usual.landmarks.sum(), _FEWEST_LANDMARKS):
+        if hidden.sum() < bar * max(
+            DIAGNOSIS.hidden_share_of_landmarks * usual.landmarks.sum(), DIAGNOSIS.fewest_landmarks
+        ):
             continue
         rest = usual.landmarks & ~patch
-        if rest.sum() >= _FEWEST_LANDMARKS and matches[rest].mean() < bar * _REST_RECOGNISED:
+        if rest.sum() >= DIAGNOSIS.fewest_landmarks and matches[rest].mean() < bar * DIAGNOSIS.rest_recognised_share:
             continue
         if _is_plain_background(look, usual, patch & usual.watched & ~usual.landmarks, hidden):
             continue
         showing_through = (matches & usual.landmarks & _hull(hidden)).sum() / hidden.sum()
-        if showing_through < 0.15 / bar and usual.trace(look, hidden) < _TRACE / bar:
-            return round(float(patch.mean()), 2) if usual.likeness(look, hidden) < _SAME_SHAPES else None
+        if (
+            showing_through < DIAGNOSIS.showing_through_share / bar
+            and usual.trace(look, hidden) < DIAGNOSIS.trace_correlation / bar
+        ):
+            return (
+                round(float(patch.mean()), 2)
+                if usual.likeness(look, hidden) < DIAGNOSIS.same_shapes_correlation
+                else None
+            )
     return None
 
 
@@ -134,9 +138,11 @@ def _is_plain_background(look: Look, usual: Usual, plain: Mask, hidden: Mask) ->
     """Whether the patch is mostly a wall or a floor that looks as ever, and has only lost what stood before it."""
     if plain.sum() < hidden.sum():
         return False
-    ratios = (look.brightness[plain] + _SAME_LEVELS) / (usual.brightness[plain] + _SAME_LEVELS)
-    exposure = np.median((look.brightness + _SAME_LEVELS) / (usual.brightness + _SAME_LEVELS))
-    return bool(np.quantile(np.abs(ratios / exposure - 1), 0.75) < 0.08)
+    ratios = (look.brightness[plain] + DIAGNOSIS.same_levels) / (usual.brightness[plain] + DIAGNOSIS.same_levels)
+    exposure = np.median((look.brightness + DIAGNOSIS.same_levels) / (usual.brightness + DIAGNOSIS.same_levels))
+    return bool(
+        np.quantile(np.abs(ratios / exposure - 1), DIAGNOSIS.background_quantile) < DIAGNOSIS.background_change_share
+    )
 
 
 def _hull(cells: Mask) -> Mask:

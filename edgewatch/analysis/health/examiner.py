@@ -1,7 +1,7 @@
 """Examining each of a camera's samples against the reference frames that are the fairest to compare it with."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import lru_cache
 
 import cv2
@@ -10,6 +10,7 @@ import numpy as np
 from edgewatch.analysis.health.diagnosis import HEALTHY, UNSURE, Diagnosis, diagnose, highlight, is_blank, resembles
 from edgewatch.analysis.health.freezing import FreezeTest, Pulse
 from edgewatch.analysis.health.look import GRID, SIZE, Look, Usual
+from edgewatch.analysis.health.parameters import COMPARISON
 from edgewatch.analysis.novelty.cells import EmbeddedSample, Mask
 from edgewatch.analysis.novelty.change import ChangeTest
 from edgewatch.analysis.novelty.conditions import COMPARABLE, Calendar
@@ -19,12 +20,8 @@ from edgewatch.core.geometry import Outline, covered_cells
 from edgewatch.core.pictures import ArrayPicture, cropped
 from edgewatch.core.types import Picture, Pixels, Reason, Sample
 
-_COMPARED, _FEWEST_COMPARED, _CANDIDATES = 5, 3, 12
 _CACHED = 16
 _NEARLY_COMPARABLE = 2 * COMPARABLE
-_A_WHILE = timedelta(seconds=60)
-_CHOICE_LASTS = timedelta(minutes=4)
-_SAME_BRIGHTNESS = 1.6
 
 
 class Examiner:
@@ -42,21 +39,21 @@ class Examiner:
         self._change, self._last = ChangeTest(), HEALTHY
         self._chosen: tuple[datetime, Usual] | None = None
         self._lately: list[tuple[datetime, Look]] = []
-        """Two healthy pictures, at least `_A_WHILE` apart."""
+        """Two healthy pictures, at least `COMPARISON.just_before` apart."""
 
     def examine(self, sample: Sample, entries: Sequence[Entry], suspected: Reason | None) -> Diagnosis:
         """`suspected` is the fault that the samples just before had."""
         time, luma = sample.time, sample.picture.luma(SIZE)
         if self.freezing.is_stuck(time, luma[self._watched_pixels], was_frozen=suspected is Reason.FROZEN):
             return Diagnosis(Reason.FROZEN)
-        if len(entries) < _FEWEST_COMPARED:
+        if len(entries) < COMPARISON.fewest_frames:
             return UNSURE
         if self._change.changed(time, luma, self._watched):
             self._change.remember(time, luma)
             look, (width, height) = Look(luma), sample.picture.size_wh
             is_healthy = not suspected and self._is_as_just_before(time, look, height / width)
             self._last = HEALTHY if is_healthy else self._compare(time, look, height / width, entries, suspected)
-            if not self._last.fault and not (self._lately and abs(time - self._lately[-1][0]) < _A_WHILE):
+            if not self._last.fault and not (self._lately and abs(time - self._lately[-1][0]) < COMPARISON.just_before):
                 self._lately = [*self._lately[-1:], (time, look)]
         return self._last
 
@@ -66,7 +63,7 @@ class Examiner:
 
     def _is_as_just_before(self, time: datetime, look: Look, aspect: float) -> bool:
         """Healthy by the frames chosen last. A busy scene would choose others for each sample, and read them all."""
-        if self._chosen is None or abs(time - self._chosen[0]) >= _CHOICE_LASTS:
+        if self._chosen is None or abs(time - self._chosen[0]) >= COMPARISON.choice_lasts:
             return False
         return diagnose(look, self._chosen[1], aspect) == HEALTHY
 
@@ -74,11 +71,11 @@ class Examiner:
         self, time: datetime, look: Look, aspect: float, entries: Sequence[Entry], suspected: Reason | None
     ) -> Diagnosis:
         gaps = self._calendar.gaps(time, [entry.sample.time for entry in entries])
-        limit = max(_NEARLY_COMPARABLE, np.sort(gaps)[:_CANDIDATES][-1])
+        limit = max(_NEARLY_COMPARABLE, np.sort(gaps)[: COMPARISON.candidate_frames][-1])
         nearest = self._by_likeness(look.luma, [e for e, gap in zip(entries, gaps, strict=True) if gap <= limit])
         self.nearest = nearest[0].sample
-        looks = [other for entry in nearest[:_COMPARED] if (other := self._look_of(entry.sample))]
-        if len(looks) < _FEWEST_COMPARED:
+        looks = [other for entry in nearest[: COMPARISON.compared_frames] if (other := self._look_of(entry.sample))]
+        if len(looks) < COMPARISON.fewest_frames:
             return UNSURE
         usual = self._usual_of(frozenset(looks))
         found = diagnose(look, usual, aspect, suspected)
@@ -90,7 +87,7 @@ class Examiner:
             return found
         if found.fault is Reason.MOVED and self._camera.ptz:
             return HEALTHY
-        accepted = [self._look_of(entry.sample) for entry in nearest[:_COMPARED] if entry.accepted]
+        accepted = [self._look_of(entry.sample) for entry in nearest[: COMPARISON.compared_frames] if entry.accepted]
         if any(other and resembles(look, other, self._watched, aspect) for other in accepted):
             return HEALTHY
         if suspected or found.move:
@@ -103,19 +100,20 @@ class Examiner:
     ) -> bool:
         if not comparable:
             return True
+        floor = COMPARISON.brightness_floor_levels
         known = any(abs(entry.sample.time - time) >= ANOTHER_DAY for entry in comparable)
         if found.fault is Reason.DARK:
-            level = _SAME_BRIGHTNESS * (highlight(look.brightness) + 5)
-            as_dark = [other for other in looks if highlight(other.brightness) + 5 < level]
+            level = COMPARISON.same_brightness_ratio * (highlight(look.brightness) + floor)
+            as_dark = [other for other in looks if highlight(other.brightness) + floor < level]
             if any(not known or is_blank(other, self._watched) for other in as_dark):
                 return True
         if found.fault in (Reason.MOVED, Reason.BLURRED):
             # The first night looks like no day, and infrared is softer than daylight.
-            ratios = (look.brightness.mean() + 5) / (np.array([other.brightness.mean() for other in looks]) + 5)
-            return not known and np.abs(np.log(ratios)).min() > np.log(_SAME_BRIGHTNESS)
+            ratios = (look.brightness.mean() + floor) / (np.array([other.brightness.mean() for other in looks]) + floor)
+            return not known and np.abs(np.log(ratios)).min() > np.log(COMPARISON.same_brightness_ratio)
         # Dusk, fog and snow come gradually, so the picture of a minute ago already had most of it.
         then, earlier = self._lately[0] if self._lately else (time, None)
-        if earlier is None or abs(time - then) > 4 * _A_WHILE:
+        if earlier is None or abs(time - then) > COMPARISON.gradual_within:
             return False
         return resembles(look, earlier, self._watched, aspect)
 

@@ -4,15 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from edgewatch.analysis.health.diagnosis import Diagnosis
+from edgewatch.analysis.health.parameters import TIMING
 from edgewatch.config import CameraSettings
 from edgewatch.core.types import Reason, new_id
 
 BLINDING = frozenset({Reason.COVERED, Reason.DARK, Reason.FROZEN})
 
-_CLEARS_AFTER = timedelta(seconds=30)
-_FEWEST_SAMPLES = 2
-_MOST_UNSURE = 2
-"""Samples in a row that may fail to show a fault before it is confirmed, unless they are plainly healthy."""
 # A fault hides those of a lower rank: nobody can tell whether a covered camera has been put back. Two of one rank
 # are one fault by two names, as a covered lens is dark at night.
 _RANKS = {Reason.MOVED: 1, Reason.BLURRED: 2, Reason.COVERED: 3, Reason.DARK: 3, Reason.FROZEN: 4}
@@ -31,7 +28,7 @@ class Spell:
     samples: int = 1
 
     def has_lasted(self, duration: timedelta) -> bool:
-        return self.samples >= _FEWEST_SAMPLES and abs(self.last - self.since) >= duration
+        return self.samples >= TIMING.fewest_samples and abs(self.last - self.since) >= duration
 
 
 def _continued(spell: Spell | None, time: datetime) -> Spell:
@@ -77,11 +74,11 @@ class Faults:
                     begun.append(fault)
             elif not fault.confirmed:
                 fault.unsure_samples += 1
-                if found.sure or fault.unsure_samples > _MOST_UNSURE:
+                if found.sure or fault.unsure_samples > TIMING.most_unsure_samples:
                     self.current.remove(fault)
             elif _RANKS[fault.reason] > rank and (found.sure or fault.reason in BLINDING):
                 fault.absent = _continued(fault.absent, time)
-                if fault.absent.has_lasted(_CLEARS_AFTER):
+                if fault.absent.has_lasted(TIMING.clears_after):
                     self.current.remove(fault)
                     cleared.append(fault)
         return begun, cleared

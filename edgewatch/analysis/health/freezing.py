@@ -10,20 +10,8 @@ from datetime import datetime
 
 import cv2
 
+from edgewatch.analysis.health.parameters import FREEZING
 from edgewatch.core.types import Pixels
-
-_REMEMBERED = 128
-"""An encoder that is fed one picture cycles through renderings of it."""
-_PICTURES_TO_KNOW = 20
-_BEYOND_PAUSES = 3
-_SHORTEST_SECONDS = 10
-_FADING_SECONDS = 14 * 86400
-_LEAST_CONTRAST = 4
-
-_STILL_LEVELS = 16
-_STILLS_TO_KNOW, _STILLS_AVERAGED = 60, 1000
-_RECENT, _NEW_IN_A_ROW = 30, 15
-_HARDLY_EVER, _OFTEN = 0.02, 0.33
 
 
 @dataclass
@@ -41,15 +29,15 @@ class Pulse:
 
     @property
     def has_pictures(self) -> bool:
-        return self.pictures >= _PICTURES_TO_KNOW
+        return self.pictures >= FREEZING.pictures_to_know
 
     @property
     def never_repeats(self) -> bool:
-        return self.stills >= _STILLS_TO_KNOW and self.repeating < _HARDLY_EVER
+        return self.stills >= FREEZING.stills_to_know and self.repeating < FREEZING.hardly_ever_share
 
     def has_outgrown(self, earlier: "Pulse") -> bool:
         is_other_kind = (self.has_pictures, self.never_repeats) != (earlier.has_pictures, earlier.never_repeats)
-        return is_other_kind or self.longest_pause > 1.5 * earlier.longest_pause + _SHORTEST_SECONDS
+        return is_other_kind or self.longest_pause > 1.5 * earlier.longest_pause + FREEZING.shortest_seconds
 
 
 @dataclass
@@ -65,7 +53,7 @@ class Excuse:
 class FreezeTest:
     def __init__(self, pulse: Pulse, frozen_after: float) -> None:
         self.pulse, self._frozen_after = pulse, frozen_after
-        self._seen: deque[int] = deque(maxlen=_REMEMBERED)
+        self._seen: deque[int] = deque(maxlen=FREEZING.remembered_pictures)
         self._renewed: datetime | None = None
         self._pause = 0.0
         self._last: Pixels | None = None
@@ -82,21 +70,21 @@ class FreezeTest:
             self._renewed, self._stutters = time, was_frozen
             return was_frozen
         # Noise is clipped away in a picture that is all black or all white.
-        if cv2.meanStdDev(watched_pixels)[1].item() < _LEAST_CONTRAST:
+        if cv2.meanStdDev(watched_pixels)[1].item() < FREEZING.least_contrast_levels:
             self._renewed, self._pause = time, 0.0
             return False
         step = int(cv2.absdiff(last, watched_pixels).max())
-        self._follow_repeats(is_repeat, is_still=step < _STILL_LEVELS)
+        self._follow_repeats(is_repeat, is_still=step < FREEZING.still_levels)
         seconds = abs((time - self._renewed).total_seconds())
         if is_repeat:
             # One return to an older picture is no pause, however far apart the samples are.
             overdue = seconds > self._patience and (step == 0 or self._pause > 0)
             self._pause = seconds
             return was_frozen or self._stutters or (overdue and self.pulse.has_pictures)
-        self.pulse.longest_pause *= 0.5 ** (seconds / _FADING_SECONDS)
+        self.pulse.longest_pause *= 0.5 ** (seconds / FREEZING.half_life_seconds)
         if not self._stutters and (not was_frozen or self._pause < self._patience + self._frozen_after):
             self.pulse.longest_pause = max(self.pulse.longest_pause, self._pause)
-        self.pulse.pictures = min(self.pulse.pictures + 1, _PICTURES_TO_KNOW)
+        self.pulse.pictures = min(self.pulse.pictures + 1, FREEZING.pictures_to_know)
         self._renewed, self._pause = time, 0.0
         return self._stutters
 
@@ -113,7 +101,7 @@ class FreezeTest:
 
     @property
     def _patience(self) -> float:
-        return max(_BEYOND_PAUSES * self.pulse.longest_pause, _SHORTEST_SECONDS)
+        return max(FREEZING.beyond_pauses_ratio * self.pulse.longest_pause, FREEZING.shortest_seconds)
 
     def _follow_repeats(self, is_repeat: bool, *, is_still: bool) -> None:
         """Behind a stuck sensor an encoder keeps finding new renderings, so there may be many repeats but no pause."""
@@ -121,13 +109,17 @@ class FreezeTest:
         if is_still:
             repeats.append(is_repeat)
         # Samples count as ordinary only later, once it is plain that they were not the start of a freeze.
-        while len(repeats) > _RECENT * is_still:
+        while len(repeats) > FREEZING.recent_samples * is_still:
             ordinary = repeats.popleft()
             if not self._stutters:
-                pulse.stills = min(pulse.stills + 1, _STILLS_AVERAGED)
+                pulse.stills = min(pulse.stills + 1, FREEZING.stills_averaged)
                 pulse.repeating += (ordinary - pulse.repeating) / pulse.stills
-        lately = any(list(repeats)[-_NEW_IN_A_ROW:])
-        stutters = pulse.never_repeats and lately and (self._stutters or sum(repeats) >= _OFTEN * _RECENT)
+        lately = any(list(repeats)[-FREEZING.new_samples_in_a_row :])
+        stutters = (
+            pulse.never_repeats
+            and lately
+            and (self._stutters or sum(repeats) >= FREEZING.often_share * FREEZING.recent_samples)
+        )
         if self._stutters and not stutters:
             repeats.clear()
         self._stutters = stutters

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from edgewatch.analysis.health.parameters import EDGES
 from edgewatch.analysis.novelty.cells import Mask
 from edgewatch.core.types import Floats, Pixels, Size
 
@@ -13,12 +14,6 @@ SIZE = (320, 180)
 """Every frame is stretched to this. It divides the usual sizes, which makes scaling fast."""
 HALF = (160, 90)
 GRID = (16, 9)
-
-_FAINTEST_SLOPE = 0.3
-"""Grey levels a pixel, below which an edge counts for less and less."""
-_FAINTEST_DETAIL = 1.0
-_AGREEMENT = 0.5
-_MATCH = 0.35
 
 
 def scaled(image: Floats, size_wh: Size) -> Floats:
@@ -35,7 +30,7 @@ def edge_directions(image: Floats) -> Floats:
     That is what stays the same through dusk, fog and the switch to infrared.
     """
     x, y = (np.asarray(cv2.Sobel(image, cv2.CV_32F, *order, scale=1 / 8)) for order in ((1, 0), (0, 1)))
-    strength = x * x + y * y + _FAINTEST_SLOPE**2
+    strength = x * x + y * y + EDGES.faintest_slope_levels**2
     directions = cv2.merge([(x * x - y * y) / strength, 2 * x * y / strength])
     # A smooth slope, such as the sky's, is no edge.
     return np.asarray(directions - cv2.blur(directions, (9, 9)))
@@ -51,6 +46,8 @@ def _around(cells: Floats) -> Floats:
 
 
 class Look:
+    """The measures of one picture, by cell of `GRID`."""
+
     def __init__(self, luma: Pixels) -> None:
         self.luma = luma
         image = luma.astype(np.float32)
@@ -86,13 +83,18 @@ class Usual:
         self.coarse = np.median([look.coarse for look in looks], axis=0)
         self.brightness = np.mean([look.brightness for look in looks], axis=0)
         self.sharpness = np.median([look.sharpness for look in looks], axis=0)
-        agreed = self.edge_energy > _AGREEMENT * np.mean([look.edge_energy for look in looks], axis=0)
-        self.landmarks: Mask = watched & agreed & (self.coarse > _FAINTEST_DETAIL)
+        agreed = self.edge_energy > EDGES.landmark_agreement_share * np.mean(
+            [look.edge_energy for look in looks], axis=0
+        )
+        self.landmarks: Mask = watched & agreed & (self.coarse > EDGES.faintest_detail_levels)
         """The cells whose detail is always there: not sky, water or traffic."""
 
     def matches(self, look: Look) -> Mask:
         """The cells that show the usual edges, however faintly."""
-        return cell_products(look.edges, self.edges) > _MATCH * np.sqrt(look.edge_energy * self.edge_energy) + 1e-4
+        return (
+            cell_products(look.edges, self.edges)
+            > EDGES.match_correlation * np.sqrt(look.edge_energy * self.edge_energy) + 1e-4
+        )
 
     def trace(self, look: Look, cells: Mask) -> float:
         """The correlation of edges over all those cells together, which finds what is too faint for any one."""

@@ -9,15 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgewatch.analysis.health.look import HALF, SIZE, Look, Usual, edge_directions
+from edgewatch.analysis.health.parameters import MOVEMENT
 from edgewatch.core.geometry import Outline
 from edgewatch.core.types import Box, Floats
 
-LEAST_MOVE = 0.009
-"""A share of the width: 1%, less the error of measuring it."""
-
-_TILE, _STEP, _REACH = 44, 38, 9
-_PLAINLY_IN_PLACE, _TILE_MATCH = 0.6, 0.25
-_FEWEST_TILES = 4
 _CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
@@ -60,34 +55,39 @@ def find_move(look: Look, usual: Usual, aspect: float) -> Move | None:
     spectrum = cv2.mulSpectrums(cv2.dft(look.edges), usual.spectrum, 0, conjB=True)
     surface = np.asarray(cv2.idft(spectrum))[..., 0]
     peak = np.array(np.unravel_index(surface.argmax(), surface.shape)[::-1])
-    if not peak.any() and usual.trace(look, usual.landmarks) > _PLAINLY_IN_PLACE:
+    if not peak.any() and usual.trace(look, usual.landmarks) > MOVEMENT.in_place_correlation:
         return None
     guess = 2 * ((peak + np.array(HALF) // 2) % HALF - np.array(HALF) // 2)
     edges = edge_directions(look.luma.astype(np.float32))
     # The peak of a picture that has turned is weak, and may be anywhere.
-    for offset in [guess, 0 * guess] if np.abs(guess).max() > _REACH / 2 else [0 * guess]:
+    for offset in [guess, 0 * guess] if np.abs(guess).max() > MOVEMENT.reach_pixels / 2 else [0 * guess]:
         before, after = _follow_tiles(usual.full_edges, edges, offset)
         if move := _fit(before, after, aspect):
-            return move if move.extent(aspect) >= LEAST_MOVE else None
+            return move if move.extent(aspect) >= MOVEMENT.least_move_share_of_width else None
     return None
 
 
 def _follow_tiles(usual: Floats, edges: Floats, offset: Floats) -> tuple[Floats, Floats]:
     """The middles of the usual picture's tiles that are found near `offset`, and where, in fractions."""
-    margin = _REACH + int(np.abs(offset).max())
+    size, reach = MOVEMENT.tile_pixels, MOVEMENT.reach_pixels
+    margin = reach + int(np.abs(offset).max())
     padded = cv2.copyMakeBorder(edges, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
     before, after = [], []
-    for left, top in product(*(range(4, side - _TILE + 1, _STEP) for side in SIZE)):
-        x, y = (np.array([left, top]) + offset + margin - _REACH).tolist()
-        tile = usual[top : top + _TILE, left : left + _TILE]
-        window = padded[y : y + _TILE + 2 * _REACH, x : x + _TILE + 2 * _REACH]
+    for left, top in product(*(range(4, side - size + 1, MOVEMENT.step_pixels) for side in SIZE)):
+        x, y = (np.array([left, top]) + offset + margin - reach).tolist()
+        tile = usual[top : top + size, left : left + size]
+        window = padded[y : y + size + 2 * reach, x : x + size + 2 * reach]
         scores = np.asarray(cv2.matchTemplate(window, tile, cv2.TM_CCORR), np.float32)
         _, best, _, (column, row) = cv2.minMaxLoc(scores)
-        energy = np.linalg.norm(tile) * np.linalg.norm(window[row : row + _TILE, column : column + _TILE])
-        if best > _TILE_MATCH * energy + 1 and min(column, row) > 0 and max(column, row) < 2 * _REACH:
+        energy = np.linalg.norm(tile) * np.linalg.norm(window[row : row + size, column : column + size])
+        if (
+            best > MOVEMENT.tile_match_correlation * energy + 1
+            and min(column, row) > 0
+            and max(column, row) < 2 * reach
+        ):
             exact = column + _summit(scores[row, column - 1 :]), row + _summit(scores[row - 1 :, column])
-            before.append(np.array([left, top]) + _TILE / 2)
-            after.append(before[-1] + offset + exact - _REACH)
+            before.append(np.array([left, top]) + size / 2)
+            after.append(before[-1] + offset + exact - reach)
     return np.reshape(before, (-1, 2)) / SIZE, np.reshape(after, (-1, 2)) / SIZE
 
 
@@ -99,13 +99,15 @@ def _summit(scores: Floats) -> float:
 
 def _fit(before: Floats, after: Floats, aspect: float) -> Move | None:
     """The shift, turn and zoom that most tiles agree on. A lorry or a belt takes only some tiles with it."""
-    if len(before) < _FEWEST_TILES:
+    if len(before) < MOVEMENT.fewest_tiles:
         return None
     square = np.array([1, aspect])
-    matrix, agreeing = cv2.estimateAffinePartial2D(before * square, after * square, ransacReprojThreshold=0.004)
-    if matrix is None or agreeing.sum() < max(_FEWEST_TILES, 0.6 * len(before)):
+    matrix, agreeing = cv2.estimateAffinePartial2D(
+        before * square, after * square, ransacReprojThreshold=MOVEMENT.agreement_share_of_width
+    )
+    if matrix is None or agreeing.sum() < max(MOVEMENT.fewest_tiles, MOVEMENT.agreeing_share_of_tiles * len(before)):
         return None
-    in_place = np.linalg.norm((after - before) * square, axis=1) < LEAST_MOVE / 2
-    if in_place.sum() >= max(_FEWEST_TILES, 0.3 * len(before)):
+    in_place = np.linalg.norm((after - before) * square, axis=1) < MOVEMENT.least_move_share_of_width / 2
+    if in_place.sum() >= max(MOVEMENT.fewest_tiles, MOVEMENT.in_place_share_of_tiles * len(before)):
         return Move(np.eye(2, 3).tolist())
     return Move((np.asarray(matrix) * [1, aspect, 1] / square[:, None]).round(5).tolist())

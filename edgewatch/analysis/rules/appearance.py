@@ -9,12 +9,19 @@ from edgewatch.analysis.novelty.cells import Grid, Mask
 from edgewatch.core.geometry import as_boxes
 from edgewatch.core.types import WHOLE_FRAME, Box, Detections, Floats
 
-MATCH = 0.35
-"""The score from which a match counts."""
-_MOST_CELLS = 200
-_MOST_BACKGROUND_CELLS = 2000
-_TELLING_PART = 0.5
-_MARGIN = 0.02
+
+@dataclass(frozen=True)
+class AppearanceParameters:
+    match_score: float = 0.35
+    most_cells: int = 200
+    most_background_cells: int = 2000
+    telling_share_of_cells: float = 0.5
+    margin_likeness: float = 0.02
+    """A cell must be this much more like the thing than like its scene."""
+
+
+APPEARANCE = AppearanceParameters()
+MATCH = APPEARANCE.match_score
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +36,13 @@ class Appearance:
         within = _cells_in(box, frame_cells)
         around = frame_cells[~scipy.ndimage.binary_dilation(within)]
         ordinary = [] if ordinary_cells is None else [ordinary_cells.reshape(-1, frame_cells.shape[2])]
-        background = _thinned(np.concatenate([around, *ordinary]), _MOST_BACKGROUND_CELLS)
+        background = _thinned(np.concatenate([around, *ordinary]), APPEARANCE.most_background_cells)
         cells = frame_cells[within]
         # A box also holds ground and sky, which would match everywhere.
-        telling = np.argsort(_nearest(cells, background))[: max(1, round(_TELLING_PART * len(cells)))]
-        return cls(_thinned(cells[telling], _MOST_CELLS), background)
+        telling = np.argsort(_nearest(cells, background))[
+            : max(1, round(APPEARANCE.telling_share_of_cells * len(cells)))
+        ]
+        return cls(_thinned(cells[telling], APPEARANCE.most_cells), background)
 
     def find(self, frame_cells: Floats) -> Detections:
         """Patches that are more like the thing than like its scene, scored by how much of the thing they show."""
@@ -43,7 +52,9 @@ class Appearance:
         best, usual = likeness.max(axis=1), _nearest(self.cells, self.background)
         likely, margins = best > usual[likeness.argmax(axis=1)], np.zeros(len(cells))
         margins[likely] = best[likely] - _nearest(cells[likely], self.background)
-        patches, count = scipy.ndimage.label(margins.reshape(rows, columns) > _MARGIN, np.ones((3, 3)))
+        patches, count = scipy.ndimage.label(
+            margins.reshape(rows, columns) > APPEARANCE.margin_likeness, np.ones((3, 3))
+        )
         boxes, scores = [], []
         for number in range(1, count + 1):
             boxes.append(Grid(rows, columns, WHOLE_FRAME).box(patches == number))

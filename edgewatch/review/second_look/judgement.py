@@ -41,7 +41,6 @@ class Judgement:
     """The kind of weather or light that explains all of it, or None if it must be listed."""
     noun: str | None
     change: Change | None
-    """None where the pictures leave it open."""
     has_thing: bool
     """There is a sign of a thing or a hazard, and not only a lack of weather."""
     kind: Floats
@@ -61,6 +60,10 @@ class _View:
     def distance(self) -> float:
         """One minus the cosine."""
         return float(self.difference @ self.difference) / 2
+
+    @property
+    def direction(self) -> Floats:
+        return self.difference / max(1e-6, float(np.linalg.norm(self.difference)))
 
     @property
     def gain(self) -> Floats:
@@ -96,6 +99,10 @@ class _Region:
     """As a share of the ordinary frame's."""
 
     @property
+    def view(self) -> _View:
+        return self.views[0]
+
+    @property
     def has_thing(self) -> bool:
         return any(view.shows_a_thing or view.shows_a_hazard for view in self.views)
 
@@ -109,29 +116,36 @@ class Judge:
         self, image: Pixels, ordinary: Pixels, boxes: Sequence[Box], novelty: float, change: Change | None = None
     ) -> Judgement:
         """`boxes` are the item's regions, the farthest first. `change` is what novelty took it for."""
+        if change is Change.MOTION:  # A still picture cannot tell what is unusual in it.
+            return self.name(image, ordinary, boxes[0], change)
         ordinary = resize(ordinary, image.shape[1::-1])
         regions, weathers = [], []
         for box in boxes[:MOST_REGIONS]:
-            regions.append(self._region(image, ordinary, box))
-            weathers.append(_weather_in(regions[-1], novelty, moves=change is Change.MOTION))
+            regions.append(self._region(image, ordinary, box, change))
+            weathers.append(_weather_in(regions[-1], novelty))
             if weathers[-1] is None:
                 break
         # A region that the model has no time for must at least show no new outline.
         rest = (_outline(new_edges(pixels_in(image, box), pixels_in(ordinary, box))) for box in boxes[MOST_REGIONS:])
         is_weather = all(weathers) and all(outline <= _HARD_OUTLINE for outline in rest)
         region = regions[0 if is_weather else -1]
-        if change not in (Change.MOTION, Change.SCENE):
-            change = _direction(region) or change
-        view = region.views[0]
-        noun = None if is_weather else _noun(view.reversed() if change is Change.REMOVED else view)
-        kind = view.difference / max(1e-6, float(np.linalg.norm(view.difference)))
-        return Judgement(weathers[0] if is_weather else None, noun, change, region.has_thing, kind)
+        if is_weather:
+            return Judgement(weathers[0], None, change, False, region.view.direction)
+        change, noun = _named(region, change)
+        return Judgement(None, noun, change, region.has_thing, region.view.direction)
 
-    def _region(self, image: Pixels, ordinary: Pixels, box: Box) -> _Region:
+    def name(self, image: Pixels, other: Pixels, box: Box, change: Change | None) -> Judgement:
+        """Only names the thing, for an item that is listed whatever this shows. It takes two runs of the model."""
+        region = self._region(image, resize(other, image.shape[1::-1]), box, change, closely=False)
+        change, noun = _named(region, change)
+        return Judgement(None, noun, change, True, region.view.direction)
+
+    def _region(self, image: Pixels, ordinary: Pixels, box: Box, change: Change | None, *, closely: bool = True) -> _Region:
         now, usual = pixels_in(image, box), pixels_in(ordinary, box)
         gained, lost = new_edges(now, usual), new_edges(usual, now)
         views = []
-        for crop in filter(None, (square_around(box, image), close_up(box, image, gained))):
+        closer = close_up(box, image, lost if change is Change.REMOVED else gained)
+        for crop in filter(None, (square_around(box, image), closer if closely else None)):
             first, second = self._embed([pixels_in(image, crop), pixels_in(ordinary, crop)])
             views.append(_View(first - second, self._phrases @ first, self._phrases @ second))
         brightness = (float(now.mean()) + 1) / (float(usual.mean()) + 1)
@@ -144,28 +158,29 @@ def _outline(edges: Floats) -> float:
     return float(cv2.blur(edges, (7, 7)).max())
 
 
-def _weather_in(region: _Region, novelty: float, *, moves: bool) -> str | None:
+def _weather_in(region: _Region, novelty: float) -> str | None:
     """Any sign of something else lists the region, and so does the lack of a sign of weather."""
     if region.has_thing or region.outline > _HARD_OUTLINE or region.brightness < _LIGHTS_OFF:
         return None
-    view = region.views[0]
-    # The sky behind a thing that moves is no reason to drop it.
-    shares = softmax(view.now) - moves * softmax(view.usual)
+    shares = softmax(region.view.now)
     if shares[_WEATHER].sum() > _LIKELY:
         return CONCEPTS[np.bincount(CONCEPT_OF_PHRASE, shares * _WEATHER).argmax()].name
     # The same things in the same places, under a light that differs all over the frame.
     is_alike = all(view.distance < _SAME_THINGS for view in region.views)
-    return "light" if is_alike and region.spread > _WIDESPREAD and novelty < _BARELY_FAR and not moves else None
+    return "light" if is_alike and region.spread > _WIDESPREAD and novelty < _BARELY_FAR else None
 
 
-def _direction(region: _Region) -> Change | None:
-    """Only where the words and the outlines agree."""
-    gain = np.concatenate([view.gain[_THINGS] for view in region.views])
-    if gain.max() > max(_CLEAR_GAIN, -gain.min()) and region.gained_edges > region.lost_edges:
-        return Change.APPEARED
-    if -gain.min() > max(_CLEAR_GAIN, gain.max()) and region.lost_edges > region.gained_edges:
-        return Change.REMOVED
-    return None
+def _named(region: _Region, change: Change | None) -> tuple[Change | None, str | None]:
+    """What came or went. Novelty's word stands, unless the name and the outlines both say the opposite."""
+    came, went = _noun(region.view), _noun(region.view.reversed())
+    if change in (Change.MOTION, Change.SCENE):
+        return change, came
+    if came and not went and region.gained_edges > region.lost_edges:
+        return Change.APPEARED, came
+    is_bare = softmax(region.view.now)[_THINGS].sum() < _LIKELY  # Else it may only be hidden behind something.
+    if went and is_bare and region.lost_edges > region.gained_edges:
+        return Change.REMOVED, went
+    return change, went if change is Change.REMOVED else came
 
 
 def _noun(view: _View) -> str | None:

@@ -69,7 +69,6 @@ _THINGS = {
     "traffic cone": "a traffic cone",
     "ladder": "a ladder",
     "tent": "a tent",
-    "balloon": "a balloon",
     "umbrella": "an umbrella",
     "bottle": "a bottle",
     "chair": "a chair",
@@ -83,15 +82,17 @@ _UNNAMED = (
     "a refrigerator|a toilet|a sink|a bowl|a cup|a vase|a bucket|a barrel|a trash can|a computer|a keyboard|a screen|"
     "books|a toy|a teddy bear|clothes|a shoe|a tool|a machine|a pipe|a pole|a rope|cables|a sign|a flag|a barrier|"
     "a tarpaulin|a pile of building materials|rubbish|a fallen tree|a tyre|a pram|a drone|an aircraft|a train|food|"
-    "an object floating in the sky|a round object|a kite"
+    "a balloon|a kite"
 )
 _WEATHER = {
     "flare": "lens flare|a green lens flare spot|sun glare|the sun|sun rays",
-    "glare": "glare from a bright light|blurry lights at night|the moon|a reflection of light|headlight glare",
+    "glare": "glare from a bright light|blurry lights at night|the moon|a reflection of light|headlight glare|"
+    "an overexposed light|a smear of light on the camera lens|out-of-focus blobs of light",
     "shadow": "a shadow on the ground|shadows of trees|patches of sunlight and shade",
     "cloud": "clouds|a cloud in the sky|an overcast sky|a clear blue sky|the night sky|a contrail",
     "fog": "fog|haze|a misty landscape",
-    "rain": "raindrops on a window|water drops on the camera lens|heavy rain|wet ground after rain",
+    "rain": "raindrops on a window|water drops on the camera lens|heavy rain|wet ground after rain|"
+    "a blurry water drop on the lens",
     "insect": "an insect on the camera lens|a spider web on the camera lens",
     "twilight": "a sunset|dusk|dawn|morning sunlight",
 }

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from edgewatch.config import Settings
 from edgewatch.core.pictures import decode_image, fit_within
-from edgewatch.core.types import WHOLE_FRAME, Box, Change, Frame, Item, VerdictKind
+from edgewatch.core.types import WHOLE_FRAME, Box, Change, Frame, Item, Pixels, Sample, VerdictKind
 from edgewatch.review.second_look.judgement import Judge, Judgement
 from edgewatch.review.second_look.precedents import Precedent, returns_with_the_sun, taught_weight
 from edgewatch.review.second_look.titles import title, weather_title
@@ -23,7 +23,7 @@ from edgewatch.storage.formats import Format
 
 _KEY = "look/"
 _MOST_PRECEDENTS = 300
-_LOOKS_FOR_A_NAME = 2
+_LOOKS_FOR_A_NAME = 3
 _LOOK_AGAIN_AFTER = timedelta(seconds=10)
 """It doubles with each look at one item."""
 _MUCH_FARTHER = 1.25
@@ -137,19 +137,26 @@ class SecondLookStage:
             return next(iter(item.frames), None)
         if not (unseen := [frame for frame in item.frames if frame.sample.time > look.precedent.time]):
             return None
+        if not look.weather:
+            is_worth_it = look.precedent.noun is None and look.looks < _LOOKS_FOR_A_NAME
+            return unseen[0] if is_worth_it and unseen[0] is item.frames[0] else None
         is_due = unseen[0].sample.time - look.precedent.time >= _LOOK_AGAIN_AFTER * 2 ** min(look.looks - 1, 6)
-        if look.weather:
-            return unseen[0] if is_due or item.novelty > _MUCH_FARTHER * look.novelty else None
-        return unseen[0] if look.precedent.noun is None and look.looks < _LOOKS_FOR_A_NAME else None
+        return unseen[0] if is_due or item.novelty > _MUCH_FARTHER * look.novelty else None
 
     def _ask(self, item: Item, frame: Frame, ordinary_jpeg: bytes | None) -> _Question | None:
         if ordinary_jpeg is None:
             return None
-        picture, boxes = frame.sample.picture, _boxes(frame)
+        earlier = self._looks.get(item.id)
+        boxes, is_listed = _boxes(frame), earlier is not None and not earlier.weather
 
         def look(judge: Judge) -> Judgement:
-            image = picture.bgr(fit_within(picture.size_wh, _LONGEST_SIDE))
-            return judge.judge(image, decode_image(ordinary_jpeg), boxes, item.novelty, item.change)
+            image = _pixels(frame.sample)
+            # Once a thing has been gone for a while, the nearest ordinary frame lacks it too.
+            before = item.before if item.change is Change.REMOVED else None
+            other = _pixels(before) if before else decode_image(ordinary_jpeg)
+            if is_listed:
+                return judge.name(image, other, boxes[0], item.change)
+            return judge.judge(image, other, boxes, item.novelty, item.change)
 
         if (answer := self._model.ask(look)) is None:
             return None
@@ -185,13 +192,23 @@ class SecondLookStage:
         lasted = item.last_seen - item.time
         if (look := self._looks.get(item.id)) is None:
             return replace(item, title=title(item.change, None, lasted), priority=item.novelty, merit=item.novelty)
-        change = item.change if item.change in (Change.MOTION, Change.SCENE) else look.change or item.change
+        change, noun = item.change, look.precedent.noun
+        if noun and {change, look.change} <= {Change.APPEARED, Change.REMOVED, None}:
+            change = look.change
+        elif Change.REMOVED in (change, look.change):
+            noun = None
+        if change is Change.MOTION:
+            look.weather = None
         earlier = (other.precedent for other in self._looks.values() if other is not look)
         priority = item.novelty * taught_weight(look.precedent, earlier)
-        text = weather_title(look.weather) if look.weather else title(change, look.precedent.noun, lasted)
+        text = weather_title(look.weather) if look.weather else title(change, noun, lasted)
         return replace(
             item, title=text, change=change, priority=priority, merit=priority, is_weather=bool(look.weather)
         )
+
+
+def _pixels(sample: Sample) -> Pixels:
+    return sample.picture.bgr(fit_within(sample.picture.size_wh, _LONGEST_SIDE))
 
 
 def _boxes(frame: Frame) -> list[Box]:

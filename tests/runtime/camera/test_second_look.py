@@ -40,6 +40,8 @@ class Camera:
             raise self.answer
         return self.answer
 
+    name = judge
+
     def restart(self):
         self.state = {key: text for key, text in (self.state | self.stage.take_changes()).items() if text}
         self.stage = SecondLookStage(self.model, Settings(), self.state, self.woken.set)

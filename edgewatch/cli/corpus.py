@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edgewatch.cli import corpus_labels
+from edgewatch.cli import corpus_curation, corpus_labels
 from edgewatch.cli.corpus_shared import (
     Distance,
     Embedder,
     SetCamera,
     SetSource,
     TableOut,
+    Where,
     on_a_corpus,
     tell,
     words,
@@ -23,12 +24,9 @@ from edgewatch.errors import EdgewatchError
 if TYPE_CHECKING:
     from edgewatch.corpus.corpus import Corpus
 
-app = typer.Typer(help="Score, search, map and clean a whole image set.", no_args_is_help=True)
+app = typer.Typer(help="Explore, clean and export a whole image set. Start with `open`.", no_args_is_help=True)
 
 Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many samples.")]
-Where = Annotated[
-    list[str] | None, typer.Option(metavar="CONDITION", help="Such as 'uniqueness>0.5' or 'label=cat'. Repeatable.")
-]
 Lowest = Annotated[bool, typer.Option("--lowest", help="Put the lowest values first.")]
 
 
@@ -41,8 +39,8 @@ def score(
         typer.Option(
             metavar="A,B",
             help="uniqueness, representativeness, duplicate_group, duplicate_of, exact_duplicate_group, leak, "
-            "map_x, map_y; with predictions hardness; with labels mistakenness, loss, proposed_label, ambiguous; "
-            "for boxes missed, spurious, badly_placed, wrong_class.",
+            "leak_group, map_x, map_y; with predictions hardness; with labels mistakenness, loss, "
+            "proposed_label, ambiguous; for boxes missed, spurious, badly_placed, wrong_class.",
         ),
     ] = "uniqueness,representativeness",
     distance: Distance = None,
@@ -67,12 +65,15 @@ def list_fields(
     config: ConfigFile = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Sort, filter and export the fields stored for a set."""
+    """Sort, filter and export the fields stored for a set, as its decisions leave them."""
     from edgewatch.config.loading import load_settings
-    from edgewatch.corpus.opening import stored_set
+    from edgewatch.corpus.curation.curated import CuratedSet
+    from edgewatch.corpus.curation.selecting import passing
+    from edgewatch.corpus.opening import set_folder
 
-    stored = stored_set(source, camera=camera, settings=load_settings(config, data_dir=data_dir))
-    table = stored.table.where(*where or ())
+    folder = set_folder(source, camera, load_settings(config, data_dir=data_dir))
+    curated = CuratedSet(stored := folder.load(), folder.decisions_file)
+    table = curated.table.take(passing(curated, where or ()))
     table = (table.sort(sort, not lowest) if sort else table).take(slice(top))
     write_table(table.pick(stored.manifest.key_fields + words(fields)) if fields else table, out)
 
@@ -217,4 +218,5 @@ def send(
     print(f"Sent {len(items)} frames to the review queue; {len(frames) - len(items)} were there already.")
 
 
+app.add_typer(corpus_curation.app)
 app.add_typer(corpus_labels.app)

@@ -26,11 +26,12 @@ def clean(
     out: TableOut = None,
 ) -> None:
     """List the labels and boxes that are likely wrong. No label is changed."""
-    from edgewatch.corpus.jobs.cleaning import cleaned_labels, suspects
+    from edgewatch.corpus.jobs.cleaning import suspects, write_cleaned
 
     table = suspects(corpus, prune=prune)
     if cleaned:
-        write_table(cleaned_labels(corpus, prune=prune), cleaned)
+        write_cleaned(corpus, cleaned, prune=prune)
+        tell(f"Wrote the cleaned labels to {cleaned}.")
     write_table(table, out, "No label looks wrong.")
 
 

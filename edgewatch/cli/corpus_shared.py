@@ -19,12 +19,13 @@ if TYPE_CHECKING:
     from edgewatch.corpus.table import Table
 
 _SET = "The set"
-_INPUT_FILES = ("labels", "predictions", "coordinates")
+_INPUT_FILES = ("source", "labels", "predictions", "coordinates")
+Command = Callable[..., None]
 SetSource = Annotated[
     str | None,
     typer.Argument(
         metavar="SOURCE",
-        help="A folder of images (plain, class sub-folders, COCO or YOLO) or videos, a video, or a .npy of embeddings.",
+        help="A folder of images (plain, by class, COCO, YOLO or VOC) or videos, a video, or a .npy of embeddings.",
     ),
 ]
 SetCamera = Annotated[
@@ -32,13 +33,27 @@ SetCamera = Annotated[
 ]
 Labels = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="CSV, .npy, COCO or YOLO. Default: the folder's own.", rich_help_panel=_SET),
+    typer.Option(metavar="FILE", help="CSV, .npy, COCO, YOLO or VOC. Default: the folder's own.", rich_help_panel=_SET),
 ]
 Predictions = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE", help="CSV, .npy, COCO or YOLO results, or what `edgewatch detect` wrote.", rich_help_panel=_SET
     ),
+]
+LookFor = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Make predictions: boxes for these words.", rich_help_panel=_SET)
+]
+DetectorName = Annotated[
+    str | None,
+    typer.Option(metavar="CARD", help="Make predictions with `stock`, or your own detector.", rich_help_panel=_SET),
+]
+ModelOf = Annotated[
+    str | None, typer.Option(metavar="CAMERA", help="Make predictions with a camera's model.", rich_help_panel=_SET)
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CONDITION", help="Such as 'uniqueness>0.5', 'class=cat' or 'tag=night'. Repeatable."),
 ]
 Embedder = Annotated[
     str,
@@ -54,7 +69,11 @@ TableOut = Annotated[
     typer.Option("--out", metavar="FILE", help="A .csv, .jsonl or .parquet file. Default: standard output."),
 ]
 CleanedOut = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Also write a new label file with the proposals taken.")
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Also write new labels, with the proposals taken and no duplicates: .csv, or .json for COCO.",
+    ),
 ]
 Distance = Annotated[
     float | None, typer.Option(help="The cosine distance of near duplicates. Default: 0.02 to 0.15, to suit the set.")
@@ -62,10 +81,14 @@ Distance = Annotated[
 
 
 def _open(
+    as_before: bool,
     source: SetSource = None,
     camera: SetCamera = None,
     labels: Labels = None,
     predictions: Predictions = None,
+    look_for: LookFor = None,
+    detector: DetectorName = None,
+    model_of: ModelOf = None,
     embedder: Embedder = "dinov2-small",
     interval: Interval = 2.0,
     config: ConfigFile = None,
@@ -73,31 +96,48 @@ def _open(
     ray: Ray = None,
 ) -> "Corpus":
     from edgewatch.config.loading import load_settings
-    from edgewatch.corpus.opening import open_corpus
+    from edgewatch.corpus.opening import absolute, open_as_before, open_corpus
+    from edgewatch.corpus.stored import DetectorChoice, Origin
 
-    return open_corpus(
-        source,
-        camera=camera,
-        labels=labels,
-        predictions=predictions,
-        embedder=embedder,
-        interval=interval,
-        settings=load_settings(config, data_dir=data_dir, inference={"ray_address": ray}),
-        progress=progress,
-    )
+    if sum(option is not None for option in (predictions, look_for, detector, model_of)) > 1:
+        raise EdgewatchError("Give only one of --predictions, --look-for, --detector and --model-of.")
+    if look_for is not None and not words(look_for):
+        raise EdgewatchError("--look-for needs at least one word, such as --look-for 'forklift,person'.")
+    settings = load_settings(config, data_dir=data_dir, inference={"ray_address": ray})
+    card = None if detector == "stock" else absolute(detector)
+    choice = DetectorChoice(words=words(look_for or ""), camera=model_of, card=card)
+    given: dict[str, Any] = {"source": source, "camera": camera, "embedder": embedder, "interval": interval}
+    given |= {"labels": labels and str(labels), "predictions": predictions and str(predictions)}
+    wanted = choice if look_for or detector or model_of else None
+    if as_before:
+        return open_as_before(Origin(**given, detector=wanted), settings, progress)
+    corpus = open_corpus(**given, settings=settings, progress=progress)
+    corpus.origin.detector = wanted
+    return corpus
 
 
-def on_a_corpus(command: Callable[..., None]) -> Callable[..., None]:
-    """Replaces a command's first parameter, the open corpus, with the options that name one."""
-    shared = inspect.signature(_open).parameters
+def on_a_corpus(command: Command, *, as_before: bool = False, with_predictions: bool = True) -> Command:
+    """Replaces a command's first parameter, the open corpus, with the options that name one.
+
+    With `as_before`, an option that is not given is as it was when the set was last opened.
+    """
+    unwanted = {"as_before", *([] if with_predictions else ["predictions", "look_for", "detector", "model_of"])}
+    shared = {name: option for name, option in inspect.signature(_open).parameters.items() if name not in unwanted}
     own = list(inspect.signature(command).parameters.values())[1:]
 
     @functools.wraps(command)
     def run(**options: Any) -> None:
         for parameter in own:
-            if parameter.annotation in (TableOut, CleanedOut) and options[parameter.name]:
-                _check_out(options[parameter.name], [options.get(name) for name in _INPUT_FILES])
-        command(_open(**{name: options.pop(name) for name in shared}), **options)
+            if parameter.annotation in (TableOut, CleanedOut) and (out := options[parameter.name]):
+                inputs = [Path(options[name]) for name in _INPUT_FILES if options.get(name)]
+                _check_out(out, inputs, is_table=parameter.annotation == TableOut or out.suffix.lower() != ".json")
+        corpus = _open(as_before, **{name: options.pop(name) for name in shared})
+        if with_predictions and corpus.origin.detector:
+            from edgewatch.corpus.jobs.predicting import predict
+            from edgewatch.web.explore_sets import camera_detector
+
+            predict(corpus, corpus.origin.detector, functools.partial(camera_detector, corpus.settings))
+        command(corpus, **options)
 
     parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -105,11 +145,12 @@ def on_a_corpus(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _check_out(out: Path, inputs: list[Path | None]) -> None:
+def _check_out(out: Path, inputs: list[Path], *, is_table: bool) -> None:
     from edgewatch.corpus.export import check_format
 
-    check_format(out)
-    if any(path and path.resolve() == out.resolve() for path in inputs):
+    if is_table:
+        check_format(out)
+    if any(path.resolve() == out.resolve() for path in inputs):
         raise EdgewatchError(f"{out} is one of the inputs, and would be lost. Name another file.")
 
 

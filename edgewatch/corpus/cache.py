@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from edgewatch.errors import EdgewatchError
+from edgewatch.storage.corpus_files import corpus_cache
 
 
 def digest(*parts: bytes | str) -> str:
@@ -28,7 +29,7 @@ class Cache:
     """Bytes by kind and key. Each `put` is kept at once, so an interrupted job resumes where it stopped."""
 
     def __init__(self, data_dir: Path) -> None:
-        self.folder = data_dir / "corpus" / "cache-1"
+        self.folder = corpus_cache(data_dir)
 
     def get(self, kind: str, keys: Sequence[str]) -> dict[str, bytes]:
         return dict(self._select("key, value", kind, keys))

@@ -13,10 +13,10 @@ from edgewatch.config import Settings
 from edgewatch.core.types import Floats, Picture
 from edgewatch.corpus.cache import Cache, digest
 from edgewatch.corpus.embedding.encoder import Encoder, embed
-from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, no_progress, read_picture
+from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, box_table, no_progress, read_picture
 from edgewatch.corpus.methods.graph import Graph, build_graph
-from edgewatch.corpus.stored import Manifest, SetFolder, StoredSet
-from edgewatch.corpus.table import Column, Table, text_column
+from edgewatch.corpus.stored import DetectorChoice, Manifest, Origin, SetFolder, StoredSet
+from edgewatch.corpus.table import Column, Table, sample_names
 from edgewatch.datasets.arrays import Rows
 from edgewatch.errors import EdgewatchError
 
@@ -42,6 +42,7 @@ class Corpus:
         self.embedder, self.progress = embedder, progress
         self.cache = Cache(settings.data_dir)
         self.table = Table(entries.columns)
+        self.origin = Origin(embedder=embedder)
         self._judged: set[str] = set()
 
     def __len__(self) -> int:
@@ -88,44 +89,71 @@ class Corpus:
 
     def names_of(self, rows: Rows) -> Column:
         """What to call rows in another row's field. -1 is no row."""
-        names = self.table[self.entries.key_fields[0]][rows]
-        if "seconds" in self.entries.key_fields:
-            seconds = self.table["seconds"][rows]
-            names = text_column(n if np.isnan(s) else f"{n}#t={s:.10g}" for n, s in zip(names, seconds, strict=True))
+        names = sample_names(self.table, self.entries.key_fields, rows)
         return np.where(rows >= 0, names, "" if self.entries.pictures else -1)
 
     def with_keys(self, fields: Iterable[str]) -> Table:
         return self.table.pick([*self.entries.key_fields, *fields])
 
-    def keep(self, fields: Mapping[str, Column], *, judged: bool = False, with_vectors: bool = False) -> None:
+    def keep(
+        self,
+        fields: Mapping[str, Column],
+        *,
+        judged: bool = False,
+        suspects: Table | None = None,
+        with_vectors: bool = False,
+    ) -> StoredSet:
         """Adds fields and stores them. `judged` ones lapse when the labels or the predictions change."""
         self.table.columns |= fields
         self._judged.update(fields if judged else ())
-        if self.folder:
-            entries = self.entries
-            manifest = Manifest(
-                name=entries.name,
-                rows=len(self),
-                key_fields=entries.key_fields,
-                content=entries.content,
-                answers=self._answers,
-                judged=sorted(self._judged),
-            )
-            self.folder.save(StoredSet(manifest, self.table, entries.pictures), self.vectors if with_vectors else None)
+        if suspects is not None:
+            self._tables["suspects"] = suspects
+            self._judged.add("suspects")
+        entries = self.entries
+        manifest = Manifest(
+            name=entries.name,
+            rows=len(self),
+            key_fields=entries.key_fields,
+            content=entries.content,
+            answers=self.answers,
+            judged=sorted(self._judged),
+            origin=self.origin,
+            classes=list(entries.box_classes),
+            passed_over=entries.passed_over,
+        )
+        own = StoredSet(manifest, self.table, entries.pictures, self._tables)
+        return self.folder.save(own, self.vectors if with_vectors else None) if self.folder else own
 
-    def restore(self) -> None:
-        """Adds the stored fields that still hold."""
-        if self.folder and self.folder.file.exists():
-            self.keep({})
-            stored = self.folder.load()
-            self.table.columns = stored.table.columns | self.table.columns
+    def restore(self) -> StoredSet:
+        """Adds the stored fields that still hold, and gives the set as it is now stored."""
+        stored = self.keep({})
+        self.table.columns = stored.table.columns | self.table.columns
+        return stored
+
+    def set_predictions(self, boxes: Boxes, detector: DetectorChoice) -> None:
+        """Takes a detector's boxes in place of any earlier predictions."""
+        self.entries.predicted_boxes, self.entries.class_scores = boxes, None
+        self.origin = self.origin.model_copy(update={"detector": detector, "predictions": None})
+        self.table = Table({name: column for name, column in self.table.columns.items() if name not in self._judged})
+        self._judged.clear()
+        for name in ("answers", "_tables"):
+            self.__dict__.pop(name, None)
 
     def has_judged(self, field: str) -> bool:
         """Whether a job has worked it out, as opposed to a label file having a column of that name."""
         return field in self._judged
 
     @cached_property
-    def _answers(self) -> dict[str, str]:
+    def _tables(self) -> dict[str, Table]:
+        boxes = {"labels": self.entries.boxes, "predictions": self.entries.predicted_boxes}
+        tables = {name: box_table(found) for name, found in boxes.items() if found is not None}
+        if (labels := self.entries.boxes) is not None:
+            tables["boxed"] = Table({"boxed": np.array([found is not None for found in labels], np.int32)})
+        return tables | {"samples": self.entries.identities()}
+
+    @cached_property
+    def answers(self) -> dict[str, str]:
+        """Digests of the labels and the predictions."""
         entries, scores = self.entries, self.entries.class_scores
         parts = {
             "labels": [*entries.columns.get("label", ()), *_contents(entries.boxes)],

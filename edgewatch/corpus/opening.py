@@ -13,7 +13,7 @@ from edgewatch.core.geometry import box_areas
 from edgewatch.corpus.corpus import DEFAULT_EMBEDDER, Corpus
 from edgewatch.corpus.inputs.arrays import class_labels, class_scores, embedding_entries, read_embeddings
 from edgewatch.corpus.inputs.entries import Entries, Progress, no_progress
-from edgewatch.corpus.stored import SetFolder, StoredSet
+from edgewatch.corpus.stored import Origin, SetFolder, StoredSet
 from edgewatch.corpus.table import text_column
 from edgewatch.errors import EdgewatchError
 
@@ -59,7 +59,37 @@ def open_corpus(
     if entries.boxes is not None:
         largest = (boxes.labels[box_areas(boxes.xyxy).argmax()] if boxes else "" for boxes in entries.boxes)
         entries.columns["largest_object"] = text_column(largest)
-    return Corpus(entries, settings, SetFolder.of(settings.data_dir, path, camera), embedder, progress)
+    if count := len(entries.skipped):
+        entries.passed_over.append(f"Passed over {count:,} file{'s' * (count > 1)} that cannot be read.")
+    for sentence in entries.passed_over:
+        log.warning("%s", sentence)
+    corpus = Corpus(entries, settings, SetFolder.of(settings.data_dir, path, camera), embedder, progress)
+    corpus.origin = Origin(
+        source=absolute(path),
+        camera=camera,
+        labels=absolute(labels),
+        predictions=absolute(predictions),
+        embedder=str(absolute(embedder)) if Path(embedder).expanduser().is_file() else embedder,
+        interval=interval,
+    )
+    return corpus
+
+
+def open_as_before(origin: Origin, settings: Settings, progress: Progress = no_progress) -> Corpus:
+    """A set with the options that it had last time, where `origin` leaves them at their defaults."""
+    folder = set_folder(origin.source, origin.camera, settings)
+    if folder.file.exists() and (earlier := folder.manifest().origin):
+        given = origin.model_dump(exclude_defaults=True)
+        for name in {"labels", "predictions"} - given.keys():
+            if (file := getattr(earlier, name)) and not Path(file).exists():
+                log.warning("%s is gone, so the set is opened without those %s.", file, name)
+                given[name] = None
+        if origin.predictions or origin.detector:
+            given = {"predictions": None, "detector": None} | given
+        origin = Origin.model_validate(earlier.model_dump() | given)
+    corpus = open_corpus(**origin.model_dump(exclude={"detector"}), settings=settings, progress=progress)
+    corpus.origin.detector = origin.detector
+    return corpus
 
 
 def corpus_of(
@@ -83,8 +113,16 @@ def stored_set(
     source: Path | str | None = None, *, camera: str | None = None, settings: Settings | None = None
 ) -> StoredSet:
     """The fields as the last job on this set left them. No image is read."""
+    return set_folder(source, camera, settings or Settings()).load()
+
+
+def set_folder(source: Path | str | None, camera: str | None, settings: Settings) -> SetFolder:
     path = _checked_source(source, camera)
-    return SetFolder.of(_outside_of(path, settings or Settings()).data_dir, path, camera).load()
+    return SetFolder.of(_outside_of(path, settings).data_dir, path, camera)
+
+
+def absolute(path: Path | str | None) -> str | None:
+    return str(Path(path).expanduser().absolute()) if path else None
 
 
 def _checked_source(source: Path | str | None, camera: str | None) -> Path | None:
@@ -103,13 +141,14 @@ def _outside_of(source: Path | None, settings: Settings) -> Settings:
     """The default data directory is in the current folder, which may be the very folder of images."""
     if source is None or "data_dir" in settings.model_fields_set or settings.data_dir.exists():
         return settings
-    if not settings.data_dir.resolve().is_relative_to(_folder_of(source).resolve()):
+    if not settings.data_dir.resolve().is_relative_to(folder_of(source).resolve()):
         return settings
     log.warning("Keeping results in %s, to leave the images' folder as it is.", user_data_path("edgewatch"))
     return settings.model_copy(update={"data_dir": user_data_path("edgewatch")})
 
 
-def _folder_of(source: Path) -> Path:
+def folder_of(source: Path) -> Path:
+    """The folder of a label file's images, or else `source` itself."""
     if source.is_dir() or source.suffix.lower() not in _LABEL_FILES:
         return source
     return source.resolve().parents[1] if source.resolve().parent.name == "annotations" else source.parent
@@ -122,7 +161,7 @@ def _read_pictures(path: Path, find: bool, interval: float, settings: Settings, 
 
     if not interval > 0:
         raise EdgewatchError("The interval must be more than 0 seconds.")
-    folder = _folder_of(path)
+    folder = folder_of(path)
     label_set = read_labels(path) if folder != path else find_labels(path) if find and path.is_dir() else None
     entries = read_files(folder, settings.data_dir, interval, settings.timezone, progress, _log_skip)
     if label_set:

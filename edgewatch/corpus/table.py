@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from edgewatch.errors import EdgewatchError
 Column = NDArray[Any]
 """A missing value is NaN among floats, negative among integers (which count or number things), and "" in text."""
 
-_COMPARISONS = {
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
     ">=": operator.ge,
     "!=": operator.ne,
@@ -25,6 +25,7 @@ _COMPARISONS = {
     "=": operator.eq,
     "<": operator.lt,
     ">": operator.gt,
+    "~": operator.contains,
 }
 _CONDITION = re.compile(rf"(.+?)({'|'.join(_COMPARISONS)})(.*)", re.DOTALL)
 
@@ -58,7 +59,25 @@ def categories(column: Column, most: int) -> tuple[list[str], Rows]:
     return names, np.array([places.get(value, -1) for value in column], np.intp)
 
 
+def parse_condition(condition: str) -> tuple[str, str, str]:
+    """The field, the comparison and the value of a condition such as `label=cat`."""
+    if not (match := _CONDITION.fullmatch(condition)):
+        raise EdgewatchError(f"{condition!r} is not a condition. Write it like 'uniqueness>0.5' or 'label=cat'.")
+    return match[1].strip(), match[2], match[3].strip()
+
+
+def sample_names(table: Table, key_fields: Sequence[str], rows: Rows) -> Column:
+    """What to call rows in another row's field."""
+    names = table[key_fields[0]][rows]
+    if "seconds" not in key_fields:
+        return names
+    seconds = table["seconds"][rows]
+    return text_column(n if np.isnan(s) else f"{n}#t={s:.10g}" for n, s in zip(names, seconds, strict=True))
+
+
 class Table:
+    """Columns by name."""
+
     def __init__(self, columns: Mapping[str, Column]) -> None:
         self.columns = dict(columns)
 
@@ -86,17 +105,29 @@ class Table:
 
     def sort(self, name: str, descending: bool = True) -> Table:
         """Rows with no value come last, and equal rows keep their order."""
-        ranks = np.unique(self[name], return_inverse=True)[1]
-        return self.take(np.lexsort((-ranks if descending else ranks, is_missing(self[name]))))
+        return self.take(self.order(name, descending))
+
+    def order(self, name: str, descending: bool = True) -> Rows:
+        """The rows as `sort` puts them."""
+        column = self[name]
+        if is_text(column):
+            places = {value: place for place, value in enumerate(sorted(set(column)))}
+            ranks: Column = np.array([places[value] for value in column.tolist()], np.intp)
+        else:
+            ranks = np.nan_to_num(column)
+        return np.lexsort((-ranks if descending else ranks, is_missing(column)))
 
     def where(self, *conditions: str) -> Table:
         """The rows that pass all of some conditions, such as `uniqueness>0.5`, `split=test` or `leak!=` (has one)."""
-        return self.take(np.all([np.ones(len(self), bool), *map(self._passing, conditions)], axis=0))
+        return self.take(np.all([np.ones(len(self), bool), *map(self.passing, conditions)], axis=0))
 
-    def _passing(self, condition: str) -> Mask:
-        if not (match := _CONDITION.fullmatch(condition)):
-            raise EdgewatchError(f"{condition!r} is not a condition. Write it like 'uniqueness>0.5' or 'label=cat'.")
-        column, compare, wanted = self[match[1].strip()], _COMPARISONS[match[2]], match[3].strip()
+    def passing(self, condition: str) -> Mask:
+        """Which rows pass a condition. `~` looks for some text, in any case."""
+        name, comparison, wanted = parse_condition(condition)
+        column, compare = self[name], _COMPARISONS[comparison]
+        if comparison == "~":
+            wanted = wanted.casefold()
+            return np.array([wanted in str(value).casefold() for value in column.tolist()], bool)
         if not wanted:
             return compare(is_missing(column), True)
         if is_text(column):
@@ -104,7 +135,7 @@ class Table:
         try:
             number = float({"true": "1", "false": "0"}.get(wanted.lower(), wanted))
         except ValueError:
-            raise EdgewatchError(f"{match[1].strip()} holds numbers, and {wanted!r} is not one.") from None
+            raise EdgewatchError(f"{name} holds numbers, and {wanted!r} is not one.") from None
         return compare(column, number) & ~is_missing(column)
 
     def records(self) -> list[dict[str, Any]]:

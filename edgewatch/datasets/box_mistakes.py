@@ -33,6 +33,8 @@ class BoxMistakes:
     """(labels,)"""
     wrong_class: Floats
     """(labels,)"""
+    paired: Rows
+    """(labels,): the prediction of the same object, whose class or box would mend the label. -1 for none."""
 
     @property
     def mistakenness(self) -> float:
@@ -45,7 +47,7 @@ def find_box_mistakes(labels: Sequence[Detections], predictions: Sequence[Detect
     if not labels:
         return []
     by_label, by_prediction = zip(*(_pair_up(*pair) for pair in zip(labels, predictions, strict=True)), strict=True)
-    fit, confidence, agreement = np.concatenate(by_label, axis=1)
+    fit, confidence, agreement, partner = np.concatenate(by_label, axis=1)
     unlabelled, sureness = np.concatenate(by_prediction, axis=1)
     _, classes = np.unique(np.array([name for truth in labels for name in truth.labels], str), return_inverse=True)
     sizes, paired = _size_steps(labels), fit > 0
@@ -66,15 +68,17 @@ def find_box_mistakes(labels: Sequence[Detections], predictions: Sequence[Detect
     badly_placed[paired] = looseness * _ramp(agreement, 0, 0.7) * _ramp(slack, 0.1, 0.3)
 
     label_ends, prediction_ends = (np.cumsum([len(boxes) for boxes in of])[:-1] for of in (labels, predictions))
-    per_label = (np.split(scores, label_ends) for scores in (spurious, badly_placed, wrong_class))
+    per_label = (
+        np.split(scores, label_ends) for scores in (spurious, badly_placed, wrong_class, partner.astype(np.intp) - 1)
+    )
     return [BoxMistakes(*image) for image in zip(np.split(missed, prediction_ends), *per_label, strict=True)]
 
 
 def _pair_up(labels: Detections, predictions: Detections) -> tuple[Floats, Floats]:
     """Rows over the labels, then rows over the predictions.
 
-    A label has its prediction's IoU, confidence and score for the label's class, or zeros. A prediction has how
-    far it is from any label, from 0 to 1, and its confidence.
+    A label has its prediction's IoU, confidence, score for the label's class and number from 1, or zeros. A
+    prediction has how far it is from any label, from 0 to 1, and its confidence.
     """
     overlap, confidence = iou(labels.xyxy, predictions.xyxy), predictions.confidence
     agreement = np.zeros_like(overlap)
@@ -89,8 +93,8 @@ def _pair_up(labels: Detections, predictions: Detections) -> tuple[Floats, Float
     paired = affinity[rows, columns] > 0
     rows, columns = rows[paired], columns[paired]
 
-    by_label = np.zeros((3, len(labels)))
-    by_label[:, rows] = overlap[rows, columns], confidence[columns], agreement[rows, columns]
+    by_label = np.zeros((4, len(labels)))
+    by_label[:, rows] = overlap[rows, columns], confidence[columns], agreement[rows, columns], columns + 1
     unlabelled = 1 - _ramp(overlap.max(axis=0, initial=0), 0.3, 0.7)
     unlabelled[columns] = 0
     return by_label, np.stack([unlabelled, confidence])

@@ -59,7 +59,7 @@ def test_score_writes_one_row_a_sample_in_input_order():
 
 
 def test_stored_fields_are_sorted_and_filtered(digits):
-    with pytest.raises(EdgewatchError, match="corpus score"):
+    with pytest.raises(EdgewatchError, match="corpus open"):
         corpus("list set")
     corpus("score set --fields mistakenness")
     corpus("select set --count 3")

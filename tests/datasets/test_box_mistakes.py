@@ -30,7 +30,8 @@ def test_no_images():
 )
 def test_each_mistake_is_named_and_points_at_its_box(labels, predictions, expected):
     [found] = find_box_mistakes([labels], [predictions])
-    assert {kind: scores.argmax() for kind, scores in vars(found).items() if (scores >= 0.5).any()} == expected
+    by_kind = {kind: scores for kind, scores in vars(found).items() if kind != "paired"}
+    assert {kind: scores.argmax() for kind, scores in by_kind.items() if (scores >= 0.5).any()} == expected
     assert (found.mistakenness >= 0.5) == bool(expected)
 
 

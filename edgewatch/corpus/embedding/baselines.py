@@ -32,7 +32,7 @@ def fourier(image: Pixels) -> Floats:
 
 def baseline_encoder(name: str, entries: Entries, cache: Cache) -> Encoder:
     if name != "bovw":
-        return _encoder(f"{name} 1", {"hog": hog, "fourier": fourier}[name])
+        return _encoder(f"{name} 2", {"hog": hog, "fourier": fourier}[name])
     words = _vocabulary(entries, cache)
 
     def bag_of_words(image: Pixels) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from edgewatch.corpus.cache import Cache, digest
 from edgewatch.corpus.inputs.entries import Entries, Progress, read_file, read_picture
 from edgewatch.datasets.arrays import unit_rows
 from edgewatch.errors import EdgewatchError
-from edgewatch.storage.media.files import Files
+
+if TYPE_CHECKING:
+    from edgewatch.storage.media.pictures import Pictures
 
 Change = Callable[[Pixels, np.random.Generator], Pixels]
 
@@ -25,6 +27,8 @@ _BATCH = 8
 
 @dataclass(frozen=True)
 class Encoder:
+    """A way to turn pictures into vectors, with the key under which the cache keeps them."""
+
     key: str
     """Differs whenever the vectors would. Raise the number in it when the code that makes them changes."""
     prepare: Callable[[Picture], Pixels]
@@ -82,7 +86,9 @@ def _compute(places: dict[str, str], entries: Entries, encoder: Encoder, cache: 
         yield from vectors
 
 
-def _compute_here(encoder: Encoder, batches: list[dict[str, str]], files: Files | None, cache: Cache) -> Iterator[str]:
+def _compute_here(
+    encoder: Encoder, batches: list[dict[str, str]], files: "Pictures | None", cache: Cache
+) -> Iterator[str]:
     """A batch to a thread keeps the cores busier than several threads on one image do."""
     from edgewatch.inference.sessions import default_threads
 

@@ -1,4 +1,4 @@
-"""The vision package's embedders as encoders of whole images and of regions."""
+"""The ONNX embedders as encoders of whole images and of regions."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -31,7 +31,7 @@ WINDOWS = _squares(1) + _squares(1 / 2) + _squares(1 / 4)
 
 
 class Network:
-    """A built-in one is loaded only when the cache lacks something."""
+    """An ONNX embedder. A built-in one is loaded only when the cache lacks something."""
 
     def __init__(self, settings: InferenceSettings, name: str) -> None:
         self._settings, self._name = settings, name
@@ -53,7 +53,7 @@ class Network:
 
     def whole_images(self) -> Encoder:
         return Encoder(
-            f"whole 2 {self._key}",
+            f"whole 3 {self._key}",
             lambda picture: self._scaled(picture, _WHOLE_IMAGE_PIXELS),
             lambda images: np.concatenate([self.embedder.vectors(batch) for batch in self._batches(images)]),
             settings=self._settings,
@@ -63,7 +63,7 @@ class Network:
     def windows(self) -> Encoder:
         """Each image's vectors for `WINDOWS`, end to end."""
         return Encoder(
-            f"windows 1 {self._key}",
+            f"windows 2 {self._key}",
             lambda picture: self._scaled(picture, self._card.pixels),
             lambda images: self._pooled(images, WINDOWS).reshape(len(images), -1),
             np.float16,

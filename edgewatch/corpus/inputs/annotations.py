@@ -43,6 +43,7 @@ def add_labels(entries: Entries, path: Path) -> None:
     named = {name: heading for name, heading in (("label", label), ("split", sheet.find(["split"]))) if heading}
     if _corners(sheet):
         entries.boxes = _read_boxes(sheet, rows, entries, label)
+        entries.label_set, entries.labelled = None, []
         entries.columns.pop("label", None)
         named.pop("label")
     else:

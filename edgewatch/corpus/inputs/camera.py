@@ -6,7 +6,6 @@ from datetime import datetime
 import numpy as np
 from sqlalchemy import select
 
-from edgewatch.core.geometry import centres, in_any_box
 from edgewatch.core.types import Detections
 from edgewatch.corpus.cache import digest
 from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, read_file
@@ -32,7 +31,7 @@ def read_camera(store: Store, camera: str, progress: Progress, on_skip: Callable
     skipped = {}
     for frame in progress(stored, "Reading", len(stored)):
         try:
-            picture_from_bytes(jpeg := read_file(frame.image, store.files), frame.image, side=1)
+            picture_from_bytes(jpeg := read_file(frame.image, store.pictures), frame.image, side=1)
         except EdgewatchError as error:
             skipped[frame.image] = why = str(error).removeprefix(f"{frame.image} ")
             on_skip(frame.image, why)
@@ -45,7 +44,6 @@ def read_camera(store: Store, camera: str, progress: Progress, on_skip: Callable
         raise EdgewatchError(f"The camera {camera!r} has no stored frames yet.")
 
     boxes: Boxes = [Detections.from_rows(labels[frame.id].boxes) if frame.id in labels else None for frame in frames]
-    predicted = [_predictions(frame, labels.get(frame.id)) for frame in frames]
     columns = {
         "frame": text_column(frame.id for frame in frames),
         "time": text_column(frame.time.isoformat() for frame in frames),
@@ -54,26 +52,23 @@ def read_camera(store: Store, camera: str, progress: Progress, on_skip: Callable
         "model": text_column(frame.model or "" for frame in frames),
         "novelty": np.array([frame.novelty for frame in frames], np.float32),
     }
-    return Entries(
+    entries = Entries(
         f"camera {camera}",
         digest(*(f"{time} {content}" for time, content in samples)),
         columns,
         ["frame", "time"],
         pictures=[frame.image for frame in frames],
+        keys=[frame.id for frame in frames],
         digests=[content for _, content in samples],
         sizes_wh=[(frame.width, frame.height) for frame in frames],
-        files=store.files,
+        files=store.pictures,
         boxes=boxes if labels else None,
-        predicted_boxes=predicted if any(found is not None for found in predicted) else None,
+        checked={row: (labels[f.id].areas, labels[f.id].classes) for row, f in enumerate(frames) if f.id in labels},
         skipped=skipped,
     )
-
-
-def _predictions(frame: FrameRow, label: LabelRow | None) -> Detections | None:
-    """A box of a class or in a place that nobody checked says nothing against the label."""
-    if frame.detections is None:
-        return None
-    found = Detections.from_rows(frame.detections)
-    if label is None:
-        return found
-    return found[in_any_box(centres(found.xyxy), label.areas) & np.isin(found.labels, label.classes)]
+    if any(frame.detections is not None for frame in frames):
+        entries.predicted_boxes = [
+            None if frame.detections is None else entries.within_checked(row, Detections.from_rows(frame.detections))
+            for row, frame in enumerate(frames)
+        ]
+    return entries

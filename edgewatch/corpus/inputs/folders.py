@@ -1,4 +1,4 @@
-"""Image folders (plain, class sub-folders, COCO or YOLO) and videos."""
+"""Image folders (plain, class sub-folders or labelled) and videos."""
 
 import json
 import re
@@ -18,22 +18,33 @@ from edgewatch.corpus.inputs.entries import Entries, Progress, printable
 from edgewatch.corpus.table import Column, text_column
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources import read_samples
-from edgewatch.sources.images import IMAGE_SUFFIXES, find_files, read_image
-from edgewatch.sources.video_file import VIDEO_SUFFIXES
+from edgewatch.sources.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, find_files, is_image
+from edgewatch.sources.images import read_image
 
 _SPLIT = re.compile(r"(train|training|val|valid|validation|test|testing|pool)\d*", re.IGNORECASE)
 _KEPT_FRAME_SIDE = 1280
 _BATCH = 256
+_FACTS = "file 2"
+"""The cache's name for what was learnt of a file. Raise the number when files come to be read differently."""
+_READABLE = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+_LABEL_SUFFIXES = frozenset({".csv", ".json", ".jsonl", ".labels", ".names", ".tsv", ".txt", ".xml", ".yaml", ".yml"})
+"""Files that go with pictures. The label readers say which of them they pass over."""
 
 
 @dataclass(frozen=True)
 class _Row:
+    """One sample: an image, or a moment of a video."""
+
     source: Path
     picture: Path
     digest: str
     size_wh: Size
     time: str = ""
     seconds: float = np.nan
+
+    def key(self, depth: int) -> str:
+        """Its path below the set's folder, which has `depth` parts, and its place in a video."""
+        return printable("/".join(self.source.parts[depth:])) + (f"#t={self.seconds:.10g}" if self.time else "")
 
 
 def read_files(
@@ -45,13 +56,18 @@ def read_files(
     on_skip: Callable[[str, str], None],
 ) -> Entries:
     """Rows follow the files' names, and a video's follow its clock."""
-    files, own = [source], data_dir.resolve()
+    files, own, passed_over = [source], data_dir.resolve(), []
     if source.is_dir():
-        files = find_files(source, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+        every = find_files(
+            source,
+            _READABLE | _LABEL_SUFFIXES,
+            lambda what, why: passed_over.append(printable(f"Passed over {what}: it {why}")),
+        )
+        files = [path for path in every if path.suffix.lower() in _READABLE]
         if own != source.resolve() and own.is_relative_to(source.resolve()):
             files = [path for path in files if not path.is_relative_to(source / own.relative_to(source.resolve()))]
     if not files:
-        raise EdgewatchError(f"{source} holds no images or videos.")
+        raise EdgewatchError(" ".join([f"{source} holds no images or videos.", *passed_over]))
     reader, rows, skipped = _Reader(Cache(data_dir), interval, timezone), [], {}
     for path, (found, problem) in zip(files, progress(reader.read(files), "Reading", len(files)), strict=True):
         rows += found
@@ -67,16 +83,18 @@ def read_files(
         key_fields = list(columns)
     if source.is_dir():
         columns |= _fields_from_folders([row.source.parts[len(source.parts) : -1] for row in rows])
-    digests = [row.digest for row in rows]
+    digests, depth = [row.digest for row in rows], len(source.parts) - source.is_file()
     return Entries(
         printable(source.resolve()),
         digest(*digests, *(row.source.name for row in rows)),
         columns,
         key_fields,
         pictures=[str(row.picture.absolute()) for row in rows],
+        keys=[row.key(depth) for row in rows],
         digests=digests,
         sizes_wh=[row.size_wh for row in rows],
         skipped=skipped,
+        passed_over=passed_over,
     )
 
 
@@ -101,7 +119,7 @@ class _Reader:
             for start in range(0, len(files), _BATCH):
                 batch = files[start : start + _BATCH]
                 stamps = [self._stamp(path) for path in batch]
-                known = self._cache.get("file", stamps)
+                known = self._cache.get(_FACTS, stamps)
                 fresh = {s: pool.submit(self._inspect, p) for p, s in zip(batch, stamps, strict=True) if s not in known}
                 sound = {}
                 try:
@@ -113,11 +131,11 @@ class _Reader:
                 finally:
                     for future in fresh.values():
                         future.cancel()
-                    self._cache.put("file", sound.items())
+                    self._cache.put(_FACTS, sound.items())
 
     def _stamp(self, path: Path) -> str:
         try:
-            return file_stamp(path) + ("" if _is_image(path) else f" {self._interval} {self._timezone}")
+            return file_stamp(path) + ("" if is_image(path) else f" {self._interval} {self._timezone}")
         except OSError:
             return digest(str(path))
 
@@ -133,7 +151,7 @@ class _Reader:
         try:
             if path.exists() and not path.is_file():
                 raise EdgewatchError("is not an ordinary file.")
-            if _is_image(path):
+            if is_image(path):
                 size_wh = read_image(path, side=1).size_wh
                 facts.append((digest(path.read_bytes()), *size_wh))
             else:
@@ -153,7 +171,3 @@ class _Reader:
 
     def _frame_file(self, key: str) -> Path:
         return self._cache.folder / "frames" / key[:2] / f"{key}.jpg"
-
-
-def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES

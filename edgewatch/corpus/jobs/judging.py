@@ -1,25 +1,42 @@
 """Fields that come from holding a model's answers against the labels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.core.geometry import centres, in_any_box, to_pixels
+from edgewatch.core.geometry import centres, in_any_box
 from edgewatch.core.types import Detections, Floats
 from edgewatch.corpus.corpus import Corpus
+from edgewatch.corpus.inputs.entries import EDGES, PROPOSED_EDGES
 from edgewatch.corpus.methods import uncertainty
 from edgewatch.corpus.methods.confident import propose_labels
 from edgewatch.corpus.table import Column, Table, is_missing, text_column
 from edgewatch.datasets.arrays import Mask, Rows
+from edgewatch.datasets.box_mistakes import BoxMistakes, find_box_mistakes
 from edgewatch.errors import EdgewatchError
 
 BOX_MISTAKES = ("missed", "spurious", "badly_placed", "wrong_class")
 _MOST_CLASSES = 5000
 _FEWEST_TO_LEARN = 5
+_LEAST_SUSPECT = 0.1
+"""A box is offered for review from here. The list is ranked, and the person stops when it no longer pays."""
+_SUSPECT_FIELDS = ("row", "mistake", "mistakenness", "label", "proposed_label")
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """What a model's answers say of a set's labels."""
+
+    fields: dict[str, Column]
+    suspects: Table
+    """One row a likely mistake, the likeliest first."""
 
 
 @dataclass(frozen=True, eq=False)
 class ClassLabels:
+    """The labels of a set that has one class a sample, as numbers."""
+
     rows: Rows
     """Those that have a label."""
     numbers: Rows
@@ -49,10 +66,10 @@ def hardness_fields(corpus: Corpus) -> dict[str, Column]:
     return {"hardness": spread(corpus, list(found), uncertainty.detection_hardness(list(found.values())))}
 
 
-def judgement_fields(corpus: Corpus, job: str) -> dict[str, Column]:
+def judge(corpus: Corpus, job: str) -> Judgement:
     entries = corpus.entries
     if entries.boxes is not None or (entries.predicted_boxes is not None and "label" not in entries.columns):
-        return _box_fields(corpus, job)
+        return _judge_boxes(corpus, job)
     labels, probabilities = _class_probabilities(corpus, job)
     proposals, predicted = propose_labels(probabilities, labels.numbers), probabilities.argmax(axis=1)
     relabelled = (proposals.classes != labels.numbers) & ~in_rare_class(corpus)[labels.rows]
@@ -65,30 +82,18 @@ def judgement_fields(corpus: Corpus, job: str) -> dict[str, Column]:
         "proposed_label": np.where(relabelled, labels.names[proposals.classes], ""),
         "ambiguous": proposals.ambiguous,
     }
-    return {name: spread(corpus, labels.rows, values) for name, values in fields.items()}
+    fields = {name: spread(corpus, labels.rows, values) for name, values in fields.items()}
+    better = np.where(is_missing(fields["proposed_label"]), fields["prediction"], fields["proposed_label"])
+    doubted = (fields["correct"] == 0) & (fields["mistakenness"] >= 0.5) & ~in_rare_class(corpus)
+    columns = np.arange(len(corpus)), np.full(len(corpus), "wrong_class", object), fields["mistakenness"]
+    every = Table(dict(zip(_SUSPECT_FIELDS, (*columns, entries.columns["label"], better), strict=True)))
+    return Judgement(fields, every.take(doubted | ~is_missing(fields["proposed_label"])).sort("mistakenness"))
 
 
 def in_rare_class(corpus: Corpus) -> Mask:
     """Out of fold, such a class is never recognised, which says nothing against its labels."""
     _, numbers, sizes = np.unique(corpus.entries.columns["label"], return_inverse=True, return_counts=True)
     return (sizes[numbers] < _FEWEST_TO_LEARN) & (corpus.entries.class_scores is None)
-
-
-def suspect_boxes(corpus: Corpus, least: float = 0.5) -> Table:
-    """One row for each box that scores at least `least` for some mistake, the worst first. Edges are in pixels."""
-    from edgewatch.datasets.box_mistakes import find_box_mistakes
-
-    rows, labels, predictions = _box_pairs(corpus, "Checking boxes")
-    records = []
-    for row, truth, guess, found in zip(rows, labels, predictions, find_box_mistakes(labels, predictions), strict=True):
-        for mistake in BOX_MISTAKES:
-            scores, boxes = getattr(found, mistake), guess if mistake == "missed" else truth
-            for box in np.flatnonzero(scores >= least):
-                edges = to_pixels(boxes.xyxy[box], corpus.entries.sizes_wh[row])[0].round(1)
-                records.append((row, mistake, scores[box], boxes[[box]].labels[0], *edges))
-    found_table = Table.from_rows(records, ["row", "mistake", "mistakenness", "label", "x1", "y1", "x2", "y2"])
-    keys = corpus.with_keys([]).take(found_table.columns.pop("row").astype(np.intp))
-    return Table(keys.columns | found_table.columns).sort("mistakenness")
 
 
 def spread(corpus: Corpus, rows: Rows | list[int], values: Column) -> Column:
@@ -121,9 +126,12 @@ def _box_pairs(corpus: Corpus, job: str) -> tuple[list[int], list[Detections], l
     """Predictions in a crowd, or of a class that the labels do not cover, cannot have been missed, and are left out."""
     labels, predictions = corpus.entries.boxes, corpus.entries.predicted_boxes
     if labels is None:
-        raise EdgewatchError(f"{job} needs labels: checked frames, a COCO or YOLO folder, or --labels FILE.")
+        raise EdgewatchError(f"{job} needs labels: checked frames, a COCO, YOLO or VOC folder, or --labels FILE.")
     if predictions is None:
-        raise EdgewatchError(f"{job} needs a detector's predictions for the labelled boxes: --predictions FILE.")
+        raise EdgewatchError(
+            f"{job} needs a detector's predictions for the labelled boxes. Give them with --predictions FILE, "
+            f"or have them made with --look-for '{','.join(corpus.entries.box_classes[:20])}'."
+        )
     pairs = {
         r: (a, b) for r, (a, b) in enumerate(zip(labels, predictions, strict=True)) if a is not None and b is not None
     }
@@ -133,22 +141,43 @@ def _box_pairs(corpus: Corpus, job: str) -> tuple[list[int], list[Detections], l
     guesses = [
         guess[~in_any_box(centres(guess.xyxy), corpus.entries.crowds.get(row, ()))] for row, (_, guess) in pairs.items()
     ]
-    known = {name for truth in truths for name in truth.classes}
+    known = set(corpus.entries.box_classes)
     if corpus.entries.files is None:  # A camera's predictions were cut down frame by frame as they were read.
-        known.update(corpus.entries.label_set.classes if corpus.entries.label_set else ())
         if any(map(len, guesses)) and known.isdisjoint(name for guess in guesses for name in guess.classes):
             raise EdgewatchError(f"The predictions have none of the labels' classes: {', '.join(sorted(known)[:30])}.")
         guesses = [guess[np.array([name in known for name in guess.labels], bool)] for guess in guesses]
     return list(pairs), truths, guesses
 
 
-def _box_fields(corpus: Corpus, job: str) -> dict[str, Column]:
+def _judge_boxes(corpus: Corpus, job: str) -> Judgement:
     from edgewatch.corpus.methods.slices import box_agreement
-    from edgewatch.datasets.box_mistakes import find_box_mistakes
 
     rows, labels, predictions = _box_pairs(corpus, job)
     found = find_box_mistakes(labels, predictions)
     fields = {name: np.array([getattr(image, name).max(initial=0) for image in found]) for name in BOX_MISTAKES}
     fields["mistakenness"] = np.array([image.mistakenness for image in found])
     fields["loss"] = 1 - box_agreement(labels, predictions)
-    return {name: spread(corpus, rows, values) for name, values in fields.items()}
+    suspects = [line for image in zip(rows, labels, predictions, found, strict=True) for line in _box_suspects(*image)]
+    table = Table.from_rows(suspects, [*_SUSPECT_FIELDS, "box", *EDGES, *PROPOSED_EDGES])
+    return Judgement(
+        {name: spread(corpus, rows, values) for name, values in fields.items()}, table.sort("mistakenness")
+    )
+
+
+def _box_suspects(row: int, truth: Detections, guess: Detections, found: BoxMistakes) -> Iterator[tuple[object, ...]]:
+    """Each with the class and the edges that would mend it. A spurious box has neither."""
+    if found.mistakenness < _LEAST_SUSPECT:
+        return
+    names, guessed = truth.labels, guess.labels
+    for mistake in BOX_MISTAKES:
+        scores = getattr(found, mistake)
+        for box in np.flatnonzero(scores >= _LEAST_SUSPECT).tolist():
+            if mistake == "missed":
+                yield row, mistake, scores[box], guessed[box], guessed[box], -1, *guess.xyxy[box], *guess.xyxy[box]
+                continue
+            label, xyxy = "", np.full(4, np.nan)
+            if mistake == "wrong_class":
+                label, xyxy = guessed[found.paired[box]], truth.xyxy[box]
+            elif mistake == "badly_placed":
+                label, xyxy = names[box], guess.xyxy[found.paired[box]]
+            yield row, mistake, scores[box], names[box], label, box, *truth.xyxy[box], *xyxy

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgewatch.corpus.corpus import Corpus
-from edgewatch.corpus.jobs.judging import BOX_MISTAKES, hardness_fields, judgement_fields, spread
+from edgewatch.corpus.jobs.judging import BOX_MISTAKES, hardness_fields, judge, spread
 from edgewatch.corpus.methods.diversity import choose_diverse
-from edgewatch.corpus.methods.duplicates import find_duplicates, find_leaks, number_groups, usual_distance
+from edgewatch.corpus.methods.duplicates import find_duplicates, find_leaks, linked_parts, number_groups, usual_distance
 from edgewatch.corpus.methods.typicality import representativeness, uniqueness
 from edgewatch.corpus.table import Column, Table, is_missing
 from edgewatch.errors import EdgewatchError
 
 DUPLICATE_FIELDS = ("duplicate_group", "duplicate_of", "exact_duplicate_group")
+LEAK_FIELDS = ("leak", "leak_group")
 CLASS_FIELDS = ("prediction", "confidence", "correct", "proposed_label", "ambiguous")
 JUDGED_FIELDS = ("mistakenness", "loss", *CLASS_FIELDS, *BOX_MISTAKES)
 MAP_FIELDS = ("map_x", "map_y")
-FIELDS = ("uniqueness", "representativeness", *DUPLICATE_FIELDS, "leak", "hardness", *JUDGED_FIELDS, *MAP_FIELDS)
+FIELDS = ("uniqueness", "representativeness", *DUPLICATE_FIELDS, *LEAK_FIELDS, "hardness", *JUDGED_FIELDS, *MAP_FIELDS)
 
 
 def score(corpus: Corpus, fields: Sequence[str], *, distance: float | None = None) -> Table:
@@ -28,15 +29,17 @@ def score(corpus: Corpus, fields: Sequence[str], *, distance: float | None = Non
     wanted = set(fields)
     judged: dict[str, Column] = {}
     found: dict[str, Column] = {}
+    suspects = None
     # Those that may lack an input come first, so that nobody waits for embeddings only to hear so.
-    if "leak" in wanted and len(set(corpus.table.columns.get("split", ())) - {""}) < 2:
+    if wanted.intersection(LEAK_FIELDS) and not has_splits(corpus):
         raise EdgewatchError(
             "Leaks need two splits: folders such as train/ and test/, or a `split` column in --labels."
         )
     if "hardness" in wanted:
         judged |= hardness_fields(corpus)
     if asked := [name for name in fields if name in JUDGED_FIELDS]:
-        judged |= judgement_fields(corpus, asked[0])
+        judgement = judge(corpus, asked[0])
+        judged, suspects = judged | judgement.fields, judgement.suspects
         if lacking := [name for name in asked if name not in judged]:
             kind = "boxes" if lacking[0] in BOX_MISTAKES else "one class an image"
             raise EdgewatchError(f"{lacking[0]} needs labels that are {kind}, and this set's are not.")
@@ -46,18 +49,20 @@ def score(corpus: Corpus, fields: Sequence[str], *, distance: float | None = Non
         found["representativeness"] = representativeness(corpus.vectors, corpus.graph)
     if wanted.intersection(DUPLICATE_FIELDS):
         found |= _duplicate_fields(corpus, duplicate_distance(corpus, distance))
-    if "leak" in wanted:
-        splits = corpus.table["split"]
-        numbers = np.where(is_missing(splits), -1, np.unique(splits, return_inverse=True)[1])
-        found["leak"] = corpus.names_of(find_leaks(corpus.vectors, numbers, duplicate_distance(corpus, distance)))
+    if wanted.intersection(LEAK_FIELDS):
+        found |= _leak_fields(corpus, duplicate_distance(corpus, distance))
     if wanted.intersection(MAP_FIELDS):
         from edgewatch.corpus.jobs.mapping import make_map
 
         make_map(corpus)
     if judged:
-        corpus.keep(judged, judged=True)
+        corpus.keep(judged, judged=True, suspects=suspects)
     corpus.keep(found)
     return corpus.with_keys(fields)
+
+
+def has_splits(corpus: Corpus) -> bool:
+    return len(set(corpus.table.columns.get("split", ())) - {""}) > 1
 
 
 def duplicate_distance(corpus: Corpus, given: float | None = None) -> float:
@@ -97,6 +102,14 @@ def select_diverse(corpus: Corpus, count: int) -> Table:
         chosen = np.flatnonzero(~labelled)[choose_diverse(corpus.vectors[~labelled], count, corpus.vectors[labelled])]
     corpus.keep({"diversity": spread(corpus, chosen, 1 - np.arange(len(chosen)) / max(1, len(chosen)))})
     return corpus.with_keys(["diversity"]).take(chosen)
+
+
+def _leak_fields(corpus: Corpus, distance: float) -> dict[str, Column]:
+    splits = corpus.table["split"]
+    numbers = np.where(is_missing(splits), -1, np.unique(splits, return_inverse=True)[1])
+    leak = find_leaks(corpus.vectors, numbers, distance)
+    parts = linked_parts(len(corpus), np.flatnonzero(leak >= 0), leak[leak >= 0])
+    return {"leak": corpus.names_of(leak), "leak_group": number_groups(parts)}
 
 
 def _duplicate_fields(corpus: Corpus, distance: float) -> dict[str, Column]:

@@ -10,20 +10,22 @@ from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.embedding.clip import Clip
 from edgewatch.corpus.embedding.encoder import embed_in_blocks
 from edgewatch.corpus.embedding.networks import WINDOWS
+from edgewatch.corpus.jobs.judging import spread
 from edgewatch.corpus.table import Table
 from edgewatch.datasets.arrays import top_rows, unit_rows
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.text_image import SIGLIP
 from edgewatch.sources.images import read_image
+from edgewatch.storage.vectors.index import ArrayIndex
 
 
 def search_image(corpus: Corpus, image: Path | str | int, count: int = 20) -> Table:
     """`image` is a file, or the number of a row."""
     if isinstance(image, int):
-        return _best(corpus, corpus.vectors @ corpus.vectors[_checked_row(corpus, image)], count)
+        return _best(corpus, corpus.vectors, corpus.vectors[_checked_row(corpus, image)], count)
     corpus.need_pictures("Searching by image")
     query = unit_rows(corpus.encoder.encode([corpus.encoder.prepare(_query(corpus, image, corpus.encoder.side))]))[0]
-    return _best(corpus, corpus.vectors @ query, count)
+    return _best(corpus, corpus.vectors, query, count)
 
 
 def search_region(corpus: Corpus, image: Path | str | int, xyxy: Box, count: int = 20) -> Table:
@@ -39,14 +41,16 @@ def search_region(corpus: Corpus, image: Path | str | int, xyxy: Box, count: int
         corpus.entries, range(len(corpus)), corpus.network.windows(), corpus.cache, corpus.progress
     )
     likeness = np.concatenate([block.reshape(len(block), len(WINDOWS), -1) @ query for block in blocks])
-    table = _best(corpus, likeness.max(axis=1), count)
-    rows = top_rows(likeness.max(axis=1), count)
+    corpus.keep({"similarity": likeness.max(axis=1).clip(-1, 1)})
+    table = corpus.with_keys(["similarity"]).take(rows := top_rows(likeness.max(axis=1), count))
     edges = as_boxes(WINDOWS)[likeness[rows].argmax(axis=1)] * np.tile(corpus.entries.sizes_wh, 2)[rows]
     return Table(table.columns | dict(zip(("x1", "y1", "x2", "y2"), edges.round().astype(int).T, strict=True)))
 
 
-def search_text(corpus: Corpus, text: str, count: int = 20, clip: str | None = None) -> Table:
-    """`clip` is a folder or a repository of the Hugging Face hub. Default: SigLIP."""
+def search_text(
+    corpus: Corpus, text: str, count: int = 20, clip: str | None = None, field: str = "similarity"
+) -> Table:
+    """`clip` is a folder or a repository of the Hugging Face hub. Default: SigLIP. The scores are stored in `field`."""
     corpus.need_pictures("Text search")
     if not text.strip():
         raise EdgewatchError("The text to search for is empty.")
@@ -55,7 +59,7 @@ def search_text(corpus: Corpus, text: str, count: int = 20, clip: str | None = N
     vectors = corpus.embed(range(len(corpus)), model.image_encoder())
     if vectors.shape[1] != len(query):
         raise EdgewatchError(f"The encoders of {clip} are no pair: {vectors.shape[1]} and {len(query)} dimensions.")
-    return _best(corpus, vectors @ query, count)
+    return _best(corpus, vectors, query, count, field)
 
 
 def _query(corpus: Corpus, image: Path | str | int, side: int) -> Picture:
@@ -71,6 +75,8 @@ def _checked_row(corpus: Corpus, row: int) -> int:
     return row
 
 
-def _best(corpus: Corpus, similarity: Floats, count: int) -> Table:
-    corpus.keep({"similarity": similarity.clip(-1, 1)})
-    return corpus.with_keys(["similarity"]).take(top_rows(similarity, count))
+def _best(corpus: Corpus, vectors: Floats, query: Floats, count: int, field: str = "similarity") -> Table:
+    """Every row's similarity is stored, so that the map can be coloured by it."""
+    rows, scores = ArrayIndex(vectors).search(query, len(corpus))
+    corpus.keep({field: spread(corpus, rows, scores.clip(-1, 1))})
+    return corpus.with_keys([field]).take(rows[:count])

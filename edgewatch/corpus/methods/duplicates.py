@@ -16,6 +16,8 @@ _LEAST_DISTANCE, _MOST_DISTANCE = 0.02, 0.15
 
 @dataclass(frozen=True, eq=False)
 class Duplicates:
+    """Which rows of a set repeat each other."""
+
     group: Rows
     """Rows joined by a chain of near duplicates share a number, from 0 up. -1 for a row with none."""
     original: Rows
@@ -50,11 +52,15 @@ def find_duplicates(graph: Graph, distance: float) -> Duplicates:
         neighbours = nearest_others(graph.unit[nodes], close.shape[1])
     _settle(keeper, graph.unit, distance)
 
-    first, second = np.concatenate(links, axis=1)
-    edges = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    component = connected_components(edges, directed=False)[1][graph.node_of_row] if count else graph.node_of_row
+    component = linked_parts(count, *np.concatenate(links, axis=1))[graph.node_of_row] if count else graph.node_of_row
     original = graph.first_row[keeper[graph.node_of_row]]
     return Duplicates(number_groups(component), np.where(original == np.arange(len(original)), -1, original))
+
+
+def linked_parts(count: int, first: Rows, second: Rows) -> Rows:
+    """A number for each of `count` rows, shared by those that a chain of links from `first` to `second` joins."""
+    edges = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return connected_components(edges, directed=False)[1]
 
 
 def number_groups(parts: Rows) -> Rows:

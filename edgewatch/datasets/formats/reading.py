@@ -13,7 +13,7 @@ from edgewatch.datasets.formats.labelled import LabelledImage, LabelSet, passed_
 from edgewatch.datasets.formats.voc import is_voc, read_voc
 from edgewatch.datasets.formats.yolo import NAME_FILES, read_yolo, read_yolo_results, root_of
 from edgewatch.errors import EdgewatchError
-from edgewatch.sources.images import IMAGE_SUFFIXES, find_files
+from edgewatch.sources.folders import IMAGE_SUFFIXES, find_files
 
 MAX_ARCHIVE_FILES = 200_000
 MAX_ARCHIVE_BYTES = 20 * 2**30

@@ -26,7 +26,8 @@ from edgewatch.datasets.formats.labelled import (
     read_lines,
 )
 from edgewatch.errors import EdgewatchError
-from edgewatch.sources.images import find_files, read_image
+from edgewatch.sources.folders import find_files
+from edgewatch.sources.images import read_image
 
 NAME_FILES = ("data.yaml", "dataset.yaml", "data.yml", "dataset.yml", "obj.names", "_darknet.labels", "classes.txt")
 """The files that name the classes, most telling first."""

@@ -60,7 +60,7 @@ def test_boxes_are_judged_only_on_the_classes_that_were_labelled(tmp_path):
     (tmp_path / "found.csv").write_text("file,label,x1,y1,x2,y2,score\n" + "".join(f"{line},0.9\n" for line in lines))
     corpus = opened(folder, tmp_path / "data", labels=tmp_path / "labels.csv", predictions=tmp_path / "found.csv")
     [suspect] = suspects(corpus).records()
-    assert list(suspect.values()) == [
+    assert list(suspect.values())[:8] == [
         str(folder / "b.png"),
         "missed",
         pytest.approx(0.9, abs=0.1),

@@ -10,7 +10,7 @@ const category = (n) => `oklch(${[0.66, 0.52, 0.8][Math.floor(n / 10) % 3]} 0.16
 
 export const shortNumber = (value) => String(Math.abs(value) < 1 ? +value.toPrecision(3) : +value.toFixed(2));
 
-/** `codes[row]` is a position in `colours`, whose last is for no value. The legend has `names`, or `low` and `high`. */
+/** `codes[row]` is a position in `colours`, whose last is for no value. The legend has `names` for `values`, or `low` and `high`. */
 export function colouring({ categories, values }) {
   const distinct = categories ? [] : [...new Set(values)].filter((value) => value != null);
   const few = !categories && distinct.length <= FEW_NUMBERS && distinct.sort((a, b) => a - b);
@@ -20,7 +20,7 @@ export function colouring({ categories, values }) {
   });
   if (categories || few) {
     const names = categories ?? few.map(shortNumber);
-    return { names, ...coded(names.map((_, n) => category(n)), (value) => (few ? few.indexOf(value) : value)) };
+    return { names, values: categories ?? few, ...coded(names.map((_, n) => category(n)), (value) => (few ? few.indexOf(value) : value)) };
   }
   const low = distinct.reduce((a, b) => Math.min(a, b));
   const high = distinct.reduce((a, b) => Math.max(a, b));

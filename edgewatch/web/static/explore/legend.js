@@ -1,17 +1,18 @@
 import { h } from "../lib/dom.js";
 import { shortNumber } from "./colours.js";
 
-/** A click on a category calls `onchoose` with its rows. */
-export function legend({ names, low, high, colours, codes }, onchoose) {
+const MOST_NAMES = 100;
+
+/** A click on a category calls `onchoose` with its value, or with "" for no value. */
+export function legend({ names, values, low, high, colours, codes }, onchoose) {
   if (!names) {
     const background = `linear-gradient(90deg, ${colours.slice(0, -1)})`;
     return h(".explore-legend.number", shortNumber(low), h(".explore-ramp", { style: { background } }), shortNumber(high));
   }
   const counts = new Uint32Array(colours.length);
   for (const code of codes) counts[code]++;
-  const choose = (code) => onchoose([...codes.keys()].filter((row) => codes[row] === code));
-  return h(".explore-legend", [...names, "Other or none"].map((name, code) => counts[code] > 0 &&
-    h("button", { type: "button", title: name, onclick: () => choose(code) },
+  return h(".explore-legend", [...names, names.length < MOST_NAMES ? "None" : "Other or none"].map((name, code) => counts[code] > 0 &&
+    h("button", { type: "button", title: name, onclick: () => onchoose(values[code] ?? "") },
       h("i", { style: { background: colours[code] } }), h("span.clipped", name),
       h("span.muted.number", counts[code].toLocaleString()))));
 }

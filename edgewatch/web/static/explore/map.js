@@ -23,8 +23,10 @@ export function mapPanel(scatter, { onlasso, onpick }) {
     else scatter.trace(drag.points);
   });
   canvas.addEventListener("pointerup", (event) => {
-    if (drag && !drag.far) onpick(scatter.nearest(place(event)));
-    else if (drag && !drag.moving) onlasso(scatter.inside(drag.points));
+    const row = drag && !drag.far ? scatter.nearest(place(event)) : null;
+    if (row != null) onpick(row);
+    // A slip of the hand, which catches no point, leaves the selection as it was.
+    else if (drag?.far && !drag.moving && scatter.catchesAny(drag.points)) onlasso(scatter.onMap(drag.points));
   });
   canvas.addEventListener("lostpointercapture", () => {
     drag = null;

@@ -4,6 +4,7 @@ import { asPixels, NO_VALUE } from "./colours.js";
 
 const MARGIN = 0.92;
 const PICK_WITHIN = 10;
+const MOST_CORNERS = 80;
 
 function extent(values) {
   let [low, high] = [Infinity, -Infinity];
@@ -16,15 +17,17 @@ export class Scatter {
   canvas = h("canvas", { role: "img", "aria-label": "Map of the set" });
   #view = { zoom: 1, x: 0, y: 0 };
   #queued = false;
-  #xs; #ys; #spans; #codes; #bright; #faint; #image;
+  #xs; #ys; #middle; #spans; #codes; #bright; #faint; #image;
   #chosen = null;
   #links = [];
   #lasso = [];
+  #outline = [];
 
   constructor(xs, ys, signal) {
     const [across, down] = [extent(xs), extent(ys)];
     this.#xs = Float32Array.from(xs, (x) => (x ?? NaN) - across.middle);
     this.#ys = Float32Array.from(ys, (y) => down.middle - (y ?? NaN));
+    this.#middle = [across.middle, down.middle];
     this.#spans = [across.span, down.span];
     const resizing = new ResizeObserver(() => this.#redraw());
     resizing.observe(this.canvas);
@@ -36,9 +39,9 @@ export class Scatter {
     this.#redraw();
   }
 
-  /** Fades all but these rows; null fades none. */
-  choose(rows) {
-    this.#chosen = rows;
+  /** Fades all but these rows; null fades none. `outline` is the lasso that chose them, as `onMap` gives it. */
+  choose(rows, outline = []) {
+    [this.#chosen, this.#outline] = [rows, outline];
     this.#redraw();
   }
 
@@ -87,15 +90,24 @@ export class Scatter {
     return best;
   }
 
+  /** An outline on the screen as x, y, x, y… in the map's own coordinates, short enough for an address. */
+  onMap(outline) {
+    const { scale, left, top } = this.#frame();
+    const digits = Math.min(20, Math.max(0, Math.ceil(Math.log10(scale))));
+    return outline.filter((_, n) => n % Math.ceil(outline.length / MOST_CORNERS) === 0)
+      .flatMap(([x, y]) => [this.#middle[0] + (x - left) / scale, this.#middle[1] - (y - top) / scale])
+      .map((value) => +value.toFixed(digits));
+  }
+
   /** The outline is painted as a mask, so the time does not depend on how many corners it has. */
-  inside(outline) {
+  catchesAny(outline) {
     const { clientWidth: width, clientHeight: height } = this.canvas;
     const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
     for (const corner of outline) context.lineTo(...corner);
     context.fill();
     const mask = context.getImageData(0, 0, width, height).data;
     const { scale, left, top } = this.#frame();
-    return [...this.#xs.keys()].filter((row) => {
+    return this.#xs.some((_, row) => {
       const x = Math.floor(left + this.#xs[row] * scale);
       return x >= 0 && x < width && mask[4 * (Math.floor(top + this.#ys[row] * scale) * width + x) + 3] > 127;
     });
@@ -168,8 +180,14 @@ export class Scatter {
     context.lineWidth = 1.5;
     context.beginPath();
     for (const corner of this.#lasso) context.lineTo(...corner);
+    const { scale, left, top } = this.#frame();
+    for (let n = 0; n < this.#outline.length && !this.#lasso.length; n += 2) {
+      context.lineTo(left + (this.#outline[n] - this.#middle[0]) * scale, top + (this.#middle[1] - this.#outline[n + 1]) * scale);
+    }
+    context.closePath();
+    context.globalAlpha = 0.5;
     context.stroke();
-    context.globalAlpha = 0.08;
+    context.globalAlpha = 0.06;
     context.fill();
     context.globalAlpha = 1;
   }

@@ -12,6 +12,7 @@ from edgewatch.cli.tables import print_table
 from edgewatch.errors import EdgewatchError
 
 if TYPE_CHECKING:
+    from edgewatch.config import WebSettings
     from edgewatch.integrations.saved import Target
 
 app = typer.Typer()
@@ -19,13 +20,13 @@ notifications = typer.Typer(help="Where alerts and the daily digest are sent.", 
 app.add_typer(notifications, name="notifications")
 
 
-def _targets(config: Path | None, data_dir: Path | None) -> tuple[list["Target"], str]:
-    """Those of the config and of the pages, and the address of the pages."""
+def _targets(config: Path | None, data_dir: Path | None) -> tuple[list["Target"], "WebSettings"]:
+    """Those of the config and of the pages, and the settings that links are made from."""
     from edgewatch.config import load_settings
     from edgewatch.integrations.saved import SavedSettings, rows_if_stored
 
     settings = load_settings(config, alerting=True, data_dir=data_dir)
-    return SavedSettings(settings).targets(rows_if_stored(settings)), settings.web.base_url()
+    return SavedSettings(settings).targets(rows_if_stored(settings)), settings.web
 
 
 @notifications.command("list")
@@ -54,19 +55,20 @@ def send_test(
     from edgewatch.integrations.notifications.channels import open_channel
     from edgewatch.integrations.notifications.messages import trial_message
 
-    targets, base_url = _targets(config, data_dir)
+    targets, web = _targets(config, data_dir)
     if not (named := [target for target in targets if target.name.casefold() == name.strip().casefold()]):
         known = ", ".join(target.name for target in targets) or "none yet"
         raise EdgewatchError(f"There is no notification named {name!r}. Notifications: {known}.")
     for target in named:
-        open_channel(target).send(trial_message(target.name, base_url))
+        open_channel(target).send(trial_message(target.name, target.base_url(web, web.base_url())))
         print(f"A test was sent to {target.name}.")
 
 
 @app.command()
 def digest(
     day: Annotated[
-        datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Default: yesterday.")
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Default: yesterday, if it was watched."),
     ] = None,
     camera: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this camera. May be repeated.")] = None,
     as_json: AsJson = False,
@@ -75,11 +77,11 @@ def digest(
 ) -> None:
     """Say what happened on one day: its top items, counts, faults, blind time and model changes."""
     from edgewatch.integrations.digest.message import digest_text, digest_title
-    from edgewatch.integrations.digest.summary import summarise, yesterday
+    from edgewatch.integrations.digest.summary import summarise
     from edgewatch.storage.database.cameras import get_camera
 
     store, settings = open_store(config, data_dir)
     with store.reading() as session:
         only = [get_camera(session, name).name for name in camera or ()]
-        found = summarise(session, settings.timezone, day.date() if day else yesterday(settings.timezone), only)
+        found = summarise(session, settings.timezone, day.date() if day else None, only)
     print(found.model_dump_json() if as_json else f"{digest_title(found)}\n{digest_text(found, settings.timezone)}")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, SecretStr
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from edgewatch.config import MqttSettings, Settings
+from edgewatch.config import MqttSettings, Settings, WebSettings
 from edgewatch.config.notifications import NotificationSettings
 from edgewatch.errors import EdgewatchError
 from edgewatch.storage.database.registry import camera_names
@@ -29,7 +29,7 @@ _UNREADABLE = "http://unreadable.invalid/"
 
 @dataclass(frozen=True)
 class SavedSection:
-    """A section of the settings as the database keeps it. A target's `cameras` are their ids."""
+    """A section of the settings as the database keeps it. A target's `cameras` are ids, and it has its `pages_url`."""
 
     name: str
     values: dict[str, Any]
@@ -71,6 +71,12 @@ class Target:
     """None until it is saved in the database."""
     problem: str | None = None
     """Why its address cannot be read."""
+    pages_url: str | None = None
+    """Where the admin who saved it had the pages open."""
+
+    def base_url(self, web: WebSettings, own_url: str) -> str:
+        """Where its links lead. The daemon's `own_url` is on loopback, which a phone cannot open."""
+        return web.public_url or self.pages_url or own_url
 
     @property
     def is_from_config(self) -> bool:
@@ -116,7 +122,14 @@ class SavedSettings:
                 cameras = [rows.camera_names.get(camera, camera) for camera in section.values["cameras"]]
                 settings, problem = self._opened(NotificationSettings, section, cameras=cameras)
                 targets.append(
-                    Target(key.removeprefix(TARGET_KEY), section.name, settings, rows.revisions[key], problem)
+                    Target(
+                        key.removeprefix(TARGET_KEY),
+                        section.name,
+                        settings,
+                        rows.revisions[key],
+                        problem,
+                        section.values.get("pages_url"),
+                    )
                 )
         return sorted(targets, key=lambda target: target.name.casefold())
 
@@ -131,7 +144,12 @@ class SavedSettings:
         ids = {name: camera_id for camera_id, name in camera_names(session).items()}
         if unknown := [name for name in target.settings.cameras if name not in ids]:
             raise EdgewatchError(f"There is no camera named {unknown[0]}.")
-        section = self._sealed(target.name, target.settings, cameras=[ids[name] for name in target.settings.cameras])
+        section = self._sealed(
+            target.name,
+            target.settings,
+            cameras=[ids[name] for name in target.settings.cameras],
+            pages_url=target.pages_url,
+        )
         _write(session, TARGET_KEY + target.id, section, target.revision)
 
     def remove_target(self, session: Session, target: Target) -> None:
@@ -147,7 +165,8 @@ class SavedSettings:
             secrets, problem = {key: self._box.decrypt(text) for key, text in section.encrypted.items()}, None
         except EdgewatchError as error:
             secrets, problem = dict.fromkeys(section.encrypted, _UNREADABLE), str(error)
-        return kind.model_validate(section.values | changed | secrets), problem
+        values = {key: value for key, value in section.values.items() if key in kind.model_fields}
+        return kind.model_validate(values | changed | secrets), problem
 
 
 def _write(session: Session, key: str, section: SavedSection | None, revision: int | None) -> None:

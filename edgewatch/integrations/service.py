@@ -2,18 +2,15 @@
 
 import logging
 import threading
-from datetime import date
 from time import monotonic
 
 from sqlalchemy.exc import DBAPIError
 
 from edgewatch.config import Settings
 from edgewatch.errors import EdgewatchError
-from edgewatch.integrations.digest.message import digest_message
 from edgewatch.integrations.frigate.feed import FrigateFeed
 from edgewatch.integrations.frigate.timeline import Timeline
 from edgewatch.integrations.mqtt import Publisher
-from edgewatch.integrations.notifications.messages import Message
 from edgewatch.integrations.notifications.notifier import QUEUES, Notifier
 from edgewatch.integrations.router import BrokerSink, Router, Sink
 from edgewatch.integrations.saved import ROWS, Broker, SavedRows, SavedSettings, read_rows
@@ -105,7 +102,7 @@ class Integrations:
         broker, notifiers = saved.broker(rows), {}
         for target in saved.targets(rows):
             notifier = notifiers[target.id] = self.notifiers.get(target.id) or Notifier(
-                target, self._journal, self.base_url, settings.timezone, self._digest_message
+                target, self._journal, self._store, settings, self.base_url
             )
             if notifier.target != target:
                 notifier.target = target
@@ -144,8 +141,3 @@ class Integrations:
         for queue, since in self._orphaned_since.items():
             while monotonic() - since > _ORPHANED_SECONDS and (records := self._journal.oldest(queue, 100)):
                 self._journal.remove(records)
-
-    def _digest_message(self, day: date, cameras: list[str]) -> Message:
-        """Runners that share a database each tell of their own cameras."""
-        runner_id = self._journal.runner_id if self._settings.database_url else None
-        return digest_message(self._store, self._settings.timezone, day, self.base_url, cameras, runner_id)

@@ -35,7 +35,7 @@ def site(tmp_path_factory):
     with ExitStack() as stack:
         enter = stack.enter_context
         broker, api = enter(mosquitto(folder, login=("me", "hunter2"))), enter(frigate_api())
-        inbox = enter(broker.subscribed())
+        inbox, hook = enter(broker.subscribed()), enter(webhook())
         still = write_clip(folder / "still.mp4", [numbered_frame(0)] * 10, gop=2)
         url = enter(enter(mediamtx(folder)).publish(still))
         (folder / "ftp").mkdir()
@@ -54,14 +54,16 @@ def site(tmp_path_factory):
             "cameras": {"yard": YARD | {"source": url}, "gate": {"source": "ftp", "follow": True}},
             "mqtt": {"host": "127.0.0.1", "port": broker.port, "username": "me", "home_assistant": True},
             "frigate": {"timeline_url": api.url},
-            "notifications": {"hook": {"webhook": enter(webhook()).url, "secret": SECRET}},
+            "notifications": {"hook": {"webhook": hook.url, "secret": SECRET}},
         }
         started = enter(daemon(folder, settings))
 
         def shows(name, state):
             started.wait_for(lambda: states(inbox, "edgewatch yard").get(name) == state, f"{name} to be {state}", 60)
 
-        yield SimpleNamespace(daemon=started, broker=broker, inbox=inbox, api=api, systemd=systemd, shows=shows)
+        yield SimpleNamespace(
+            daemon=started, broker=broker, inbox=inbox, api=api, hook=hook, systemd=systemd, shows=shows
+        )
 
 
 def test_systemd_hears_that_it_is_ready_and_alive(site):
@@ -89,6 +91,7 @@ def test_frigates_person_fires_a_rule_that_reaches_home_assistant_and_the_timeli
     assert shown["Last flagged"].startswith(b"\xff\xd8")
     ((_, body),) = wait_until(lambda: site.api.created)
     assert body["draw"]["boxes"][0]["box"] == pytest.approx([0.1, 0.25, 0.15, 0.5])
+    assert wait_until(lambda: [one for one in site.hook.events if one["id"] == alert["id"]])[0]["picture"]
     publish(site.broker, "frigate/events", event("end"))
     site.shows("Visitor", "OFF")
 

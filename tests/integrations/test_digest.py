@@ -72,6 +72,7 @@ def test_a_day_has_its_top_items_counts_faults_blind_time_and_model_changes(stor
         "Not watched:\nyard: 2 h 5 min",
         "Models:\n12:00 gate: Version 2 is live.",
     ]
+    assert client_of(store, timezone="UTC").get("/api/digest").json()["watched_cameras"] == 1
     assert "yard" not in message_of(store, "gate").text
     words = ["digest", "--day", str(DAY), "--camera", "gate", "--data-dir", str(store.data_dir)]
     printed = CliRunner().invoke(app, words, env={"EDGEWATCH_TIMEZONE": "UTC"}).output
@@ -109,3 +110,8 @@ def test_the_day_on_which_the_clocks_go_back_has_25_hours(store):
     sampled(store, "yard", (0, 1), start=datetime(2025, 10, 20, tzinfo=UTC))
     with store.reading() as session:
         assert summarise(session, ZoneInfo("Europe/Oslo"), date(2025, 10, 26)).blind_seconds == {"yard": 25 * 3600}
+
+
+def test_after_a_replay_the_default_day_is_the_newest_items(store):
+    add_item(store, days_ago=3)
+    assert client_of(store).get("/api/digest").json()["day"] == "2026-02-27"

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 
 import pytest
+from aiosmtpd.smtp import AuthResult
 
 from edgewatch.config import Settings
 from edgewatch.config.notifications import NotificationSettings
@@ -218,3 +219,17 @@ def test_an_address_from_the_pages_that_is_wrong_or_local_is_refused_without_quo
     assert "hunter2" not in str(caught.value)
     if "TEMPLATE" in url:
         assert open_channel(Target("config-1", "Phone", settings)).service == "Slack"
+
+
+def test_a_mail_that_fails_says_why():
+    def refuse(*_):
+        return AuthResult(success=False, handled=False)
+
+    with smtp(authenticator=refuse, auth_require_tls=False) as box:
+        for url, words in [
+            (mail_url(free_port()), "Connection refused"),
+            (f"{mail_url(box.port)}&user=me&pass=hunter2", "credentials invalid"),
+            (mail_url(box.port).replace("insecure", "starttls"), "not supported by server"),
+        ]:
+            with pytest.raises(NotSentError, match=words):
+                open_channel(Target("1", "Mail", NotificationSettings(url=url))).send(trial_message("Mail", ""))

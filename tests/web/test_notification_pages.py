@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.support.broker import mosquitto
 from tests.support.browser import PHONE, add_login, log_in, served, tab
-from tests.support.receivers import pictures_of, smtp
+from tests.support.receivers import pictures_of, smtp, text_of
 from tests.support.review import NOON, add_item
 
 
@@ -29,7 +29,7 @@ def test_an_admin_sets_up_mail_and_the_broker_and_reads_the_digest(store, browse
         page.get_by_role("button", name="Send a test").click()
         expect(page.get_by_text("A test was sent to Office.")).to_be_visible()
         (mail,) = box.mails
-        assert mail["To"] == "a+b@example.org" and pictures_of(mail)
+        assert mail["To"] == "a+b@example.org" and pictures_of(mail) and url in text_of(mail)
 
         page.get_by_role("button", name="Set a broker").click()
         page.get_by_label("Host").fill("127.0.0.1")

@@ -80,15 +80,22 @@ class Digest(_Part):
         return not (self.top_items or self.faults or self.blind_seconds or self.model_changes)
 
 
-def yesterday(timezone: ZoneInfo) -> date:
-    return utc_now().astimezone(timezone).date() - timedelta(days=1)
-
-
 def summarise(
-    session: Session, timezone: ZoneInfo, day: date, only: Collection[str] = (), runner_id: str | None = None
+    session: Session, timezone: ZoneInfo, day: date | None, only: Collection[str] = (), runner_id: str | None = None
 ) -> Digest:
-    """Of the cameras named in `only`, or of all. With `runner_id`, of those that this runner watches."""
-    if not date(1970, 1, 2) <= day <= yesterday(timezone) + timedelta(days=1):
+    """Of the cameras named in `only`, or of all. With `runner_id`, of those that this runner watches.
+
+    No `day` means yesterday or, if no camera was watched then, as on a new site or after a replay, the newest item's.
+    """
+    today = utc_now().astimezone(timezone).date()
+    if day is None:
+        digest = summarise(session, timezone, today - timedelta(days=1), only, runner_id)
+        newest = select(func.max(ItemRow.day)).where(
+            ItemRow.day <= today, *([ItemRow.camera.in_(only)] if only else [])
+        )
+        other = None if digest.watched_cameras else session.scalar(newest)
+        return summarise(session, timezone, other, only, runner_id) if other else digest
+    if not date(1970, 1, 2) <= day <= today:
         raise EdgewatchError(f"There is no digest for {day}. Choose today or an earlier day.")
     start, end = (datetime.combine(one, time(), timezone).astimezone(UTC) for one in (day, day + timedelta(days=1)))
     span = start, min(end, utc_now())

@@ -19,6 +19,10 @@ from edgewatch.integrations.saved import Target
 _TIMEOUT_SECONDS = 15
 _ABOUT_THE_CONTENT = (400, 413, 415, 422)
 _GROUP_MENTION = re.compile(r"@(?=(everyone|here|channel|all|room)\b)", re.IGNORECASE)
+_CAUSE = re.compile(
+    r"(?<=\d\] )[A-Z][a-z ]+|certificate verify failed[\w:, -]*|timed out|(?<=\d, b')[^']+|STARTTLS[\w ]+"
+)
+"""What the network, TLS or a mail server said. Apprise logs it only for debugging, amid addresses."""
 _ON_THIS_MACHINE = ("blink1", "dbus", "gnome", "glib", "macosx", "swiftdialog", "syslog", "windows")
 """The Apprise plugins that run a program or use a device."""
 
@@ -26,6 +30,7 @@ _ON_THIS_MACHINE = ("blink1", "dbus", "gnome", "glib", "macosx", "swiftdialog", 
 for _library in ("apprise", "urllib3.connectionpool"):
     logging.getLogger(_library).propagate = False
     logging.getLogger(_library).addHandler(logging.NullHandler())
+logging.getLogger("apprise").setLevel(logging.DEBUG)  # For `_CAUSE`.
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
@@ -90,13 +95,17 @@ class AppriseChannel:
             _unmentioning(f"{message.text}\n{message.url}"),
             _unmentioning(message.title),
             body_format=NotifyFormat.TEXT,
+            log_level=logging.DEBUG,
             attach=AttachMemory(picture, "picture.jpg", "image/jpeg") if picture else None,
         ) as result:
             if not result:
-                said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
-                raise RejectedError(
-                    f"{self.service} did not take the message. {_without(self._url, said)[:300]}".strip()
-                )
+                logs = list(result.logs())
+                warnings = [entry.message for entry in logs if entry.level in ("WARNING", "ERROR")]
+                causes = [
+                    cause for entry in logs if "Exception" in entry.message for cause in _CAUSE.findall(entry.message)
+                ]
+                said = _without(self._url, (causes or warnings or ["it gave no reason"])[-1])
+                raise RejectedError(f"{self.service} did not take the message: {said[:300].rstrip('.')}.")
 
 
 class Webhook:
@@ -152,8 +161,8 @@ def _unmentioning(text: str) -> str:
 
 
 def _without(url: str, text: str) -> str:
-    """Any part of an address but its scheme may be the secret."""
-    pieces = re.split(r"[/:@?&=#,\s]+", url.partition("://")[2])
+    """Any part of an address but its scheme and its keys may be the secret."""
+    pieces = re.split(r"[?&]\w+=|[/:@?&=#,\s]+", url.partition("://")[2])
     for piece in sorted({*pieces, *map(unquote, pieces)} - {""}, key=len, reverse=True):
         pattern = re.escape(piece) if len(piece) > 5 else rf"(?<!\w){re.escape(piece)}(?!\w)"
         text = re.sub(pattern, "***", text, flags=re.IGNORECASE)

@@ -2,19 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import takewhile
-from zoneinfo import ZoneInfo
 
+from edgewatch.config import Settings
 from edgewatch.config.rules import Hours
 from edgewatch.core import wall_clock
+from edgewatch.integrations.digest.message import digest_message
 from edgewatch.integrations.events import Event, EventType, sent_payload
 from edgewatch.integrations.notifications.channels import Channel, NotSentError, RejectedError, open_channel
-from edgewatch.integrations.notifications.messages import Message, Notice, events_message
+from edgewatch.integrations.notifications.messages import Notice, events_message
 from edgewatch.integrations.saved import Target
 from edgewatch.integrations.sender import Sender
+from edgewatch.storage.database.store import Store
 from edgewatch.storage.formats import Format
 from edgewatch.storage.journal.journal import NO_CAMERA, OUTBOX, Changes, Journal, Record
 
@@ -58,18 +59,22 @@ class Notifier(Sender):
         self,
         target: Target,
         journal: Journal,
-        base_url: str,
-        timezone: ZoneInfo,
-        digest_message: Callable[[date, list[str]], Message],
+        store: Store,
+        settings: Settings,
+        own_url: str,
     ) -> None:
         super().__init__(journal, QUEUES + target.id, f"Notification {target.name}")
         self.target = target
         """May be replaced while it runs."""
-        self._base_url, self._timezone, self._digest_message = base_url, timezone, digest_message
+        self._store, self._settings, self._timezone, self._own_url = store, settings, settings.timezone, own_url
         self._opened: tuple[Target, Channel] | None = None
         self._gathering_since: float | None = None
         self._next_at = 0.0
         self._last_late = journal.newest_number(self.queue)
+
+    @property
+    def _base_url(self) -> str:
+        return self.target.base_url(self._settings.web, self._own_url)
 
     def wants(self, event: Event) -> bool:
         settings = self.target.settings
@@ -128,7 +133,10 @@ class Notifier(Sender):
 
     def _send(self, channel: Channel, records: list[Record], *, with_pictures: bool = True) -> None:
         if records[0].kind == DIGEST_DAY.name:
-            message = self._digest_message(DIGEST_DAY.load(records[0].body).day, self.target.settings.cameras)
+            day, cameras = DIGEST_DAY.load(records[0].body).day, self.target.settings.cameras
+            # Runners that share a database each tell of their own cameras.
+            runner_id = self._journal.runner_id if self._settings.database_url else None
+            message = digest_message(self._store, self._timezone, day, self._base_url, cameras, runner_id)
         else:
             notices = [Notice(self._payload(record), record.data if with_pictures else None) for record in records]
             message = events_message(notices, self._base_url, self._timezone)

@@ -29,7 +29,7 @@ function editBroker(broker, onsaved) {
       field("Password", input("password", { type: "password", autocomplete: "new-password", placeholder: broker?.has_password ? "As it is saved" : "" }))),
     checkbox("Show the cameras in Home Assistant", { name: "home_assistant", checked: broker?.home_assistant }),
     checkbox("Encrypt the connection (TLS)", { name: "tls", checked: broker?.tls }),
-    h("details", h("summary", "More"), h(".stack",
+    h("details.spaced", h("summary", "More"), h(".stack",
       field("Topic prefix", input("topic_prefix", { value: broker?.topic_prefix ?? "edgewatch" })),
       field("Certificate authority", h("textarea", { name: "ca_certificate", rows: 3, value: broker?.ca_certificate ?? "" }),
         "For TLS with a certificate of your own, paste the text of its ca.crt."))),

@@ -30,7 +30,7 @@ export function editTarget(target, cameraNames, onsaved) {
   const address = fill(h(".stack"), addressFields(services[0][0]));
   const kinds = choices("What to send", Object.entries(KINDS), shown.kinds);
   const cameras = choices("From these cameras", cameraNames.map((name) => [name, name]), shown.cameras, "Tick none for all cameras, also those that you add later.");
-  const more = h("details", { open: Boolean(target) }, h("summary", "What to send, and when"), h(".stack", kinds, cameraNames.length > 0 && cameras,
+  const more = h("details.spaced", { open: Boolean(target) }, h("summary", "What to send, and when"), h(".stack", kinds, cameraNames.length > 0 && cameras,
     h(".field", h(".pair", field("Quiet from", timeInput("quietFrom", shown.quiet_hours?.start)), field("Quiet until", timeInput("quietUntil", shown.quiet_hours?.end))),
       h("p.hint", "What happens in the quiet hours is sent when they end.")),
     field("Send the digest at", timeInput("digestAt", shown.digest_at, { required: true }))));
@@ -38,7 +38,7 @@ export function editTarget(target, cameraNames, onsaved) {
   async function save({ name, service, quietFrom, quietUntil, digestAt, ...typed }) {
     if (Boolean(quietFrom) !== Boolean(quietUntil)) throw new Error("Give both ends of the quiet hours, or neither.");
     const values = {
-      name, kinds: checked(kinds), cameras: checked(cameras), digest_at: digestAt,
+      name, kinds: checked(kinds), cameras: checked(cameras), digest_at: digestAt, pages_url: location.origin + location.pathname,
       quiet_hours: quietFrom ? { start: quietFrom, end: quietUntil } : null, ...SERVICES[service]?.address(typed),
     };
     await onsaved(await (target ? api.put(`notifications/${target.id}`, { ...values, revision: target.revision }) : api.post("notifications", values)));

@@ -140,7 +140,9 @@ class Judge:
         change, noun = _named(region, change)
         return Judgement(None, noun, change, True, region.view.direction)
 
-    def _region(self, image: Pixels, ordinary: Pixels, box: Box, change: Change | None, *, closely: bool = True) -> _Region:
+    def _region(
+        self, image: Pixels, ordinary: Pixels, box: Box, change: Change | None, *, closely: bool = True
+    ) -> _Region:
         now, usual = pixels_in(image, box), pixels_in(ordinary, box)
         gained, lost = new_edges(now, usual), new_edges(usual, now)
         views = []

@@ -31,7 +31,8 @@ class _Pending:
     sample_time: datetime
     end: datetime
     clip: PendingClip
-    masks: Sequence[Outline] = ()
+    masks: Sequence[Outline]
+    """Those that the camera has had at any time during it."""
     written: Future[Clip | None] | None = None
 
 
@@ -54,7 +55,7 @@ class ClipStage:
         records = []
         for item_id, pending in list(self._pending.items()):
             if pending.written is None and (stopping or now >= pending.end or not self._live):
-                pending.masks = camera.privacy_masks
+                pending.masks = [*pending.masks, *(mask for mask in camera.privacy_masks if mask not in pending.masks)]
                 pending.written = _writer.submit(pending.clip, pending.masks)
             if pending.written and (stopping or not self._live):
                 wait([pending.written], _STOP_SECONDS if self._live else None)
@@ -75,7 +76,8 @@ class ClipStage:
         if self._live and began < -_AROUND_SECONDS:
             began = 0.0  # Its beginning has left the buffer, as with a rule that waits for minutes.
         start, end = began - _AROUND_SECONDS, began + _AROUND_SECONDS
-        self._pending[item_id] = _Pending(sample.time, sample.time + timedelta(seconds=end), sample.clip(start, end))
+        until = sample.time + timedelta(seconds=end)
+        self._pending[item_id] = _Pending(sample.time, until, sample.clip(start, end), camera.privacy_masks)
 
     def _records(self, item_id: str, pending: _Pending, written: Future[Clip | None]) -> list[Record]:
         if error := written.exception():  # The item stands without its clip.

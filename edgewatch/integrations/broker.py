@@ -17,7 +17,7 @@ from edgewatch.config import MqttSettings
 from edgewatch.core.types import new_id
 from edgewatch.errors import EdgewatchError
 
-Message = tuple[str, str | bytes]
+Publication = tuple[str, str | bytes]
 """A whole topic and its payload."""
 TOO_LARGE = "Packet too large"
 """MQTT's own name for that refusal."""
@@ -72,7 +72,7 @@ class Connection:
         """The largest payload that the broker says it takes."""
         return self._largest_packet - len(topic.encode()) - _HEADER_BYTES
 
-    def publish(self, messages: Sequence[Message], *, retain: bool) -> dict[str, str]:
+    def publish(self, messages: Sequence[Publication], *, retain: bool) -> dict[str, str]:
         """Sends at QoS 1 and waits for the broker. Returns its reason for each topic that it refused."""
         refused, sent = {}, {}
         for topic, payload in messages:

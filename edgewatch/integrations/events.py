@@ -12,7 +12,7 @@ import cv2
 from edgewatch.core.geometry import to_pixels
 from edgewatch.core.pictures import decode_image, encode_jpeg, fit_within, resize
 from edgewatch.core.types import Box, Change, Frame, Picture, new_id
-from edgewatch.storage.journal.journal import Record
+from edgewatch.storage.formats import Format
 
 _SNAPSHOT_SIDE = 1280
 _SMALLEST_SIDE = 160
@@ -20,6 +20,8 @@ _OUTLINE_BGR = (0, 170, 255)
 
 
 class EventType(StrEnum):
+    """Whether an event raises an alert, ends one, or tells of a model."""
+
     ALERT = "alert"
     CLEARED = "cleared"
     """What an earlier alert reported is over."""
@@ -49,7 +51,7 @@ class Event:
     id: str = field(default_factory=new_id)
 
     def payload(self) -> dict[str, Any]:
-        """The JSON that the broker and webhooks get, once `sent_payload` has completed it."""
+        """The JSON that the broker and webhooks get, once its sender has completed it."""
         payload: dict[str, Any] = {
             "id": self.id,
             "kind": self.kind,
@@ -64,6 +66,30 @@ class Event:
         priority = None if self.priority is None else round(float(self.priority), 3)
         optional = {"item": self.item, "title": self.title, "change": self.change, "priority": priority}
         return payload | {key: value for key, value in optional.items() if value is not None} | dict(self.details)
+
+
+@dataclass(frozen=True)
+class QueuedEvent:
+    """An event as it waits in a sink's queue. Its picture is the record's data."""
+
+    topic: str
+    """The camera, the type and the kind, as they follow the MQTT prefix."""
+    raised: float
+    """In Unix seconds."""
+    payload: dict[str, Any]
+
+    @property
+    def age(self) -> float:
+        """In seconds. A clock that has stepped back makes it old too."""
+        return abs(time.time() - self.raised)
+
+    def sent_payload(self, base_url: str, *, late: bool) -> dict[str, Any]:
+        """The payload with what is known only when it is sent."""
+        link = {"url": f"{base_url}/#/items/{self.payload['item']}"} if "item" in self.payload else {}
+        return self.payload | {"late": late} | link
+
+
+QUEUED_EVENT = Format("event", QueuedEvent)
 
 
 def snapshot(picture: Picture, regions: Sequence[Box]) -> bytes:
@@ -84,10 +110,3 @@ def shrunk(jpeg: bytes, most_bytes: int) -> bytes:
     while len(jpeg) > most_bytes and (side := side * 3 // 4) >= _SMALLEST_SIDE:
         jpeg = encode_jpeg(resize(image, fit_within((image.shape[1], image.shape[0]), side)), 70)
     return jpeg if len(jpeg) <= most_bytes else b""
-
-
-def sent_payload(record: Record, base_url: str, has_waited: bool, late_after_seconds: float) -> dict[str, Any]:
-    """An outbox record's payload, with what is known only when it is sent."""
-    payload = record.body["payload"]
-    late = has_waited or abs(time.time() - record.body["raised"]) > late_after_seconds
-    return payload | {"late": late} | ({"url": f"{base_url}/#/items/{payload['item']}"} if "item" in payload else {})

@@ -9,8 +9,8 @@ from functools import partial
 from time import monotonic
 
 from edgewatch.config import MqttSettings
-from edgewatch.integrations.broker import TOO_LARGE, BrokerError, Connection, Message, address, connect, tls_context
-from edgewatch.integrations.events import sent_payload, shrunk
+from edgewatch.integrations.broker import TOO_LARGE, BrokerError, Connection, Publication, address, connect, tls_context
+from edgewatch.integrations.events import QUEUED_EVENT, QueuedEvent, shrunk
 from edgewatch.integrations.home_assistant.discovery import Discovery
 from edgewatch.integrations.topics import OFFLINE, ONLINE, STATUS, topic
 from edgewatch.storage.journal.journal import OUTBOX, STALE_SNAPSHOTS, Changes, Journal, Record
@@ -132,29 +132,30 @@ class Publisher(threading.Thread):
             self._journal.remove(stale)
 
     def _send_events(self, connection: Connection) -> None:
-        while events := self._journal.oldest(OUTBOX, 1):
-            (event,) = events
+        while records := self._journal.oldest(OUTBOX, 1):
+            record, event = records[0], QUEUED_EVENT.load(records[0].body)
             # The picture goes first, so that whoever acts on the alert finds it there.
-            if event.data:
-                self._send_picture(connection, self._snapshot_topic(event.body["payload"]["camera"]), event.data)
-            if not self._send_event(connection, event, has_waited=event.number <= self._last_late):
-                kept = Record(event.kind, event.body, queue=_REFUSED + event.body["topic"])
-                self._journal.commit({event.body["payload"]["camera"]: Changes(outbox=[kept])})
-            self._journal.remove(events)
+            if record.data:
+                self._send_picture(connection, self._snapshot_topic(event.payload["camera"]), record.data)
+            late = record.number <= self._last_late or event.age > _LATE_AFTER_SECONDS
+            if not self._send_event(connection, event, late=late):
+                kept = Record(record.kind, record.body, queue=_REFUSED + event.topic)
+                self._journal.commit({event.payload["camera"]: Changes(outbox=[kept])})
+            self._journal.remove(records)
 
     def _send_refused_events(self, connection: Connection) -> None:
         """Oldest first across the topics, so that an alert still comes before its end."""
         queues = self._refused_queues()
-        while heads := [(queue, event) for queue in queues for event in self._journal.oldest(queue, 1)]:
-            queue, event = min(heads, key=lambda head: head[1].number)
-            if self._send_event(connection, event, has_waited=True):
-                self._journal.remove([event])
+        while heads := [record for queue in queues for record in self._journal.oldest(queue, 1)]:
+            record = min(heads, key=lambda head: head.number)
+            if self._send_event(connection, QUEUED_EVENT.load(record.body), late=True):
+                self._journal.remove([record])
             else:
-                queues.remove(queue)
+                queues.remove(record.queue)
 
-    def _send_event(self, connection: Connection, event: Record, *, has_waited: bool) -> bool:
-        payload = json.dumps(sent_payload(event, self._base_url, has_waited, _LATE_AFTER_SECONDS))
-        return not self._publish(connection, [(self._whole(event.body["topic"]), payload)], retain=False)
+    def _send_event(self, connection: Connection, event: QueuedEvent, *, late: bool) -> bool:
+        payload = json.dumps(event.sent_payload(self._base_url, late=late))
+        return not self._publish(connection, [(self._whole(event.topic), payload)], retain=False)
 
     def _send_picture(self, connection: Connection, whole_topic: str, jpeg: bytes) -> None:
         """One that cannot be made to fit is sent empty, or the picture of an earlier alert would pass for it."""
@@ -172,7 +173,7 @@ class Publisher(threading.Thread):
                 return
             self._picture_limit = smaller
 
-    def _publish(self, connection: Connection, messages: Sequence[Message], *, retain: bool) -> dict[str, str]:
+    def _publish(self, connection: Connection, messages: Sequence[Publication], *, retain: bool) -> dict[str, str]:
         refused = connection.publish(messages, retain=retain)
         if refused or self.refused:
             accepted = {key for key, _ in messages} - refused.keys()

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Protocol
 
-from edgewatch.integrations.events import Event, EventType, snapshot
+from edgewatch.integrations.events import QUEUED_EVENT, Event, EventType, QueuedEvent, snapshot
 from edgewatch.integrations.topics import topic
 from edgewatch.storage.journal.journal import OUTBOX, Record
 
@@ -48,7 +48,7 @@ class Router:
             return []
         if event.type is EventType.ALERT:
             self.alert_counts[event.camera][event.kind] += 1
-        body = {"topic": topic(event.camera, event.type, event.kind), "raised": time.time(), "payload": event.payload()}
+        body = QUEUED_EVENT.dump(QueuedEvent(topic(event.camera, event.type, event.kind), time.time(), event.payload()))
         frame = event.frame
         picture = snapshot(frame.sample.picture, [region.xyxy for region in frame.regions]) if frame else None
-        return [Record("event", body, picture, queue=queue) for queue in queues]
+        return [Record(QUEUED_EVENT.name, body, picture, queue=queue) for queue in queues]

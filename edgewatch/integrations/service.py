@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from edgewatch.config import Settings
 from edgewatch.errors import EdgewatchError
 from edgewatch.integrations.frigate.feed import FrigateFeed
-from edgewatch.integrations.frigate.timeline import Timeline
+from edgewatch.integrations.frigate.timeline import TimelinePoster
 from edgewatch.integrations.mqtt import Publisher
 from edgewatch.integrations.notifications.notifier import QUEUES, Notifier
 from edgewatch.integrations.router import BrokerSink, Router, Sink
@@ -37,7 +37,7 @@ class Integrations:
         self.publisher: Publisher | None = None
         self.notifiers: dict[str, Notifier] = {}
         """By the target's id. Replaced as a whole."""
-        self._timeline = Timeline(settings, journal) if settings.frigate.timeline_url else None
+        self._timeline = TimelinePoster(settings, journal) if settings.frigate.timeline_url else None
         self.broker: Broker | None = None
         saved = journal.state(NO_CAMERA).get(_ROWS_KEY)
         self._rows = ROWS.loads(saved) if saved else SavedRows()

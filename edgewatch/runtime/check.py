@@ -22,6 +22,7 @@ from edgewatch.core.types import Sample, Size, new_id
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.detector import load_detector
 from edgewatch.inference.embedder import load_embedder
+from edgewatch.inference.phrases import word_problem
 from edgewatch.inference.synonyms import classes_meant
 from edgewatch.integrations.broker import check_broker
 from edgewatch.integrations.frigate.feed import FrigateFeed
@@ -174,6 +175,8 @@ def _check_embedder(settings: Settings) -> str:
 def _check_detector(settings: Settings, name: str) -> str:
     detector = load_detector(name, settings.inference)
     wanted = {label for camera in settings.cameras.values() if camera.detector == name for label in camera.look_for}
-    unknown = ", ".join(sorted(label for label in wanted if not classes_meant(label, detector.classes)))
-    untaught = f" It does not know {unknown}: check the spelling, or teach it." if unknown else ""
+    unknown = sorted(label for label in wanted if not classes_meant(label, detector.classes))
+    words = ", ".join(label for label in unknown if not word_problem(label))
+    untaught = f" A slower model that knows words looks for {words}: check the spelling." if words else ""
+    untaught += "".join(f" {problem}" for problem in map(word_problem, unknown) if problem)
     return f"{detector.name} runs on {detector.device}.{untaught}"

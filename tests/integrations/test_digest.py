@@ -15,6 +15,7 @@ from edgewatch.storage.database.distances import log_distances
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.learning import ModelEventRow
 from edgewatch.storage.database.tables.watching import ItemRow
+from tests.support.postgres import postgres
 from tests.support.review import NOON, add_item, client_of
 
 DAY, MIDNIGHT = NOON.date(), NOON.replace(hour=0)
@@ -115,3 +116,12 @@ def test_the_day_on_which_the_clocks_go_back_has_25_hours(store):
 def test_after_a_replay_the_default_day_is_the_newest_items(store):
     add_item(store, days_ago=3)
     assert client_of(store).get("/api/digest").json()["day"] == "2026-02-27"
+
+
+def test_postgresql_gives_the_same_digest(store, tmp_path):
+    with postgres() as new_database, closing(Store(tmp_path / "shared", new_database())) as shared:
+        for one in (store, shared):
+            sampled(one, "yard", (-1, 3), (5, 25))
+            add_item(one)
+            add_item(one, reasons=[Reason.COVERED])
+        assert "yard: 2 h 5 min" in message_of(shared).text == message_of(store).text

@@ -21,6 +21,8 @@ _HEADING = "# Written by `edgewatch init`. It may hold passwords. docs/configura
 
 @dataclass
 class DraftCamera:
+    """One camera of a config that is not written yet."""
+
     settings: dict[str, Any]
     wanted: list[str] = field(default_factory=list)
     """Classes for the stock detector, if this machine has room for it."""
@@ -30,6 +32,8 @@ class DraftCamera:
 
 @dataclass
 class Draft:
+    """The config that `init` is putting together."""
+
     cameras: dict[str, DraftCamera] = field(default_factory=dict)
     site: dict[str, Any] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)

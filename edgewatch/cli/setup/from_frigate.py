@@ -32,6 +32,8 @@ What Frigate misses stays invisible, and retraining does not change Frigate's mo
 
 
 class FrigateImport:
+    """Fills a draft from Frigate's config, asking what that does not say."""
+
     def __init__(self, path: Path, flags: Flags, interview: Interview, draft: Draft) -> None:
         self._path, self._flags, self._interview, self._draft = path, flags, interview, draft
         self.config = read_frigate_config(path)

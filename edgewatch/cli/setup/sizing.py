@@ -34,6 +34,8 @@ class Cost:
 
 @dataclass(frozen=True)
 class Plan:
+    """The settings with which the cameras fit this machine."""
+
     interval: int
     detecting: int = 0
     """How many cameras get the detector."""

@@ -31,6 +31,8 @@ class _Part(BaseModel):
 
 
 class DigestItem(_Part):
+    """One of the day's top items."""
+
     id: str
     camera: str
     time: datetime
@@ -42,6 +44,8 @@ class DigestItem(_Part):
 
 
 class DigestFault(_Part):
+    """A camera's fault that lasted into the day."""
+
     id: str
     """Its item's."""
     camera: str
@@ -52,6 +56,8 @@ class DigestFault(_Part):
 
 
 class DigestModelChange(_Part):
+    """A promotion, a rollback, a drift alert or a failed training."""
+
     camera: str
     time: datetime
     message: str

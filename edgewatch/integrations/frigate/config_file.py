@@ -39,6 +39,8 @@ def _as_list(value: Any) -> Any:
 
 
 class Area(BaseModel):
+    """A zone or a mask."""
+
     enabled: bool = True
     coordinates: Annotated[list[Annotated[float, Field(allow_inf_nan=False)]], BeforeValidator(_as_numbers)] = []
 
@@ -95,6 +97,8 @@ class _Live(BaseModel):
 
 
 class FrigateCamera(BaseModel):
+    """One camera, with the global settings that it inherits."""
+
     enabled: bool = True
     ffmpeg: _Ffmpeg
     detect: _Detect
@@ -132,6 +136,8 @@ class _Go2rtc(BaseModel):
 
 
 class FrigateBroker(BaseModel):
+    """Frigate's `mqtt` section."""
+
     enabled: bool = True
     host: str = ""
     port: int = 1883
@@ -155,6 +161,8 @@ class _Model(BaseModel):
 
 
 class FrigateConfig(BaseModel):
+    """Frigate's whole config."""
+
     cameras: dict[str, FrigateCamera]
     go2rtc: _Go2rtc = _Go2rtc()
     mqtt: FrigateBroker = FrigateBroker()

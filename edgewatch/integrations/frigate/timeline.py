@@ -1,7 +1,6 @@
 """Alerts as manual events on Frigate's timeline."""
 
 import logging
-import time
 from contextlib import closing
 from typing import Any
 
@@ -9,7 +8,7 @@ from edgewatch.config import Settings
 from edgewatch.config.frigate import FrigateSettings
 from edgewatch.core.geometry import to_fractions
 from edgewatch.errors import EdgewatchError
-from edgewatch.integrations.events import Event, EventType
+from edgewatch.integrations.events import QUEUED_EVENT, Event, EventType
 from edgewatch.integrations.frigate.api import FrigateApi, FrigateUnreachableError
 from edgewatch.integrations.sender import Sender
 from edgewatch.storage.journal.journal import OUTBOX, Journal
@@ -26,7 +25,7 @@ POSTS_ARE_ALERTS = (
 )
 
 
-class Timeline(Sender):
+class TimelinePoster(Sender):
     """Posts the alerts that have an item, since only those mark a moment worth watching."""
 
     longest_back_off = 4.0
@@ -42,9 +41,10 @@ class Timeline(Sender):
     def send_next(self) -> float | None:
         if not (records := self._journal.oldest(self.queue, 1)):
             return None
-        alert, raised = records[0].body["payload"], records[0].body["raised"]
+        event = QUEUED_EVENT.load(records[0].body)
+        alert = event.payload
         try:
-            if abs(time.time() - raised) > _WORTH_POSTING_SECONDS:
+            if event.age > _WORTH_POSTING_SECONDS:
                 raise EdgewatchError("It could not be posted while it was fresh.")
             self._api.create_event(self._name_in_frigate(alert["camera"]), _LABEL, _manual_event(alert))
         except FrigateUnreachableError:

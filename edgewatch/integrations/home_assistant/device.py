@@ -19,6 +19,8 @@ _NUMBER = {"state_class": "measurement"}
 
 @dataclass(frozen=True)
 class Entity:
+    """One Home Assistant entity of a camera."""
+
     key: str
     platform: str
     name: str

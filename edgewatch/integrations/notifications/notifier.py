@@ -10,7 +10,7 @@ from edgewatch.config import Settings
 from edgewatch.config.rules import Hours
 from edgewatch.core import wall_clock
 from edgewatch.integrations.digest.message import digest_message
-from edgewatch.integrations.events import Event, EventType, sent_payload
+from edgewatch.integrations.events import QUEUED_EVENT, Event, EventType
 from edgewatch.integrations.notifications.channels import Channel, NotSentError, RejectedError, open_channel
 from edgewatch.integrations.notifications.messages import Notice, events_message
 from edgewatch.integrations.saved import Target
@@ -144,8 +144,9 @@ class Notifier(Sender):
         self._journal.remove(records)
 
     def _payload(self, record: Record) -> dict[str, object]:
-        payload = sent_payload(record, self._base_url, record.number <= self._last_late, _LATE_AFTER_SECONDS)
-        return payload | {"type": record.body["topic"].split("/")[1]}
+        event = QUEUED_EVENT.load(record.body)
+        late = record.number <= self._last_late or event.age > _LATE_AFTER_SECONDS
+        return event.sent_payload(self._base_url, late=late) | {"type": event.topic.split("/")[1]}
 
     def _queue_digest(self, now: datetime) -> None:
         settings, key = self.target.settings, f"digest/{self.target.id}"

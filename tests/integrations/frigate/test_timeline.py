@@ -5,7 +5,7 @@ import pytest
 from edgewatch.config import Settings
 from edgewatch.config.frigate import FrigateSettings
 from edgewatch.errors import EdgewatchError
-from edgewatch.integrations.frigate.timeline import Timeline, check_timeline
+from edgewatch.integrations.frigate.timeline import TimelinePoster, check_timeline
 from edgewatch.integrations.router import Router
 from edgewatch.storage.journal.journal import Journal
 from tests.support.events import alert, raise_events
@@ -14,12 +14,12 @@ from tests.support.processes import wait_until
 
 
 def test_an_alert_waits_out_a_restart_and_logs_in(tmp_path, monkeypatch):
-    monkeypatch.setattr(Timeline, "longest_back_off", 0.01)
+    monkeypatch.setattr(TimelinePoster, "longest_back_off", 0.01)
     with frigate_api(login=("admin", "hunter2")) as api, closing(Journal(tmp_path)) as journal:
         api.starting = 2
         frigate = {"timeline_url": f"{api.url}/", "username": "admin", "password": "hunter2"}
         renamed = {"source": "", "frigate_events": {"camera": "yard", "thresholds": {"person": 0.7}}}
-        poster = Timeline(Settings(frigate=frigate, cameras={"Back yard": renamed}, mqtt={"host": "x"}), journal)
+        poster = TimelinePoster(Settings(frigate=frigate, cameras={"Back yard": renamed}, mqtt={"host": "x"}), journal)
         night = alert("Back yard", kind="rule", details={"rule": "Night"})
         raise_events(journal, Router([poster]), alert("Back yard", item=None), alert("not/there"), night)
         poster.start()

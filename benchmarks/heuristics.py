@@ -51,7 +51,7 @@ SWITCHES = {
     "Motion: steadiness": {"motion": {"steady": False}},
     "Motion: lighting": {"motion": {"lighting_pixels": 0}},
     "Motion: shake": {"motion": {"least_shake_pixels": inf}},
-    "Motion: doubt of a little-known place": {"motion": {"doubt_occasions": 0}},
+    "Motion: little-known places": {"motion": {"fewest_occasions": 0}},
 }
 SITE_EVENTS = {
     "container": ("2023-06-17T16:50", (115, 400)),

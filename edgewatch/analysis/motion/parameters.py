@@ -14,7 +14,7 @@ class MotionParameters:
     """A cell moves only if its flow removes the rest of its change. Rain and flicker are not carried anywhere."""
     steady: bool = True
     """The same velocity must also explain the burst's other frame, which swaying leaves and false matches do not."""
-    lighting_pixels: int = 15
+    lighting_pixels: int = 31
     """Brightness that varies more slowly than this is light, such as a headlight's pool. 0 keeps it."""
     least_shake_pixels: float = 0.25
     """A shift of the whole picture from this size on is taken out. Infinity leaves it in."""
@@ -23,12 +23,12 @@ class MotionParameters:
     fewest_cells: int = 8
     most_movers: int = 64
 
-    neighbours: int = 100
+    neighbours: int = 60
     """A mover is compared with this many usual ones, those nearest to its place."""
     width_over_height: float = 2.0
     """A place reaches this many times farther sideways than up or down, where perspective changes things faster."""
-    usual_quantile: float = 0.9
-    size_power: float = 0.15
+    usual_quantile: float = 0.8
+    size_power: float = 0.2
     look_power: float = 0.7
     wrong_way_factor: float = 2.0
     """A mover counts up to this many times where hardly any other goes its way."""
@@ -36,8 +36,8 @@ class MotionParameters:
     occasion_seconds: float = 10.0
     """Movers this close in time may be one passer-by, so they are one piece of evidence."""
     occasions_for_direction: int = 30
-    doubt_occasions: float = 2.0
-    """A place that is known from this many occasions has its unusualness halved. 0 trusts any place."""
+    fewest_occasions: int = 4
+    """Nothing is unusual in a place that is known from fewer."""
 
     places_wh: tuple[int, int] = (8, 8)
     movers_a_place: int = 64

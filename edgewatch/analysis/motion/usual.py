@@ -61,7 +61,7 @@ def unusualness(rows: NDArray[np.float64], known: NDArray[np.float64], limits: M
     same_way = (np.vecdot(near[..., [RIGHT, DOWN]], rows[:, None, [RIGHT, DOWN]]) > 0).mean(axis=1)
     wrong_way = (1 - same_way / limits.wrong_way_share).clip(0) * (occasions >= limits.occasions_for_direction)
     ratios *= 1 + (limits.wrong_way_factor - 1) * wrong_way
-    return np.asarray(ratios * occasions / (occasions + limits.doubt_occasions), np.float32)
+    return np.asarray(ratios * (occasions >= limits.fewest_occasions), np.float32)
 
 
 def _traits(rows: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -150,13 +150,22 @@ class _LocalParts:
         return claims
 
     def _candidates(self, things: list[Thing]) -> list[Thing]:
-        """Leave out the quiet things that were last seen long ago and elsewhere, so that any number can be kept."""
+        """Return the things that may be in view. Quiet ones from long ago count only in their own place, for speed."""
         away = sorted((thing for thing in things if thing.quiet and not thing.ongoing), key=lambda t: t.last_seen)
         recent = set(away[-self._parameters.most_open :]) if self._warm.any() else set()
         boxes, whose = [box for thing in away for box in thing.boxes], [thing for thing in away for _ in thing.boxes]
         overlaps = intersections(boxes, [region.xyxy for region in self._regions]).any(axis=1)
         left_out = set(away) - recent - {whose[row] for row in np.flatnonzero(overlaps)}
-        return [thing for thing in things if thing not in left_out]
+        return [thing for thing in things if thing not in left_out and not self._has_passed(thing)]
+
+    def _has_passed(self, thing: Thing) -> bool:
+        """Say whether it never came to rest and was last seen a while ago, as before a gap in a recording."""
+        unseen = abs(self._measured.sample.time - thing.last_seen).total_seconds()
+        return (
+            not (thing.settled or thing.quiet)
+            and bool(thing.moved_at)
+            and unseen > self._parameters.gone_after_seconds[0]
+        )
 
     def _distances_to(self, thing: Thing) -> tuple[Floats, Floats]:
         plain, share = self._measured.distances, self._parameters.recognised_share

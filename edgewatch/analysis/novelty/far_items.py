@@ -35,6 +35,7 @@ class _Evidence:
     reported: datetime | None = None
     extents: deque[list[Box]] = field(default_factory=lambda: deque(maxlen=_EXTENTS_KEPT))
     """Its boxes in each of the last samples."""
+    resting_place: list[Box] = field(default_factory=list)
     leads_with_sliver: bool = False
 
 
@@ -153,19 +154,21 @@ class FarItems:
         """Note where a thing is now, and whether it has moved or come back."""
         time, limits = measured.sample.time, self._parameters
         unbroken = abs(time - thing.last_seen) <= limits.continuity
-        jumped = bool(thing.boxes) and iou(claim.boxes, thing.boxes).max() <= limits.tracker.same_place_iou
+        held = self._evidence.setdefault(thing, _Evidence())
+        # Against where it came to rest, so that many small steps add up.
+        resting_place = held.resting_place if unbroken and held.resting_place else thing.boxes or claim.boxes
+        jumped = iou(claim.boxes, resting_place).max() <= limits.tracker.same_place_iou
+        held.resting_place = claim.boxes if jumped else resting_place
         stepped = any(track.first_seen != time == track.still_since for track in claim.tracks)
-        if jumped or thing.gone_seconds or (not thing.ongoing and thing.quiet and not unbroken):
+        if jumped or thing.gone_seconds:
             thing.still_since = time
         if claim.change is Change.MOTION or (unbroken and (jumped or stepped)):
             thing.moved_at = time
         thing.boxes = claim.boxes
         self._owners |= {track.id: thing for track in claim.tracks}
-        extents = self._evidence.setdefault(thing, _Evidence()).extents
-        if unbroken:
-            extents.append(claim.boxes)
-        else:
-            extents.clear()
+        if not unbroken:
+            held.extents.clear()
+        held.extents.append(claim.boxes)
         if claim.change is Change.MOTION:
             self._note_motion(thing, float(np.max(measured.distances.motion * self._grid.mask(claim.boxes))))
 
@@ -208,6 +211,9 @@ class FarItems:
         tells_more = is_farther if is_sliver == held.leads_with_sliver or not frames else not is_sliver
         has_parked = thing.change is Change.MOTION and claim.change is not Change.MOTION and thing.settled
         kept = replace(frame, sample=still(frame.sample), id=new_id())
+        if thing.settled and frames and not thing.whole_scene:
+            # The item stays about what it began with, however its region spreads later.
+            tells_more &= iou(_around(claim.boxes), _around([region.xyxy for region in frames[0].regions])).item() > 0.5
         if tells_more or has_parked:
             thing.novelty, held.leads_with_sliver = max(novelty, thing.novelty), is_sliver
             if has_parked or claim.change is Change.MOTION:

@@ -52,7 +52,7 @@ class ThresholdParameters:
     noise_shares: tuple[float, ...] = (0.22, 0.3, 0.3, 0.4, 0.0)
     """The lowest thresholds, as shares of the distance between two unrelated cells, so they hold for any embedder."""
     least_variety: float = 0.24
-    least_motion: float = 1.3
+    least_motion: float = 1.5
     above_median: tuple[float, ...] = (1.2, 1.2, 1.6, 2.0, 1.2)
     shares_of_ceiling: tuple[float, ...] = (0.07, 0.07, 0.04, 0.03, 0.07)
     """Items come in bursts, so aiming at all of `items_per_day` would reach it on half of all days."""
@@ -62,6 +62,11 @@ class ThresholdParameters:
     margins: tuple[float, ...] = (1.02, 1.02, 1.0, 1.15, 1.02)
     young_margin: float = 1.0
     """A short history has not met its rarer ordinary sights, so this is added over the root of its blocks."""
+    later_over_own: tuple[float, ...] = (0.9, 0.9, 1.5, 1.0, 1.0)
+    """Later samples' levels over those of the reference's own samples, where a history is made from the reference.
+
+    Its own are each measured without their day, so look less familiar. But its fixtures have had no time to change.
+    """
 
 
 @dataclass(frozen=True)

@@ -143,7 +143,7 @@ class Scorer:
                 levels = neighbours.distances(sample, sample.vectors(), self.watched).levels
                 own = movers[np.abs(movers[:, SECONDS] - seconds) < 1e-3]
                 levels[MOTION] = self._unusualness(own, elsewhen).max(initial=0)
-                history.record(sample.time, levels, state.age_seconds)
+                history.record(sample.time, levels * self.parameters.threshold.later_over_own, state.age_seconds)
         state.history, self._gauge = history, None
 
     def _entries(self, usable: Usable) -> list[tuple[Entry, bool]]:

@@ -185,10 +185,6 @@ class NoveltyStage:
         nearest = self._opened.watch.nearest if self._opened else None
         return (jpeg, nearest.time) if nearest and (jpeg := self.jpeg_of(nearest)) else None
 
-    def nearest_ordinary_jpeg(self) -> bytes | None:
-        nearest = self._opened and self._opened.watch.nearest
-        return self._files.jpeg(nearest.frame_id) if nearest else None
-
     def jpeg_of(self, kept: EmbeddedSample) -> bytes | None:
         return self._files.jpeg(kept.frame_id)
 
@@ -198,10 +194,6 @@ class NoveltyStage:
     @property
     def entries(self) -> Sequence[Entry]:
         return self._state.entries
-
-    @property
-    def nearest_ordinary_time(self) -> datetime | None:
-        return self._opened.watch.nearest.time if self._opened and self._opened.watch.nearest else None
 
     @property
     def item_boxes(self) -> dict[str, list[Box]]:

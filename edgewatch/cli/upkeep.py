@@ -50,8 +50,8 @@ def restore(
 ) -> None:
     """Bring a backup back, into an empty data directory. The daemon and `edgewatch web` must be stopped."""
     from edgewatch.config import load_settings
-    from edgewatch.runtime.camera.erasing import finish_erasures_here
     from edgewatch.storage.backup.restore import restore as bring_back
+    from edgewatch.storage.runner_privacy import finish_erasures_here
 
     settings = load_settings(config, data_dir=data_dir)
     done = bring_back(settings, archive, replace=replace, progress=lambda keys: progress(keys, "Restoring"))
@@ -80,8 +80,8 @@ def erase(
 ) -> None:
     """Erase an item or a camera's time range for good, labels included."""
     from edgewatch.history.questions import typed_time
-    from edgewatch.runtime.camera.erasing import erase as erase_everywhere
     from edgewatch.storage import erasing
+    from edgewatch.storage.runner_privacy import erase as erase_everywhere
 
     store, settings = open_store(config, data_dir)
     with closing(store):

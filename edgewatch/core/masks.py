@@ -16,7 +16,11 @@ _EDGE_PIXELS = 3
 
 
 def masked(picture: Picture, masks: Sequence[Outline]) -> Picture:
-    """At full size, so that no scaling can mix a hidden pixel into a shown one. It keeps no hold on the original."""
+    """A copy of the picture with the masks painted black.
+
+    It is painted at full size, so that no scaling can mix a hidden pixel into a shown one, and keeps no hold on the
+    original.
+    """
     if not masks:
         return picture
     image = picture.bgr()

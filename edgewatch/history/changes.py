@@ -41,19 +41,21 @@ class AreaChange:
 def area_changes(
     store: Store, camera: str, xyxy: Box, since: datetime | None = None, until: datetime | None = None, count: int = 10
 ) -> list[AreaChange]:
-    """The strongest first."""
+    """The moments at which that area changed, the strongest first."""
     with store.reading() as session:
         pictures = history_pictures(session, camera, since, until)
     chosen = np.linspace(0, len(pictures) - 1, min(len(pictures), _MOST_PICTURES)).round().astype(int).tolist()
     places, patches = _patches(store, pictures, chosen, xyxy)
     if len(places) < 2:
         return []
-    changes = []
-    for gap in _strongest(_distances(patches), count):
+    changes, gaps = [], _strongest(_distances(patches), count)
+    for gap in gaps:
         first, last = places[gap], places[gap + 1]
         if last - first > 1:
             between, inner = _patches(store, pictures, range(first, last + 1), xyxy)
-            sides = patches[max(0, gap - _NEIGHBOURS[-1]) : gap + 1], patches[gap + 1 : gap + _NEIGHBOURS[-1] + 2]
+            start = max([-1, *(other for other in gaps if other < gap)]) + 1
+            end = min([len(patches), *(other for other in gaps if other > gap)]) + 1
+            sides = patches[start : gap + 1], patches[gap + 1 : end]
             was, became = (_distances(inner, side).min(axis=1) for side in sides)
             split = int(np.cumsum(became - was)[:-1].argmax())
             first, last = between[split : split + 2]

@@ -14,7 +14,7 @@ from edgewatch.config import Settings
 from edgewatch.core.geometry import Outline, intersections
 from edgewatch.core.pictures import cropped
 from edgewatch.core.types import Picture
-from edgewatch.history.regions import Region, choose_regions
+from edgewatch.history.regions import LabelledSquare, choose_regions
 from edgewatch.inference.text_image import TextImageModel, load_siglip, siglip_status
 from edgewatch.storage.database.batching import batches
 from edgewatch.storage.database.history import IS_HISTORY, pictures_between
@@ -96,7 +96,7 @@ class Indexer:
         return has_regions and region_index(self._store).catch_up()
 
     def _index(self, row: MediaRow) -> None:
-        regions, vectors, masks = list[Region](), [], None
+        regions, vectors, masks = list[LabelledSquare](), [], None
         # A picture that is lost or damaged has no regions, and must not hold up the others.
         with suppress(FileNotFoundError, ValueError):
             masks, picture = self._store.pictures.masks(row.key), self._store.pictures.picture(row.key)
@@ -111,7 +111,7 @@ class Indexer:
                 for (xyxy, label), vector in zip(regions, vectors, strict=True):
                     session.add(RegionRow(key=row.key, xyxy=list(xyxy), label=label, vector=packed(vector)))
 
-    def _regions(self, row: MediaRow, picture: Picture) -> list[Region]:
+    def _regions(self, row: MediaRow, picture: Picture) -> list[LabelledSquare]:
         """Those that it does not have yet."""
         earlier = *pictures_between(row.camera, None, None), MediaRow.time < row.time
         with self._store.reading() as session:

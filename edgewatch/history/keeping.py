@@ -30,7 +30,7 @@ Counts = Mapping[str, Mapping[str, int]]
 
 
 class HistoryKeeper:
-    """One camera's. It does no I/O, and gives the records to write."""
+    """Turns one camera's samples into the records of its history. It does no I/O."""
 
     def __init__(self, camera: str) -> None:
         self._camera = camera
@@ -51,7 +51,10 @@ class HistoryKeeper:
         counts: Counts | None = None,
         detections: Detections | None = None,
     ) -> list[Record]:
-        """`counts` are by zone and class, and None while they are unknown. `detections` are the confident ones."""
+        """Takes in a sample.
+
+        `counts` are by zone and class, and None while they are unknown. `detections` are the confident ones.
+        """
         passed = abs(sample.time.timestamp() - self._period[1]) if self._period else 0
         self._bytes_left = min(_BURST_BYTES, self._bytes_left + passed * (BYTES_A_DAY - _BURST_BYTES) / 86400)
         self._has_changed |= changed

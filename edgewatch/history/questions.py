@@ -21,7 +21,7 @@ _YEARS = range(1900, 3000)
 
 
 def time_range(since: str | None, until: str | None, timezone: ZoneInfo) -> tuple[datetime | None, datetime | None]:
-    """Each end is a day or a time, by default in `timezone`. A day counts up to its end."""
+    """The ends of a typed range, each a day or a time, by default in `timezone`. A day counts up to its end."""
     first, last = (
         typed_time(typed, timezone, is_end=is_end) if typed else None
         for typed, is_end in ((since, False), (until, True))
@@ -68,7 +68,7 @@ def typed_box(typed: str, size_wh: Size) -> Box:
 
 
 def boxed_example(store: Store, picture_id: str, box: str) -> tuple[Picture, Box]:
-    """The id is a history picture's or a frame's."""
+    """The picture and the box of an example. The id is a history picture's or a frame's."""
     with store.reading() as session:
         frame = session.get(FrameRow, picture_id)
         row = session.get(MediaRow, frame.image if frame else picture_key(picture_id))

@@ -10,7 +10,7 @@ from edgewatch.core.geometry import iou
 from edgewatch.core.pictures import fit_within
 from edgewatch.core.types import WHOLE_FRAME, Box, Floats, Picture, Size
 
-Region = tuple[Box, str | None]
+LabelledSquare = tuple[Box, str | None]
 """A square, and the detector's class of what is in it."""
 
 _TILE_SIDES = (1 / 3, 2 / 3)
@@ -26,7 +26,7 @@ _LEAST_CHANGE = 0.01
 
 def choose_regions(
     picture: Picture, boxes: Sequence[Any], earlier: Picture | None, earlier_boxes: Sequence[Any], turn: int
-) -> list[Region]:
+) -> list[LabelledSquare]:
     """The detections that are new, what else has changed, and one tile in turn for the things that stay.
 
     With no `earlier` picture, every tile is taken.
@@ -36,7 +36,7 @@ def choose_regions(
     # In a crowd, a class's first box goes ahead of another's second.
     places = [sum(other["label"] == box["label"] for other in new[:place]) for place, box in enumerate(new)]
     chosen = [new[place] for place in np.argsort(places, kind="stable")[:_MOST_DETECTED]]
-    regions: list[Region] = [(square_around(box["xyxy"], size_wh), box["label"]) for box in chosen]
+    regions: list[LabelledSquare] = [(square_around(box["xyxy"], size_wh), box["label"]) for box in chosen]
     every_tile = tiles(size_wh)
     if earlier is None:
         return regions + [(tile, None) for tile in every_tile]

@@ -22,6 +22,7 @@ from edgewatch.storage.vectors.regions import RegionFilter
 
 LONGEST_WORDS = 200
 MOST_VISITS = 100
+_PHRASINGS = ("{}", "a photo of {}.", "a security camera picture of {}.")
 _REGIONS_A_VISIT = 8
 _VISIT_GAP = timedelta(hours=1)
 _SAME_PLACE = 0.3
@@ -65,7 +66,8 @@ class Visit:
 def words_vector(model: TextImageModel, words: str) -> Floats:
     if not 0 < len(words := " ".join(words.split())) <= LONGEST_WORDS:
         raise EdgewatchError(f"Say what to search for, in up to {LONGEST_WORDS} characters.")
-    return np.asarray(model.embed_phrases([f"a photo of {words}."], remember=False)[0])
+    vector = model.embed_phrases([phrasing.format(words) for phrasing in _PHRASINGS], remember=False).mean(axis=0)
+    return np.asarray(vector / np.linalg.norm(vector))
 
 
 def example_vector(model: TextImageModel, picture: Picture, xyxy: Box) -> Floats:

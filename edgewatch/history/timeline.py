@@ -36,7 +36,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class CameraTimeline:
     kept: Span | None
     """From the first to the last sample of all the camera's history."""
     pictures: list[Moment]
@@ -47,7 +47,9 @@ class Timeline:
     """Times between samples in which the camera was not watched, or that were erased."""
 
 
-def timeline(session: Session, camera: str, since: datetime | None = None, until: datetime | None = None) -> Timeline:
+def timeline(
+    session: Session, camera: str, since: datetime | None = None, until: datetime | None = None
+) -> CameraTimeline:
     pictures = history_pictures(session, camera, since, until)
     places = np.unique(np.linspace(0, len(pictures) - 1, min(len(pictures), MOST_PICTURES)).round().astype(int))
     items = select(ItemRow).where(ItemRow.camera == camera, ItemRow.state.in_([ItemState.OPEN, ItemState.REVIEWED]))
@@ -60,7 +62,7 @@ def timeline(session: Session, camera: str, since: datetime | None = None, until
             Mark(row.id, row.time, row.last_seen, row.reasons, row.title) for row in sorted(rows, key=lambda r: r.time)
         ]
 
-    return Timeline(
+    return CameraTimeline(
         kept=kept_span(session, camera),
         pictures=[Moment(picture_id(pictures[place][0]), pictures[place][1]) for place in places],
         items=marks(_EVENT_BITS),

@@ -34,7 +34,7 @@ class Retention:
             self._changed.set()
 
     def apply(self) -> Retained:
-        """Blocks."""
+        """Does one round, and blocks meanwhile."""
         believed = self._believed = self._believed or self._first_belief()
         before, self._round_at = self._round_at, monotonic()
         believed.follow(self._limits, utc_now(), self._round_at - before)

@@ -18,7 +18,7 @@ from edgewatch.storage.database.cameras import get_camera
 from edgewatch.storage.database.commands import Command, send
 from edgewatch.storage.database.deleting import delete_frames, delete_items, delete_media
 from edgewatch.storage.database.history import IS_HISTORY, periods_between
-from edgewatch.storage.database.registry import rename_camera
+from edgewatch.storage.database.registry import former_names, rename_camera
 from edgewatch.storage.database.review import get_item
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.history import PeriodRow, RegionRow
@@ -83,7 +83,7 @@ class Extent:
 
 
 def of_item(store: Store, item_id: str) -> Erasure:
-    """The item, and the copies of its frames that other items hold."""
+    """The erasure of an item, and of the copies of its frames that other items hold."""
     with store.reading() as session:
         item = get_item(session, item_id)
         times = {frame.time for frame in item.frames}
@@ -99,7 +99,10 @@ def of_item(store: Store, item_id: str) -> Erasure:
 
 
 def of_range(store: Store, camera: str, since: datetime, until: datetime, timezone: ZoneInfo) -> Erasure:
-    """Times without an offset are in `timezone`. An hour that the clocks repeat counts both times."""
+    """The erasure of a time range.
+
+    Times without an offset are in `timezone`. An hour that the clocks repeat counts both times.
+    """
     if since.year not in _YEARS or until.year not in _YEARS:
         raise EdgewatchError(f"Times must be from the years {_YEARS[0]} to {_YEARS[-1]}.")
     since = since.replace(tzinfo=since.tzinfo or timezone).astimezone(UTC)
@@ -155,18 +158,18 @@ def delete_camera(store: Store, name: str, user: str | None = None) -> int:
 
 
 def unfinished(store: Store, runner_id: str) -> list[CommandRow]:
-    """Also for cameras that this runner no longer watches, since it still has their references."""
+    """The erasures that a runner has yet to follow, also for cameras that it no longer watches."""
     waiting = CommandRow.done_at.is_(None), CommandRow.kind == Command.ERASE, CameraRow.runner_id == runner_id
     with store.reading() as session:
         return list(session.scalars(select(CommandRow).join(CameraRow).where(*waiting).order_by(CommandRow.id)))
 
 
 def sweep(store: Store, command_id: int) -> Erasure:
-    """Doing it again takes what a runner has delivered since."""
+    """Deletes an erasure's rows and files. Doing it again takes what a runner has delivered since."""
     with store.writing() as session:
         command = session.get_one(CommandRow, command_id, with_for_update=True)
         erasure = ERASURE.load(command.payload | {"camera": command.camera})
-        names = get_camera(session, erasure.camera).every_name
+        names = [erasure.camera, *former_names(session, get_camera(session, erasure.camera))]
         _delete_rows(session, erasure)
         command.payload = ERASURE.dump(erasure)
     for key in erasure.undeleted_files:
@@ -176,7 +179,7 @@ def sweep(store: Store, command_id: int) -> Erasure:
         left = set(command.payload["undeleted_files"]) - erasure.undeleted_files
         command.payload = command.payload | {"undeleted_files": sorted(left)}
     delete_blocks(store.data_dir, erasure.index_blocks)
-    forget_corpus_files(store.data_dir, names)
+    forget_corpus_files(store.data_dir, names, with_decisions=erasure.is_whole_camera)
     return erasure
 
 

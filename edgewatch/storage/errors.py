@@ -23,7 +23,7 @@ class StoreAwayError(EdgewatchError):
 
 
 def disk_refusal(error: BaseException) -> str | None:
-    """In words, if the error is that the disk takes no writes."""
+    """Why the disk takes no writes, if that is what the error says."""
     if isinstance(error, OSError):
         return _BY_ERRNO.get(error.errno or 0)
     # SQLAlchemy wraps the driver's error, and only the low byte of SQLite's code gives the kind.

@@ -32,7 +32,7 @@ class Format(Generic[T]):
         return {"format": self.number, **self.adapter.dump_python(record, mode="json")}
 
     def load(self, stored: Any) -> T:
-        """Raises `ValueError` if it is damaged."""
+        """The record, brought up to date. Raises `ValueError` if it is damaged."""
         number = 1
         if isinstance(stored, dict) and isinstance(stored.get("format"), int):
             stored = dict(stored)

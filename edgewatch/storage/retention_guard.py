@@ -41,7 +41,7 @@ class Believed:
         return RetentionSettings().model_copy(update=_LOOSEST | self.limits)
 
     def follow(self, wanted: RetentionSettings, now: datetime, seconds: float) -> None:
-        """`seconds` of running time have passed since the last call."""
+        """Takes in a reading of the config and the clock, `seconds` of running time after the last."""
         self.time += timedelta(seconds=seconds)
         self.leap_seconds += seconds
         if now - self.time < _LEAP or self.leap_seconds >= DOUBTFUL_WAIT.total_seconds():

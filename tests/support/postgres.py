@@ -21,10 +21,18 @@ def _programs():
     return (debian[-1] if debian else Path(needs.program("initdb"))).parent
 
 
+def _programs_with_pgvector():
+    """Debian 12 has no pgvector, so `make test` installs conda-forge's server beside the other tools."""
+    for folder in (Path(os.environ.get("PGVECTOR_DIR", needs.ROOT / ".tools" / "pgvector")), _programs().parent):
+        if any(folder.glob("lib/**/vector.so")):
+            return folder / "bin"
+    return needs.missing("a PostgreSQL with pgvector in .tools/pgvector or PGVECTOR_DIR")
+
+
 @contextmanager
-def postgres():
+def postgres(*, with_pgvector=False):
     """A function that makes an empty database and returns its URL."""
-    programs, port = _programs(), free_port()
+    programs, port = _programs_with_pgvector() if with_pgvector else _programs(), free_port()
     # The server refuses to run as root, and pytest's own folders are closed to other users.
     as_user = {"user": "nobody"} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory() as folder:

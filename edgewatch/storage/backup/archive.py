@@ -21,7 +21,7 @@ PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 Progress = Callable[[Sequence[str]], Iterable[str]]
 
 
-class Manifest(BaseModel):
+class BackupManifest(BaseModel):
     format: int
     made_at: datetime
 

@@ -36,7 +36,10 @@ class Replaced:
 
 
 def carry_over(replaced: Replaced, store: Store, *, with_logins: bool) -> int:
-    """Returns how many erasures were repeated. Nothing is taken from the data of another site."""
+    """Carries them into the restored store, and returns how many erasures were repeated.
+
+    Nothing is taken from the data of another site.
+    """
     with store.writing() as session:
         cameras = session.scalars(select(CameraRow)).all()
         if not _is_same_site(session, replaced, cameras):

@@ -21,7 +21,7 @@ from edgewatch.storage.backup.archive import (
     FORMAT,
     MANIFEST,
     PLAIN_PATH,
-    Manifest,
+    BackupManifest,
     Progress,
     named_files,
 )
@@ -48,7 +48,7 @@ class BackedUp:
 
 
 def back_up(store: Store, to: Path, progress: Progress = iter) -> BackedUp:
-    """The file appears only once it is whole, and only its owner can read it."""
+    """Writes a backup. The file appears only once it is whole, and only its owner can read it."""
     made_at = utc_now()
     path = to / f"edgewatch-{made_at:%Y%m%dT%H%M%SZ}.zip" if to.is_dir() else to
     if path.suffix.lower() != ".zip":
@@ -60,7 +60,9 @@ def back_up(store: Store, to: Path, progress: Progress = iter) -> BackedUp:
             (partial := Path(folder) / "partial.zip").touch(0o600)
             with partial.open("r+b") as file:
                 with ZipFile(file, "w", strict_timestamps=False) as archive:
-                    archive.writestr(_member(MANIFEST), Manifest(format=FORMAT, made_at=made_at).model_dump_json())
+                    archive.writestr(
+                        _member(MANIFEST), BackupManifest(format=FORMAT, made_at=made_at).model_dump_json()
+                    )
                     files, missing = _fill(archive, store, Path(folder), progress)
                 file.flush()
                 os.fsync(file.fileno())

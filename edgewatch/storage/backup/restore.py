@@ -25,7 +25,7 @@ from edgewatch.storage.backup.archive import (
     FORMAT,
     MANIFEST,
     PLAIN_PATH,
-    Manifest,
+    BackupManifest,
     Progress,
     named_files,
 )
@@ -48,7 +48,7 @@ class Restored:
 
 
 def restore(settings: Settings, path: Path, *, replace: bool = False, progress: Progress = iter) -> Restored:
-    """Into whichever database and bucket the settings name, so this also moves a site to others."""
+    """Restores a backup into whichever database and bucket the settings name, so it also moves a site to others."""
     data_dir = settings.data_dir
     try:
         with ZipFile(path) as archive:
@@ -73,11 +73,11 @@ def restore(settings: Settings, path: Path, *, replace: bool = False, progress: 
         raise EdgewatchError(f"Cannot restore: {error.strerror} ({error.filename or data_dir}).") from None
 
 
-def _checked(archive: ZipFile, path: Path) -> Manifest:
+def _checked(archive: ZipFile, path: Path) -> BackupManifest:
     if not {MANIFEST, DATABASE_FILE} <= set(archive.namelist()):
         raise EdgewatchError(f"{path} is no edgewatch backup: it lacks {MANIFEST} or {DATABASE_FILE}.")
     with archive.open(MANIFEST) as file:
-        manifest = Manifest.model_validate_json(file.read(_LONGEST_MANIFEST))
+        manifest = BackupManifest.model_validate_json(file.read(_LONGEST_MANIFEST))
     if manifest.format > FORMAT:
         raise EdgewatchError(f"{path} was written by a newer edgewatch. Upgrade to restore it.")
     _refuse_odd_paths(path, (name.removesuffix("/") for name in archive.namelist()))

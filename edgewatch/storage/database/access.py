@@ -24,7 +24,7 @@ _hasher = PasswordHasher.from_parameters(RFC_9106_LOW_MEMORY)
 
 
 def user_name(typed: str) -> str:
-    """Phones capitalise the first letter and add a space, so neither counts."""
+    """A typed name as it is stored. Phones capitalise the first letter and add a space, so neither counts."""
     return unicodedata.normalize("NFC", typed).strip().lower()
 
 
@@ -71,13 +71,13 @@ def set_role(session: Session, user: UserRow, role: Role) -> None:
 
 
 def remove_user(session: Session, user: UserRow) -> None:
-    """Their verdicts keep their name."""
+    """Removes a user with their sessions and tokens. Their verdicts keep their name."""
     _refuse_last_admin(session, user)
     session.delete(user)
 
 
 def set_password(session: Session, user: UserRow, password_hash: str | None) -> None:
-    """Also ends the user's sessions and links."""
+    """Sets the password, and ends the user's sessions and links."""
     user.password_hash = password_hash
     session.execute(delete(SecretRow).where(SecretRow.user_name == user.name, SecretRow.kind != SecretKind.TOKEN))
 
@@ -94,7 +94,7 @@ def has_admin(session: Session) -> bool:
 
 
 def link_url(base_url: str, secret: str) -> str:
-    """The secret is in the fragment, which browsers send to no server and no proxy's log."""
+    """A one-time link. The secret is in the fragment, which browsers send to no server and no proxy's log."""
     return f"{base_url.rstrip('/')}/#/welcome/{secret}"
 
 
@@ -111,7 +111,7 @@ def issue_secret(
 
 
 def find_secret(session: Session, kind: SecretKind, secret: str, scope: str | None = None) -> SecretRow | None:
-    """A token that has a scope is found only for that scope."""
+    """The row of a valid secret. A token that has a scope is found only for that scope."""
     row = session.scalar(select(SecretRow).where(SecretRow.digest == _digest(secret), SecretRow.kind == kind))
     is_valid = row and row.scope in (None, scope) and (row.expires_at is None or row.expires_at > utc_now())
     return row if is_valid else None
@@ -126,7 +126,7 @@ def find_link(session: Session, secret: str) -> SecretRow:
 
 
 def follow_link(session: Session, secret: str, name: str, password_hash: str) -> UserRow:
-    """`name` counts only for the link that creates the first admin."""
+    """Uses up a one-time link to set a password. `name` counts only for the link that creates the first admin."""
     link = find_link(session, secret)
     if session.scalar(delete(SecretRow).where(SecretRow.id == link.id).returning(SecretRow.id)) is None:
         raise ConflictError("This link has just been used.")
@@ -145,7 +145,7 @@ def list_tokens(session: Session, user: UserRow | None = None) -> list[SecretRow
 
 
 def revoke_token(session: Session, token_id: str, user: UserRow | None = None) -> None:
-    """With `user`, only one of theirs."""
+    """Deletes a token. With `user`, only one of theirs."""
     token = next((token for token in list_tokens(session, user) if token.id == token_id), None)
     if token is None:
         raise NotFoundError(f"There is no token with the id {token_id!r}.")

@@ -9,6 +9,6 @@ _AT_ONCE = 400
 
 
 def batches(things: Iterable[T]) -> Iterator[list[T]]:
-    """Few enough for one `IN`, and for a transaction that leaves the database to others soon."""
+    """The things in lists that are short enough for one `IN`, and for a transaction that ends soon."""
     listed = list(things)
     return (listed[start : start + _AT_ONCE] for start in range(0, len(listed), _AT_ONCE))

@@ -30,7 +30,7 @@ class Rival:
 
 
 class Claims:
-    """One runner's. Without a `database_url` there is nobody to share with, and it does nothing."""
+    """One runner's claims on its cameras. Without a `database_url` there is no rival, and it does nothing."""
 
     def __init__(self, store: Store, settings: Settings, runner_id: str) -> None:
         self._store, self._id, self._shared = store, runner_id, bool(settings.database_url)

@@ -28,7 +28,7 @@ class Command(StrEnum):
 
 
 def send(session: Session, camera: str, command: Command, /, **payload: Any) -> int:
-    """Returns the id of the `CommandRow`. A command that fails ends with the result `error`."""
+    """Queues a command for a camera's runner, and returns its id. One that fails ends with the result `error`."""
     row = CommandRow(camera=camera, kind=command, payload=payload)
     session.add(row)
     session.flush()

@@ -18,13 +18,13 @@ _TABLES = [table for table in Base.metadata.sorted_tables if table is not ClaimR
 
 
 def copy_sqlite(source: Path, target: Path) -> None:
-    """Deleted rows are left behind, which they would not be in a copy of its pages."""
+    """Copies a SQLite database without the deleted rows that a copy of its pages would hold."""
     with closing(sqlite3.connect(source, timeout=60)) as database:
         database.execute("VACUUM INTO ?", [str(target)])
 
 
 def copy_rows(source: Store, target: Store) -> None:
-    """Between SQLite and PostgreSQL, in either direction. `target` gets all or nothing."""
+    """Copies all rows between SQLite and PostgreSQL, in either direction. `target` gets all or nothing."""
     snapshot = {"isolation_level": "REPEATABLE READ"} if source.engine.name == "postgresql" else {}
     with source.engine.execution_options(**snapshot).connect() as reading, target.writing() as writing:
         for table in _TABLES:

@@ -14,7 +14,7 @@ from edgewatch.storage.database.tables.watching import CommandRow, FrameRow, Ite
 
 
 def delete_frames(session: Session, frame_ids: Iterable[str]) -> list[str]:
-    """Their labels go too, and so does a rule that matches by appearance. Returns the keys of the unused files."""
+    """Deletes frames with their labels and the rules that match by them. Returns the keys of the unused files."""
     unused: set[str] = set()
     for ids in batches(frame_ids):
         pairs = session.execute(select(FrameRow.image, FrameRow.ordinary_image).where(FrameRow.id.in_(ids)))
@@ -45,7 +45,7 @@ def delete_media(session: Session, keys: Iterable[str]) -> list[str]:
 
 
 def delete_items(session: Session, item_ids: Iterable[str]) -> list[str]:
-    """With their pictures, clips and verdicts. Returns the keys of the unused files."""
+    """Deletes items with their pictures, clips and verdicts. Returns the keys of the unused files."""
     unused = []
     for ids in batches(item_ids):
         unused += delete_frames(session, session.scalars(select(FrameRow.id).where(FrameRow.item_id.in_(ids))))

@@ -31,7 +31,10 @@ class Thinner:
         self._done_until = dict.fromkeys(THINNING, _LONG_AGO)
 
     def step(self) -> bool:
-        """Returns whether there is more to do. Age counts from the camera's newest sample, not from now."""
+        """Thins a little, and returns whether there is more.
+
+        Age counts from the camera's newest sample, not from now.
+        """
         # One sample from a clock that ran ahead must not make all the others old.
         own_past = (DistanceRow.camera == self._camera) & (DistanceRow.time <= believed_now(self._store.data_dir))
         with self._store.reading() as session:

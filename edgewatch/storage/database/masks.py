@@ -16,13 +16,13 @@ _SAME_CORNER = 0.005
 
 
 def camera_masks(configured: dict[str, Any], edited: dict[str, Any]) -> list[Outline]:
-    """For the pictures that the camera takes now."""
+    """The masks for the pictures that the camera takes now."""
     places = _places(configured, edited)
     return [mask for mask, _ in places] + [now for mask, now in places if now != mask]
 
 
 def stored_masks(configured: dict[str, Any], edited: dict[str, Any], view_id: str) -> list[Outline]:
-    """For a picture of that view. In an earlier one, the masks' areas are also covered where they lay then."""
+    """The masks for a picture of that view. In an earlier one, their areas are also covered where they lay then."""
     if not (back := edited.get("earlier_views", {}).get(view_id)):
         return camera_masks(configured, edited)
     return [outline for mask, now in _places(configured, edited) for outline in (mask, moved_outline(now, back))]
@@ -46,7 +46,10 @@ def earlier_views(edited: dict[str, Any], view_id: str, matrix: Any) -> dict[str
 
 
 def moved_outline(outline: Outline, matrix: Any) -> list[list[float]]:
-    """`matrix` is 2x3, in fractions of the frame. What reached the frame's edge still does."""
+    """Where an outline lies after a move.
+
+    `matrix` is 2x3, in fractions of the frame. What reached the frame's edge still does.
+    """
     matrix = np.asarray(matrix)
     moved = (np.asarray(outline) @ matrix[:, :2].T + matrix[:, 2]).clip(0, 1).round(5)
     return np.where(np.isin(outline, (0, 1)), outline, moved).tolist()

@@ -9,6 +9,6 @@ from edgewatch.storage.database.tables.media import MediaKind, MediaRow
 
 
 def item_media(session: Session, item_ids: Sequence[str]) -> dict[tuple[str | None, MediaKind], MediaRow]:
-    """By the item's id and the kind. An item has at most one of each kind."""
+    """The items' media by the item's id and the kind. An item has at most one of each kind."""
     rows = session.scalars(select(MediaRow).where(MediaRow.item_id.in_(item_ids)))
     return {(row.item_id, MediaKind(row.kind)): row for row in rows}

@@ -14,8 +14,11 @@ _CONNECT_SECONDS = 5
 _MIGRATION_LOCK = 0x65646765
 
 
-class Impatient(psycopg.Connection[Any]):
-    """The server's own time-outs are never heard over a dead link, and TCP's do not see past a proxy."""
+class TimedConnection(psycopg.Connection[Any]):
+    """A connection that gives up on a silent server.
+
+    The server's own time-outs are never heard over a dead link, and TCP's do not see past a proxy.
+    """
 
     longest_silence = 15.0
 
@@ -40,9 +43,9 @@ def postgres_engine(url: URL) -> Engine:
     engine = create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
 
     @event.listens_for(engine, "do_connect")
-    def connect(_dialect: Any, _record: Any, args: list[Any], options: dict[str, Any]) -> Impatient:
+    def connect(_dialect: Any, _record: Any, args: list[Any], options: dict[str, Any]) -> TimedConnection:
         options.setdefault("connect_timeout", _CONNECT_SECONDS)
-        return Impatient.connect(*args, **options)
+        return TimedConnection.connect(*args, **options)
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
@@ -54,9 +57,9 @@ def postgres_engine(url: URL) -> Engine:
 
 
 def prepare_to_migrate(connection: Connection) -> None:
-    """One machine at a time, for as long as it takes."""
+    """Lets one machine at a time migrate, for as long as that takes."""
     driver = connection.connection.driver_connection
-    assert isinstance(driver, Impatient)
+    assert isinstance(driver, TimedConnection)
     driver.longest_silence = math.inf
     connection.detach()
     connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})

@@ -88,6 +88,13 @@ class StoredItem:
 
 
 @dataclass(frozen=True)
+class StoredAbsorption:
+    """The item with this id has lasted so long that the reference took it in."""
+
+    id: str
+
+
+@dataclass(frozen=True)
 class StoredMedia:
     """A `MediaRow`, whose content is the record's data."""
 
@@ -148,6 +155,7 @@ DISTANCES = Format("distances", StoredDistances)
 RESULT = Format("result", StoredResult)
 DETECTIONS = Format("detections", StoredDetections)
 ITEM = Format("item", StoredItem, [_item_with_priority])
+ABSORBED = Format("absorbed", StoredAbsorption)
 MEDIA = Format("media", StoredMedia)
 PERIOD = Format("period", StoredPeriod)
 OUTAGE = Format("outage", StoredOutage)

@@ -19,6 +19,7 @@ from edgewatch.config.base import Name
 from edgewatch.core.types import new_id
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.urls import CameraUrl, is_url
+from edgewatch.storage.corpus_files import move_decisions
 from edgewatch.storage.database.cameras import ensure_camera, get_camera, tell_runner
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables import Base
@@ -31,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 def list_cameras(session: Session) -> list[CameraRow]:
-    """By name, without those that were removed."""
+    """The cameras in order of name, without those that were removed."""
     return list(session.scalars(select(CameraRow).where(~CameraRow.removed).order_by(CameraRow.name)))
 
 
@@ -55,7 +56,7 @@ def cameras_to_watch(session: Session, settings: Settings, runner_id: str) -> di
 
 
 def rename_camera(session: Session, old: str, new: str) -> None:
-    """Its items, pictures, masks, rules, labels, model versions and history all follow."""
+    """Renames a camera. Its items, pictures, masks, rules, labels, model versions and history all follow."""
     try:
         new = TypeAdapter(Name).validate_python(new)
     except ValidationError as error:
@@ -98,10 +99,18 @@ def follow_renames(store: Store, journal: Journal) -> None:
     """Moves the runner's own state to the cameras' present names. A camera that was renamed must not be running."""
     with store.reading() as session:
         journal.name_cameras(camera_names(session))
+        for camera in list_cameras(session):
+            for name in former_names(session, camera):
+                move_decisions(store.data_dir, name, camera.name)
+
+
+def former_names(session: Session, camera: CameraRow) -> list[str]:
+    """What a camera was called before, except the names that others have taken since."""
+    return [name for name in camera.edited.get("former_names", []) if session.get(CameraRow, name) is None]
 
 
 def camera_names(session: Session) -> dict[str, str]:
-    """By id."""
+    """Every camera's present name, by its id."""
     return dict(session.execute(select(CameraRow.id, CameraRow.name)).all())
 
 

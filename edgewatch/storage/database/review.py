@@ -121,7 +121,7 @@ def first_frames(session: Session, items: Sequence[ItemRow]) -> dict[str | None,
 
 
 def standing_verdicts(session: Session, items: Sequence[ItemRow]) -> dict[str, VerdictRow]:
-    """By the item's id."""
+    """The verdicts that have not been undone, by the item's id."""
     of_items = VerdictRow.item_id.in_([item.id for item in items])
     verdicts = session.scalars(select(VerdictRow).where(of_items, VerdictRow.undone_at.is_(None)))
     return {verdict.item_id: verdict for verdict in verdicts}

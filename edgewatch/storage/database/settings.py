@@ -13,7 +13,7 @@ def get_site_setting(session: Session, key: str) -> dict[str, Any] | None:
 
 
 def set_site_setting(session: Session, key: str, value: dict[str, Any] | None) -> None:
-    """None removes the setting."""
+    """Stores a setting, or with None removes it."""
     row = session.get(SettingRow, key, with_for_update=True)
     if value is not None:
         session.merge(SettingRow(key=key, value=value, revision=row.revision + 1 if row else 0))

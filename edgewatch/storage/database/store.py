@@ -29,6 +29,8 @@ _SQLITE_BUSY_SECONDS = 10
 
 
 class Store:
+    """A site's database and its files. Pictures are read through `pictures`, which paints the masks."""
+
     def __init__(
         self, data_dir: Path, database_url: str | None = None, files: Files | None = None, *, may_be_away: bool = False
     ) -> None:
@@ -131,6 +133,8 @@ def _sqlite_engine(path: Path) -> Engine:
         # The driver's own transactions leave out schema changes, and cannot take the write lock up front.
         connection.isolation_level = None
         connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        # An erased picture's vectors must not linger in free pages.
+        connection.execute("PRAGMA secure_delete=ON")
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:

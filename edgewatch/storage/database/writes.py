@@ -116,7 +116,7 @@ def put_files(files: Files, waiting: list[Record]) -> None:
 
 
 def apply(session: Session, record: Record) -> list[str]:
-    """Returns the keys of the files to delete once the transaction has been committed."""
+    """Applies a record. Returns the keys of the files to delete once the transaction has been committed."""
     if record.kind == FILE:
         return []
     return _APPLIERS[record.kind](session, FORMATS[record.kind].load(record.body)) or []

@@ -35,7 +35,10 @@ Essentials = Callable[[Row], Row | None]
 
 
 def pack_difference(memory: sqlite3.Connection, disk: sqlite3.Connection, room: int, essentials: Essentials) -> bytes:
-    """What does not fit is left out: first distances, then the newest pictures, and last the oldest records."""
+    """Packs the difference into `room` bytes.
+
+    What does not fit is left out: first distances, then the newest pictures, and last the oldest records.
+    """
 
     def only_in(one: sqlite3.Connection, other: sqlite3.Connection, query: str) -> list[Any]:
         return sorted(set(one.execute(query)).difference(other.execute(query)))
@@ -65,7 +68,7 @@ def pack_difference(memory: sqlite3.Connection, disk: sqlite3.Connection, room: 
 
 
 def apply_difference(db: sqlite3.Connection, packed: bytes) -> None:
-    """Doing it twice does no harm."""
+    """Puts a packed difference into a journal. Doing it twice does no harm."""
     try:
         with ZipFile(io.BytesIO(packed)) as archive:
             index = json.loads(archive.read(_INDEX))

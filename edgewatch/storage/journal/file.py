@@ -24,7 +24,7 @@ _PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8000000; PRAG
 
 
 class JournalFile:
-    """Thread-safe."""
+    """A journal's SQLite file, or its stand-in in memory. It is thread-safe."""
 
     def __init__(self, path: Path, schema: str, essentials: Essentials) -> None:
         self._reserve, self._essentials = Reserve(path.parent), essentials
@@ -51,7 +51,7 @@ class JournalFile:
                 self._reserve.wipe()
 
     def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """`work` runs a second time, in memory, if the disk refuses it."""
+        """Runs `work` in one transaction, and a second time in memory if the disk refuses it."""
         with self._turn:
             if self._memory and monotonic() > self._retry_at:
                 with suppress(sqlite3.OperationalError, OSError):
@@ -68,7 +68,7 @@ class JournalFile:
                 return work(self._memory)
 
     def scrub(self) -> None:
-        """SQLite leaves what was deleted in its files."""
+        """Rewrites the file, since SQLite leaves what was deleted in it."""
         with self._turn:
             self._return_to_disk()
             self._disk.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")

@@ -63,6 +63,8 @@ NO_CAMERA = ""
 
 @dataclass(frozen=True)
 class Record:
+    """One write or alert that waits in a queue."""
+
     kind: str
     body: dict[str, Any]
     data: bytes | None = None
@@ -104,7 +106,10 @@ class Changes:
 
 
 class Journal:
-    """Thread-safe. Holding it open is what makes a process the one runner of a data directory."""
+    """A runner's durable state and queues.
+
+    It is thread-safe. Holding it open is what makes a process the one runner of a data directory.
+    """
 
     def __init__(self, data_dir: Path) -> None:
         self.folder = data_dir / RUNNER
@@ -139,11 +144,11 @@ class Journal:
         return self.folder / "cameras" / _folder_name(camera, dict(self._run("SELECT name, folder FROM cameras")))
 
     def camera_ids(self) -> dict[str, str]:
-        """By the names that this journal has the cameras under."""
+        """The cameras' ids, by the names that this journal has them under."""
         return dict(self._run("SELECT name, id FROM cameras"))
 
     def name_cameras(self, names: Mapping[str, str]) -> None:
-        """`names` are the registry's, by id. A renamed camera keeps its folder, its state and its waiting writes."""
+        """Takes on the registry's `names`, by id. A renamed camera keeps its folder, state and waiting writes."""
 
         def write(db: sqlite3.Connection) -> None:
             known = db.execute("SELECT name, id, folder FROM cameras").fetchall()
@@ -195,9 +200,10 @@ class Journal:
             self._run("SELECT 1 FROM replayed WHERE camera = ? AND time = ? AND file = ?", (camera, time, file))
         )
 
-    def oldest(self, queue: str, count: int) -> list[Record]:
-        query = "SELECT kind, body, data, number FROM records WHERE queue = ? ORDER BY number LIMIT ?"
-        rows = self._run(query, (queue, count))
+    def oldest(self, queue: str, count: int, but: str = "") -> list[Record]:
+        """The first records of a queue, except those of the kind `but`."""
+        query = "SELECT kind, body, data, number FROM records WHERE queue = ? AND kind != ? ORDER BY number LIMIT ?"
+        rows = self._run(query, (queue, but, count))
         return [Record(kind, json.loads(body), data, number, queue) for kind, body, data, number in rows]
 
     def queues(self) -> list[str]:
@@ -205,7 +211,7 @@ class Journal:
         return [queue for (queue,) in self._run(f"SELECT queue FROM backlog WHERE records > 0 AND {_ANY_OUTBOX}")]
 
     def newest_number(self, queue: str) -> int:
-        """All that is added later has a higher one."""
+        """The number of a queue's last record. All that is added later has a higher one."""
         return int(self._run("SELECT ifnull(max(number), 0) FROM records WHERE queue = ?", [queue])[0][0])
 
     def waiting(self, queue: str) -> int:
@@ -220,7 +226,10 @@ class Journal:
         self._run("UPDATE records SET queue = ? WHERE number = ?", (REFUSED, record.number))
 
     def withdraw_pictures(self, camera: str, item_ids: Collection[str] = ()) -> None:
-        """From the camera's waiting events and from the broker. The events about those items go altogether."""
+        """Takes a camera's pictures out of the outboxes and off the broker.
+
+        The events about those items go altogether.
+        """
         waiting = f"{_ANY_OUTBOX} AND json_extract(body, '$.payload.camera') = ?"
         about = "json_extract(body, '$.payload.item') IN (SELECT value FROM json_each(?))"
 
@@ -240,7 +249,7 @@ class Journal:
         self._file.top_up_reserve()
 
     def save(self) -> None:
-        """For a process that has to end without `close`."""
+        """Saves what is only in memory, for a process that has to end without `close`."""
         self._file.save()
 
     def close(self) -> None:

@@ -29,7 +29,7 @@ class Reserve:
         return self._size - _STARTS * _ROOM_TO_START
 
     def top_up(self) -> None:
-        """To its full size, or as near as the disk allows."""
+        """Grows it to its full size, or as near as the disk allows."""
         if (lacking := RESERVE_BYTES - self._size) > 0:
             with suppress(OSError):
                 self._write("ab", _filler(lacking))
@@ -41,7 +41,7 @@ class Reserve:
                 os.truncate(self._path, smaller)
 
     def read(self) -> bytes:
-        """Empty if it holds nothing but room."""
+        """What a stop has left in it, which is empty if it holds nothing but room."""
         with suppress(FileNotFoundError, struct.error), self._path.open("rb") as file:
             mark, length = _HEADER.unpack(file.read(_HEADER.size))
             if mark == _HOLDS_DATA:
@@ -52,7 +52,7 @@ class Reserve:
         self._write_over(_HEADER.pack(_HOLDS_DATA, len(data)) + data)
 
     def wipe(self) -> None:
-        """All of it, since an earlier stop may have written further, and erased pictures may not linger."""
+        """Writes over all of it, since an earlier stop may have written further, and erased pictures may not linger."""
         if self.read():
             self._write_over(_filler(self._size))
 

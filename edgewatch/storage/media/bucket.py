@@ -20,7 +20,10 @@ _ATTEMPTS = 2
 
 
 class BucketFiles(Files):
-    """Raises `StoreAwayError` for everything but a missing file, so that an outage is never taken for a loss."""
+    """Files in a bucket.
+
+    It raises `StoreAwayError` for everything but a missing file, so that an outage is never taken for a loss.
+    """
 
     def __init__(self, settings: BucketSettings) -> None:
         try:

@@ -10,7 +10,7 @@ from edgewatch.core.types import new_id
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """After a crash or a power cut, `path` holds its old content or all of `data`."""
+    """Writes a file so that after a crash or a power cut it holds its old content or all of `data`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{new_id()}.partial")
     try:
@@ -30,19 +30,19 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 class Files:
-    """In a folder. Keys are relative paths made of ids, never of users' text."""
+    """Files in a folder. Keys are relative paths made of ids, never of users' text."""
 
     def __init__(self, root: Path) -> None:
         self._system = LocalFileSystem()
         self._root = root.absolute().as_posix()
 
     def put(self, key: str, data: bytes) -> str:
-        """Whole and durable on return."""
+        """Stores a file, which is whole and durable on return."""
         write_atomically(Path(self._path(key)), data)
         return key
 
     def get(self, key: str) -> bytes:
-        """Raises `FileNotFoundError` if there is none."""
+        """A file's content. Raises `FileNotFoundError` if there is none."""
         with self._failures():
             return self._system.cat_file(self._path(key))
 

@@ -41,7 +41,7 @@ class Pictures:
         return stored_masks(*row)
 
     def picture(self, key: str, least_side: int | None = None) -> Picture:
-        """With `least_side`, it may come smaller, down to that longer side, which decodes several times as fast."""
+        """The decoded picture. With `least_side` it may come smaller, down to that longer side, which is faster."""
         if (masks := self.masks(key)) or not least_side:
             return self._painted(key, masks)
         try:

@@ -21,6 +21,6 @@ def blocks_of(region_ids: Iterable[int]) -> set[int]:
 
 
 def delete_blocks(data_dir: Path, numbers: Iterable[int]) -> None:
-    """A block holds a trace of each region that it was built from, so it goes when one is erased or masked."""
+    """Deletes blocks, which hold a trace of each region that they were built from."""
     for number in numbers:
         block_path(data_dir, number).unlink(missing_ok=True)

@@ -65,7 +65,7 @@ class _Block:
 
 
 class FaissIndex:
-    """Thread-safe. It keeps the blocks in memory, at about 220 bytes a region."""
+    """A thread-safe `RegionIndex`. It keeps the blocks in memory, at about 230 bytes a region."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -30,12 +30,14 @@ _CANDIDATES = 1000
 
 
 class PgvectorIndex:
+    """A `RegionIndex` that is an HNSW index in the database."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     @classmethod
     def open(cls, store: Store) -> "PgvectorIndex | None":
-        """None if the server lacks pgvector 0.8 or later, or this role may not turn it on."""
+        """Sets it up. It is None if the server lacks pgvector 0.8 or later, or this role may not turn it on."""
         try:
             with store.writing() as session:
                 if not session.scalar(text(_FILTERS_WELL)):

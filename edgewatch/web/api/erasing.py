@@ -6,8 +6,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from edgewatch.runtime.camera.erasing import erase
 from edgewatch.storage import erasing
+from edgewatch.storage.runner_privacy import erase
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Admin, Context, Site
 

@@ -8,7 +8,6 @@ from sqlalchemy.orm import Session
 
 from edgewatch.core.pictures import encode_jpeg, fit_within
 from edgewatch.core.types import Picture, Size
-from edgewatch.runtime.camera.frigate_detector import FrigateModel
 from edgewatch.storage.database import review
 from edgewatch.storage.database.media import item_media
 from edgewatch.storage.database.tables.media import MediaKind
@@ -141,7 +140,7 @@ def _item_picture(site: Context, item_id: str, kind: MediaKind, size: int | None
 
 
 def _model_title(session: Session, model: str) -> str:
-    return "Frigate" if model == FrigateModel.name else title(version_by_id(session, model))
+    return "Frigate" if model == "frigate" else title(version_by_id(session, model))
 
 
 def _describe_label(label: LabelRow, size_wh: Size) -> Label:

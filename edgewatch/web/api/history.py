@@ -13,7 +13,7 @@ from edgewatch.history import questions, search
 from edgewatch.history.changes import AreaChange, area_changes
 from edgewatch.history.counts import Count, Step, counts_over_time, write_csv
 from edgewatch.history.indexing import IndexProgress, index_progress
-from edgewatch.history.timeline import Timeline, timeline
+from edgewatch.history.timeline import CameraTimeline, timeline
 from edgewatch.inference.text_image import load_siglip, siglip_status
 from edgewatch.storage.database.cameras import effective_settings, get_camera
 from edgewatch.storage.database.history import picture_key
@@ -41,7 +41,7 @@ Times = Annotated[tuple[datetime | None, datetime | None], Depends(_times)]
 class CameraHistory(Shape):
     keeps_pictures: bool
     size_wh: Size
-    timeline: Timeline
+    timeline: CameraTimeline
     index: IndexProgress
 
 

@@ -9,8 +9,8 @@ from edgewatch.config import CameraSettings
 from edgewatch.core.geometry import box_outline
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Frame, Reason, Sample, VerdictKind
-from edgewatch.integrations.alerts import event_record
-from edgewatch.runtime.camera.erasing import erase
+from edgewatch.integrations.events import Event, EventType
+from edgewatch.integrations.router import BrokerSink, Router
 from edgewatch.storage import erasing
 from edgewatch.storage.database import writes
 from edgewatch.storage.database.records import StoredItem
@@ -18,6 +18,7 @@ from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.watching import CommandRow, ItemRow
 from edgewatch.storage.journal.journal import OUTBOX, STALE_SNAPSHOTS, WRITES, Changes, Journal
 from edgewatch.storage.reference.privacy import mask_reference
+from edgewatch.storage.runner_privacy import erase
 from tests.support.novelty import MINUTE, WatchedCamera
 from tests.support.privacy import WINDOW, files_with_secret, scene, shows_secret
 from tests.support.review import NOON, add_item
@@ -50,9 +51,10 @@ def test_a_stopped_runner_loses_the_pictures_before_it_can_send_them(store, tmp_
         entry = StoredItem(item.id, "yard", item.time, item.last_seen, NOON.date(), [Reason.FAR], frame_ids=[frame.id])
         unsent = [writes.camera_record("yard", CameraSettings(source=""), journal.runner_id)]
         unsent += writes.item_writes(entry, [frame])
-        alert = event_record("yard", ("alert", "far"), NOON, "", frame, item=item.id)
+        router = Router([BrokerSink()])
+        (alert,) = router.records(Event("yard", EventType.ALERT, "far", NOON, "", item=item.id, frame=frame))
         journal.commit({"yard": Changes(unsent, [alert], {f"item/{item.id}": "{}"})})
-        journal.commit({"gate": Changes(outbox=[event_record("gate", ("alert", "far"), NOON, "")])})
+        journal.commit({"gate": Changes(outbox=router.records(Event("gate", EventType.ALERT, "far", NOON, "")))})
         with store.writing() as session:
             for record in journal.oldest(WRITES, 1 if whole_range else 9):
                 writes.apply(session, record)

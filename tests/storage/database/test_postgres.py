@@ -6,7 +6,7 @@ from sqlalchemy import text
 from sqlalchemy.exc import OperationalError
 
 from edgewatch.storage.database.cameras import ensure_camera
-from edgewatch.storage.database.postgres import Impatient
+from edgewatch.storage.database.postgres import TimedConnection
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.learning import Trigger
 from edgewatch.storage.errors import StoreAwayError
@@ -25,7 +25,7 @@ def test_a_silent_server_fails_the_call_and_the_next_one_reconnects(new_database
     with cable_to(new_database()) as cable, closing(Store(tmp_path, cable.url)) as store:
         with pytest.raises(OperationalError, match="no answer within"), store.writing() as session:
             ensure_camera(session, "yard")
-            monkeypatch.setattr(Impatient, "longest_silence", 0.3)
+            monkeypatch.setattr(TimedConnection, "longest_silence", 0.3)
             cable.fault = "silent"
             ensure_camera(session, "gate")
         monkeypatch.undo()

@@ -6,7 +6,6 @@ import pytest
 
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.core.wall_clock import utc_now
-from edgewatch.runtime.camera.erasing import finish_erasures_here
 from edgewatch.runtime.delivery import deliver
 from edgewatch.storage import erasing
 from edgewatch.storage.database import writes
@@ -18,6 +17,7 @@ from edgewatch.storage.database.tables.watching import CameraRow, DistanceRow
 from edgewatch.storage.encryption import SecretBox
 from edgewatch.storage.errors import ConflictError
 from edgewatch.storage.journal.journal import Changes, Journal
+from edgewatch.storage.runner_privacy import finish_erasures_here
 from tests.support.learning import add_version
 from tests.support.postgres import postgres
 from tests.support.upkeep import reviewed, stored

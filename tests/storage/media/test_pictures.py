@@ -12,7 +12,6 @@ from edgewatch.config.retention import RetentionSettings
 from edgewatch.core.pictures import ArrayPicture, decode_image
 from edgewatch.core.types import Frame, Reason, Sample
 from edgewatch.core.wall_clock import utc_now
-from edgewatch.runtime.camera.erasing import follow_masks_at_start
 from edgewatch.runtime.delivery import deliver
 from edgewatch.storage import erasing
 from edgewatch.storage.backup.archive import named_files
@@ -24,6 +23,7 @@ from edgewatch.storage.database.tables.media import MediaKind, MediaRow
 from edgewatch.storage.database.tables.watching import ItemState
 from edgewatch.storage.journal.journal import Changes, Journal, Record
 from edgewatch.storage.retention import apply_retention
+from edgewatch.storage.runner_privacy import follow_masks_at_start
 from tests.support.review import JPEG, NOON, client_of
 from tests.support.upkeep import stored
 

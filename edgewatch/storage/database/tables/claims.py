@@ -8,7 +8,7 @@ from edgewatch.storage.database.tables.base import Base
 
 
 class ClaimRow(Base):
-    """Renewed every few seconds, and deleted when its runner stops."""
+    """A runner's claim on a camera, which it renews every few seconds and deletes when it stops."""
 
     __tablename__ = "claims"
 

@@ -67,7 +67,7 @@ class Trigger(StrEnum):
 
 
 class TrainingRow(Base):
-    """Queued until claimed, then running until `ended_at`."""
+    """One retraining of a camera. It is queued until claimed, and then runs until `ended_at`."""
 
     __tablename__ = "trainings"
     __table_args__ = (

@@ -67,10 +67,6 @@ class CameraRow(Base):
     removed: Mapped[bool] = mapped_column(default=False)
     """It is neither watched nor listed."""
 
-    @property
-    def every_name(self) -> list[str]:
-        return [self.name, *self.edited.get("former_names", [])]
-
 
 class DistanceRow(Base):
     __tablename__ = "distances"

@@ -15,6 +15,7 @@ _WORKING_SIDE = 160
 _NOISE_FLOOR = 30
 """Grey levels that are added before the logarithm, so that noise in the dark makes no edges."""
 _EDGE_TOLERANCE = 1.3
+_BLOWN_OUT = 245
 
 
 def pixels_in(image: Pixels, box: Box) -> Pixels:
@@ -38,6 +39,13 @@ def new_edges(image: Pixels, other: Pixels) -> Floats:
     """A map of the outlines that `image` has and `other` lacks. Brighter or dimmer light makes none."""
     own, others = (_edges(resize(each, fit_within(image.shape[1::-1], _WORKING_SIDE))) for each in (image, other))
     return np.maximum(0, own - _EDGE_TOLERANCE * cv2.dilate(others, np.ones((5, 5), np.uint8)))
+
+
+def hardest_outline(image: Pixels, edges: Floats) -> float:
+    """The strength of the strongest of an image's `new_edges`, apart from the rims of lamps, the sun and the moon."""
+    is_light = (image.max(axis=2) >= _BLOWN_OUT).astype(np.uint8) * 255
+    near_light = cv2.dilate(resize(is_light, (edges.shape[1], edges.shape[0])), np.ones((5, 5), np.uint8))
+    return float(cv2.blur(edges * (near_light == 0), (7, 7)).max())
 
 
 def close_up(box: Box, image: Pixels, edges: Floats) -> Box | None:

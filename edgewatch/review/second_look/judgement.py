@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from edgewatch.core.pictures import resize
 from edgewatch.core.types import Box, Change, Floats, Pixels
-from edgewatch.review.second_look.crops import close_up, new_edges, pixels_in, square_around
+from edgewatch.review.second_look.crops import close_up, hardest_outline, new_edges, pixels_in, square_around
 from edgewatch.review.second_look.vocabulary import CONCEPT_OF_PHRASE, CONCEPTS, Role, phrases_of
 
 Embed = Callable[[Sequence[Pixels]], Floats]
@@ -25,11 +25,10 @@ _HARD_OUTLINE = 1.2
 _LIGHTS_OFF = 0.4
 _CLEAR_GAIN = 4.0
 """In log-odds. Two ordinary pictures of one place seldom differ by more for any phrase."""
-_CLEAR_LEAD = 1.0
-_LIKELY, _VERY_LIKELY = 0.4, 0.8
+_CLEAR_LEAD = 0.5
+_POSSIBLE, _PLAUSIBLE, _LIKELY, _VERY_LIKELY = 0.04, 0.3, 0.4, 0.8
 _SAME_THINGS = 0.1
 _WIDESPREAD, _BARELY_FAR = 1 / 3, 1.5
-_PLAUSIBLE = 0.3
 _COARSE = (64, 48)
 
 
@@ -77,9 +76,13 @@ class _View:
 
     @property
     def shows_a_hazard(self) -> bool:
-        """Smoke and snow lose to cloud and fog on their looks alone, so it is their gain that counts."""
+        return bool((softmax(self.now) - softmax(self.usual))[_HAZARDS].sum() > _LIKELY)
+
+    @property
+    def hints_at_a_hazard(self) -> bool:
+        """Smoke and snow lose to cloud and fog on their looks alone, but they gain more."""
         has_gained = self.gain[_HAZARDS].max() > max(_CLEAR_GAIN, self.gain[_WEATHER].max() + _CLEAR_LEAD)
-        return bool(has_gained or (softmax(self.now) - softmax(self.usual))[_HAZARDS].sum() > _LIKELY)
+        return bool(has_gained and softmax(self.now)[_HAZARDS].sum() > _POSSIBLE)
 
     def reversed(self) -> "_View":
         return _View(-self.difference, self.usual, self.now)
@@ -104,7 +107,7 @@ class _Region:
 
     @property
     def has_thing(self) -> bool:
-        return any(view.shows_a_thing or view.shows_a_hazard for view in self.views)
+        return self.view.hints_at_a_hazard or any(view.shows_a_thing or view.shows_a_hazard for view in self.views)
 
 
 class Judge:
@@ -126,8 +129,10 @@ class Judge:
             if weathers[-1] is None:
                 break
         # A region that the model has no time for must at least show no new outline.
-        rest = (_outline(new_edges(pixels_in(image, box), pixels_in(ordinary, box))) for box in boxes[MOST_REGIONS:])
-        is_weather = all(weathers) and all(outline <= _HARD_OUTLINE for outline in rest)
+        rest = ((pixels_in(image, box), pixels_in(ordinary, box)) for box in boxes[MOST_REGIONS:])
+        is_weather = all(weathers) and all(
+            hardest_outline(now, new_edges(now, usual)) <= _HARD_OUTLINE for now, usual in rest
+        )
         region = regions[0 if is_weather else -1]
         if is_weather:
             return Judgement(weathers[0], None, change, False, region.view.direction)
@@ -153,11 +158,9 @@ class Judge:
         brightness = (float(now.mean()) + 1) / (float(usual.mean()) + 1)
         coarse = np.asarray(cv2.absdiff(resize(image, _COARSE), resize(ordinary, _COARSE)), np.uint8)
         spread = float(coarse.mean() / (pixels_in(coarse, box).mean() + 1))
-        return _Region(views, spread, _outline(gained), float(gained.mean()), float(lost.mean()), brightness)
-
-
-def _outline(edges: Floats) -> float:
-    return float(cv2.blur(edges, (7, 7)).max())
+        return _Region(
+            views, spread, hardest_outline(now, gained), float(gained.mean()), float(lost.mean()), brightness
+        )
 
 
 def _weather_in(region: _Region, novelty: float) -> str | None:

@@ -97,7 +97,7 @@ def add_camera(session: Session, settings: Settings, name: str, source: str, cho
     session.refresh(camera, with_for_update=True)
     if camera.sealed_source or config_keys(camera, settings) is not None:
         raise ConflictError(f"There is already a camera named {name!r}. Choose another name.")
-    camera.removed = camera.paused = False
+    camera.paused = False
     change_camera(session, settings, camera, chosen, source)
     return camera
 
@@ -120,6 +120,7 @@ def change_camera(
         inherited = [mask for mask in masks_on(session, settings, source) if mask not in own]
         camera.edited = camera.edited | {"privacy_masks": camera.edited.get("privacy_masks", []) + inherited}
         camera.sealed_source, camera.shown_source = SecretBox(settings).encrypt(source), redact(source)
+        camera.removed = False
     tell_runner(session, camera.name)
 
 
@@ -127,6 +128,8 @@ def rename_camera(session: Session, settings: Settings, name: str, new_name: str
     if (new_name := camera_name(new_name)) == name:
         return
     _refuse_if_written(get_camera(session, name), settings, "Rename it there: it keeps its data by its source.")
+    if (holder := session.get(CameraRow, new_name)) and holder.removed:
+        raise ConflictError(f"The data of a removed camera is kept under the name {new_name!r}. Choose another name.")
     if new_name in settings.cameras:
         raise ConflictError(f"There is already a camera named {new_name!r}. Choose another name.")
     registry.rename_camera(session, name, new_name)

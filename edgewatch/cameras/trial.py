@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from time import thread_time
 from typing import cast
 from zoneinfo import ZoneInfo
@@ -47,10 +48,10 @@ class SourceTrial:
         )
 
 
-async def try_source(camera: CameraSettings) -> SourceTrial:
-    """Raises an `EdgewatchError` that says what is wrong if no picture comes."""
+async def try_source(camera: CameraSettings, data_dir: Path | None = None) -> SourceTrial:
+    """Raises an `EdgewatchError` that says what is wrong if no picture comes. `data_dir` has known certificates."""
     # Nobody waits minutes for a followed folder's first file.
-    source = open_camera(camera.model_copy(update={"offline_after": 0}), ZoneInfo("UTC"))
+    source = open_camera(camera.model_copy(update={"offline_after": 0}), ZoneInfo("UTC"), data_dir)
     packets: list[Packet] = []
     loop, has_enough = asyncio.get_running_loop(), asyncio.Event()
 

@@ -22,6 +22,7 @@ ItemsPerDay = Annotated[int | None, typer.Option(metavar="NUMBER", help="The mos
 Indoor = Annotated[bool | None, typer.Option("--indoor/--outdoor", help="Whether working hours set its light.")]
 Ptz = Annotated[bool | None, typer.Option("--ptz/--fixed", help="Whether it pans, tilts or zooms.")]
 History = Annotated[bool | None, typer.Option(help="Whether to keep small pictures of ordinary life. Default: yes.")]
+Clips = Annotated[bool | None, typer.Option(help="Whether to keep a short video with each item. Default: yes.")]
 Follow = Annotated[bool | None, typer.Option(help="Whether SOURCE is a folder that a recorder is writing to.")]
 Crop = Annotated[str | None, typer.Option(metavar="L,T,R,B", help="Watch only this part, in fractions of the frame.")]
 
@@ -101,6 +102,7 @@ def add(
     items_per_day: ItemsPerDay = None,
     indoor: Indoor = None,
     ptz: Ptz = None,
+    clips: Clips = None,
     history: History = None,
     follow: Follow = None,
     crop: Crop = None,
@@ -114,7 +116,14 @@ def add(
     if check:
         _try(source, interval)
     chosen = _chosen(
-        crop, interval=interval, items_per_day=items_per_day, indoor=indoor, ptz=ptz, history=history, follow=follow
+        crop,
+        interval=interval,
+        items_per_day=items_per_day,
+        indoor=indoor,
+        ptz=ptz,
+        clips=clips,
+        history=history,
+        follow=follow,
     )
     store, settings = open_store(config, data_dir, create=True)
     with store.writing() as session:
@@ -145,6 +154,7 @@ def change(
     items_per_day: ItemsPerDay = None,
     indoor: Indoor = None,
     ptz: Ptz = None,
+    clips: Clips = None,
     history: History = None,
     follow: Follow = None,
     crop: Crop = None,
@@ -158,7 +168,14 @@ def change(
     if username and not source:
         raise EdgewatchError("Give --source too: a login is stored only with the address that it is for.")
     chosen = _chosen(
-        crop, interval=interval, items_per_day=items_per_day, indoor=indoor, ptz=ptz, history=history, follow=follow
+        crop,
+        interval=interval,
+        items_per_day=items_per_day,
+        indoor=indoor,
+        ptz=ptz,
+        clips=clips,
+        history=history,
+        follow=follow,
     )
     source = source and _source(source, username)
     store, settings = open_store(config, data_dir)

@@ -68,7 +68,7 @@ def test_each_kind_of_item_is_offered_the_verdicts_that_apply_with_what_they_do(
     rule = add_item(store, reasons=[Reason.RULE], detections=[detection("car", (0.1, 0.1, 0.2, 0.3))])
     cases = [
         (add_item(store), ["Seen", "Nothing", "Normal now", "Make it a rule"], "This thing goes quiet"),
-        (rule, ["Seen", "Wrong alert", "Right", "Correct", "Make it a rule"], "does not quiet the rule"),
+        (rule, ["Seen", "Wrong alert", "Right", "Correct"], "does not quiet the rule"),
         (moved, ["Seen", "Normal now"], "does not clear Moved"),
     ]
     report(store)
@@ -93,7 +93,7 @@ def test_the_page_follows_what_happens_elsewhere(store, client, page, url):
     expect(page.locator(".who")).to_contain_text("reviewer")
 
 
-def test_on_a_phone_no_caption_is_printed_over_another_or_off_the_picture(store, browser, url):
+def test_on_a_phone_no_caption_overprints_and_no_button_is_out_of_sight(store, client, browser, url):
     boxes = [detection("person", (left, 0.3, left + 0.02, 0.5)) for left in (0.1, 0.13, 0.16, 0.97)]
     item_id = add_item(store, detections=boxes)
     with tab(browser, **PHONE) as page:
@@ -102,6 +102,11 @@ def test_on_a_phone_no_caption_is_printed_over_another_or_off_the_picture(store,
         expect(captions).to_have_count(2)
         last = captions.last.bounding_box()
         assert last["x"] + last["width"] <= PHONE["viewport"]["width"]
+
+        client.post("/api/users", json={"name": "a-colleague-with-a-long-name", "role": "reviewer"})
+        button(page, "More").click()
+        page.get_by_role("dialog").get_by_role("link", name="Access").click()
+        expect(button(page, "Remove a-colleague-with-a-long-name")).to_be_in_viewport(ratio=1)
 
 
 def test_a_refusal_is_a_sentence(client, store):

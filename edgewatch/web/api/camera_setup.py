@@ -28,6 +28,8 @@ class Choices(Shape):
     ptz: bool | None = None
     history: bool | None = None
     """Keep a small picture whenever the scene changes, for the timeline and search."""
+    clips: bool | None = None
+    """Keep a short video with each item."""
     follow: bool | None = None
     """The source is a folder that a recorder is writing to."""
     check_certificate: bool | None = None

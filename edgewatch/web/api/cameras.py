@@ -33,7 +33,7 @@ from edgewatch.web.context import Admin, Context, Site
 router = APIRouter(tags=["Cameras"])
 
 _RUNNER_SILENCE = timedelta(seconds=30)
-_CHOSEN = ("interval", "items_per_day", "indoor", "ptz", "history", "follow", "check_certificate")
+_CHOSEN = ("interval", "items_per_day", "indoor", "ptz", "history", "clips", "follow", "check_certificate")
 
 
 class Marks(Shape):
@@ -76,6 +76,7 @@ class Camera(Shape):
     indoor: bool
     ptz: bool
     history: bool
+    clips: bool
     follow: bool
     check_certificate: bool
     crop: Xyxy

@@ -5,17 +5,18 @@ from datetime import date, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from edgewatch.core.types import Change, Reason
+from edgewatch.core.types import Change, Reason, Size
 from edgewatch.errors import EdgewatchError
 from edgewatch.storage.database import review
 from edgewatch.storage.database.cameras import effective_settings, get_camera
 from edgewatch.storage.database.media import item_media
 from edgewatch.storage.database.tables.media import MediaKind
-from edgewatch.storage.database.tables.watching import ItemRow, ItemState
-from edgewatch.web.api.frames import Frame, describe_frame
-from edgewatch.web.api.shapes import Shape, Verdict
+from edgewatch.storage.database.tables.watching import FrameRow, ItemRow, ItemState
+from edgewatch.web.api.frames import Frame, Region, describe_frame
+from edgewatch.web.api.shapes import Shape, Verdict, box_in_pixels
 from edgewatch.web.context import Site
 
 router = APIRouter(tags=["Items"])
@@ -41,6 +42,9 @@ class ItemSummary(Shape):
     details: dict[str, Any]
     frame_id: str | None = None
     """The most telling frame."""
+    size_wh: Size | None = None
+    regions: tuple[Region, ...] = ()
+    """What the item is about, in the pixels of that frame."""
     verdict: Verdict | None = None
 
 
@@ -133,8 +137,14 @@ def list_similar_items(item_id: str, site: Site) -> list[ItemSummary]:
 def _summaries(session: Session, items: Sequence[ItemRow]) -> list[ItemSummary]:
     frame_ids, verdicts = review.first_frames(session, items), review.standing_verdicts(session, items)
     summaries = [ItemSummary.model_validate(item) for item in items]
+    columns = select(FrameRow.id, FrameRow.item_id, FrameRow.width, FrameRow.height, FrameRow.regions)
+    frames = {frame.item_id: frame for frame in session.execute(columns.where(FrameRow.id.in_(frame_ids.values())))}
     for summary in summaries:
-        summary.frame_id = frame_ids.get(summary.id)
+        if frame := frames.get(summary.id):
+            summary.frame_id, summary.size_wh = frame.id, (size_wh := (frame.width, frame.height))
+            summary.regions = tuple(
+                Region(xyxy=box_in_pixels(r["xyxy"], size_wh), novelty=r["novelty"]) for r in frame.regions
+            )
         summary.verdict = Verdict.model_validate(verdicts[summary.id]) if summary.id in verdicts else None
     return summaries
 

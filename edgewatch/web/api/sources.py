@@ -104,7 +104,8 @@ class FrigateFile(Shape):
 def try_a_source(request: TrialRequest, site: Site, _: Admin) -> TrialResult:
     """Admins only. Connects to the source, and answers 400 with the cause if it gives no picture."""
     source = request.opened(site).source
-    trial = from_thread.run(try_source, CameraSettings(source=SecretStr(source), interval=request.interval))
+    camera = CameraSettings(source=SecretStr(source), interval=request.interval)
+    trial = from_thread.run(try_source, camera, site.settings.data_dir)
     with site.store.reading() as session:
         picture = masked(trial.picture, editing.masks_on(session, site.settings, source, request.camera))
     facts: dict[str, Any] = {key: value for key, value in vars(trial).items() if key != "picture"}

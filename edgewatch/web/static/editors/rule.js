@@ -5,7 +5,7 @@ import { field, notice, segmented, select } from "../components/parts.js";
 import { Stage } from "../components/stage.js";
 import { toast } from "../components/toast.js";
 import { api, path, waitForRunner } from "../lib/api.js";
-import { iou } from "../lib/boxes.js";
+import { corners, iou } from "../lib/boxes.js";
 import { fill, h, svg } from "../lib/dom.js";
 import { imageOf } from "../review/queue.js";
 import { boxDrag } from "./drags.js";
@@ -23,7 +23,7 @@ export function makeRule(item, frame, camera, save) {
   const match = (box) => (region ? iou(box.xyxy, region) : 0);
   const known = (frame.detections ?? []).filter((box) => match(box) > 0.2).sort((a, b) => match(b) - match(a))[0];
   ruleEditor({
-    title: "Make it a rule", camera, picture: imageOf(frame.id), size: frame.size_wh, terms: known || !CLASSLESS[item.change] ? { label: known?.label } : { when: item.change },
+    title: "Make it a rule", camera, picture: imageOf(frame.id), size: frame.size_wh, terms: known || !CLASSLESS[item.change] ? { label: known?.label } : { when: item.change, zone: region && corners(region) },
     example: known?.xyxy ?? region, exampleIsOpen: true, exampleIsRough: !known,
     save: async (rule, example) => ({ ...(await save({ rule, example })), isTried: !rule.when }),
     after: (verdict) => verdict.isTried && tellTrial(camera, verdict.rule_id),
@@ -103,6 +103,7 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
   }
 
   function changeKind() {
+    tools.firstChild.click();
     const dwell = timing.querySelector("[name=dwell]");
     if (dwell.value === "0") dwell.value = CLASSLESS[kind.value]?.dwell ?? 0;
     draw();
@@ -114,6 +115,7 @@ function ruleEditor({ title, camera, picture, size, terms, example, exampleIsOpe
     editor.shapes = [editor.selected, named].filter(Boolean);
     outlines.draw();
     const now = subject();
+    tools.hidden = !!now.when;
     labelField.hidden = now.label === null;
     timing.querySelector("[name=count]").disabled = !!now.when;
     name.placeholder = automaticName({ ...now, label: now.label === "" ? "person" : now.label });

@@ -18,7 +18,7 @@ import { editCamera, pauseButton } from "../setup/camera-settings.js";
 import { firstSteps } from "../setup/first-steps.js";
 
 const showAgain = () => dispatchEvent(new Event("hashchange"));
-const isBeingUsed = () => document.querySelector("dialog[open]") || document.activeElement.closest("form");
+const isBeingUsed = () => document.querySelector("dialog[open]") || document.activeElement.matches("input:not(:placeholder-shown)");
 
 /** Somebody else may rename or remove the camera while it is on the screen. */
 async function followAway({ id }) {
@@ -35,8 +35,8 @@ function nowCard(camera) {
       ["Scene", sceneNow(camera)],
       ["Last picture", status.sample_time ? dateTime(status.sample_time) : size[0] > 1 ? "Before the last start" : "None yet"],
       !status.simulated && ["Pictures", `Every ${interval} s`],
-      ["History", camera.history ? h("a", { href: withQuery("#/history", { camera: camera.name }) }, "Keeps pictures of ordinary life") : "Off"],
       size[0] > 1 && ["Size", size.join(" × ")],
+      ["History", camera.history ? h("a", { href: withQuery("#/history", { camera: camera.name }) }, "Keeps pictures of ordinary life") : "Off"],
     ]),
     zones.length > 0 && table(["Zone", "In it"], zones.map(([zone, counts]) => [zone, tally(counts)])));
 }

@@ -186,9 +186,9 @@ export default async function review({ params, query, signal }) {
     if (busy || view !== shown || wantedId !== shown.item.id || document.querySelector("dialog[open]")) return;
     if (!item) return moveOn([], [wantedId], "That item has been erased.");
     if (!isChosen && item.state !== shown.item.state && item.state !== "reviewed") return openFirst();
-    shown.showLasted(item);
+    shown.showProgress(item);
     const boxesCame = item.frames.some(({ id, detections }) => detections && id === shown.frame?.().id && !shown.frame().detections);
-    const gist = ({ state, verdict, title, clip }) => JSON.stringify([state, verdict?.id, title, clip]);
+    const gist = ({ state, verdict, after, clip }) => JSON.stringify([state, verdict?.id, after, clip]);
     if (boxesCame || gist(item) !== gist(shown.item)) await open(item.id, { frameId: shown.frame?.().id });
   }
 

@@ -14,7 +14,7 @@ function play(item) {
     controls: true,
     autoplay: true,
     playsinline: true,
-    style: { display: "block", width: "100%", "max-height": "70dvh", background: "black" },
+    style: { display: "block", width: "100%", "max-height": "70dvh", "margin-bottom": "10px", background: "black" },
     onloadedmetadata() {
       video.currentTime = Math.max(0, began - LEAD_IN_SECONDS);
       fill(note, began > 0 ? `The item begins ${Math.round(began)} s in.` : `The clip begins at ${clock(item.clip.time)}.`);

@@ -49,7 +49,7 @@ const choices = (offered, on) => Object.entries(offered).map(([kind, { action, k
  * An item that `cameUnasked` takes no verdict until it has been on the screen for a moment. `frameId` is the picture to begin with.
  */
 export function itemView(item, camera, on, { cameUnasked, frameId }) {
-  const [duration, numbers] = [h("span"), h("div")];
+  const [title, duration, numbers] = [h("h2"), h("span"), h("div")];
   const bar = h("fieldset.verdicts", { class: item.verdict ? "given" : "", "aria-label": "Verdict", disabled: cameUnasked });
   const drawBoxes = button("Add boxes", () => on.judge("corrected"), { icon: "edit", key: "C", kind: "small" });
   const whenChanged = h("a.button.small", icon("clock"), "When did this change?");
@@ -63,15 +63,15 @@ export function itemView(item, camera, on, { cameUnasked, frameId }) {
     drawBoxes.hidden = !frame || !!item.verdict || "corrected" in offered;
   });
   if (cameUnasked) Promise.resolve(pictures.shown).then(() => setTimeout(() => (bar.disabled = false), SETTLING_MS));
-  const showLasted = (latest) => (duration.textContent = lasted(latest, camera));
-  showLasted(item);
+  const showProgress = (latest) => ([title.textContent, duration.textContent] = [headline(latest), lasted(latest, camera)]);
+  showProgress(item);
   const fault = faultOf(item);
   const { message, shift } = item.details;
   const element = h("article.item", { "aria-label": headline(item), "data-id": item.id },
     h("header",
       iconButton("back", "Back to the list", on.back, { kind: "quiet square back" }),
       h(".title",
-        h(".row", h("h2", headline(item)), reasonBadges(item), item.alerted && badge("Alerted"), camera?.status.simulated && badge("Simulated")),
+        h(".row", title, reasonBadges(item), item.alerted && badge("Alerted"), camera?.status.simulated && badge("Simulated")),
         h("p.muted", h("a", { href: path`#/cameras/${item.camera}` }, item.camera), " · ", h("time", dateTime(item.time)), " · ", duration)),
       !item.verdict && item.frames.length > 0 && button("Similar", on.similar, { icon: "layers", key: "S", kind: "quiet small similar", title: "Give similar items one verdict" }),
       isAdmin() && iconButton("trash", "Erase this item", on.erase),
@@ -79,10 +79,10 @@ export function itemView(item, camera, on, { cameUnasked, frameId }) {
     h(".item-body",
       item.state in STATE_NOTES && notice("info", STATE_NOTES[item.state]),
       fault && goesOn(item, camera) ? faultNotice(item.camera, { fault, message, shift })
-        : message && notice("info", message, fault && !item.ongoing && " This has cleared."),
+        : message && !(item.title && item.reasons.includes("rule")) && notice("info", message, fault && !item.ongoing && " This has cleared."),
       pictures.element,
       h("details", { open: showsDetails, ontoggle: ({ target }) => (showsDetails = target.open) },
         h("summary", "Details"), h(".stack", numbers, h(".row", drawBoxes, whenChanged)))),
     bar);
-  return { ...pictures, item, element, showLasted, offers: (kind) => kind in offered, isSettled: () => !bar.disabled };
+  return { ...pictures, item, element, showProgress, offers: (kind) => kind in offered, isSettled: () => !bar.disabled };
 }

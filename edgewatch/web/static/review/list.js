@@ -1,4 +1,5 @@
 // The day-by-day list, with its filters and its ticks for bulk verdicts.
+import { around } from "../components/cut-out.js";
 import { icon } from "../components/icon.js";
 import { badge, button, iconButton, notice } from "../components/parts.js";
 import { fill, h, redraw } from "../lib/dom.js";
@@ -8,8 +9,19 @@ import { imageOf } from "./queue.js";
 import { VERDICTS } from "./verdicts.js";
 import { headline, lasted, reasonBadges } from "./words.js";
 
-const thumbnail = (item) =>
-  item.frame_id ? h("img.thumbnail", { loading: "lazy", src: imageOf(item.frame_id, 320), alt: "" }) : h(".thumbnail", icon("camera"));
+/** Zoomed towards what the item is about, which is often too small to see in the whole picture. */
+function thumbnail({ frame_id: frameId, size_wh: size, regions }) {
+  if (!frameId) return h(".thumbnail", icon("camera"));
+  const whole = [0, 0, ...size];
+  const part = around(regions[0]?.xyxy ?? whole, size, 1.5, 0.35);
+  const style = { "aspect-ratio": `${part[2] - part[0]} / ${part[3] - part[1]}` };
+  const placed = ([left, top, right, bottom]) => {
+    const share = (length, axis) => `${(100 * length) / (part[axis + 2] - part[axis])}%`;
+    return { left: share(left - part[0], 0), top: share(top - part[1], 1), width: share(right - left, 0), height: share(bottom - top, 1) };
+  };
+  return h(".thumbnail", h(".part", { style }, h("img", { loading: "lazy", src: imageOf(frameId, 480), alt: "", style: placed(whole) }),
+    regions.map(({ xyxy }) => h("i", { style: placed(xyxy) }))));
+}
 
 /** `cameras()` gives them as they are now. `on` has filter(changes), open(id), more() and bulk(kind). */
 export function itemList(queue, cameras, on) {
@@ -36,8 +48,8 @@ export function itemList(queue, cameras, on) {
     return h(".item-row",
       h("a", { href: `#/items/${item.id}`, onclick: open }, thumbnail(item),
         h(".about",
-          h("strong.clipped", headline(item)),
-          h(".hint.clipped", `${item.camera} · ${clock(item.time)} · ${howLong}`),
+          h("strong", headline(item)),
+          h(".hint.clipped", `${clock(item.time)} · ${item.camera} · ${howLong}`),
           h(".row", reasonBadges(item), item.verdict && badge(VERDICTS[item.verdict.kind].name, "good")))),
       !item.verdict && h("input", { type: "checkbox", "aria-label": "Select for a bulk verdict", onchange: () => tick(item.id) }));
   }

@@ -24,7 +24,7 @@ export function story(item, show) {
   if (!before && !(frame.regions.length && !faultOf(item))) return null;
   const main = { name: "After", src: imageOf(frame.id), time: frame.time };
   const place = frame.regions.length ? bounds(frame.regions.flatMap(({ xyxy }) => corners(xyxy))) : null;
-  const context = place ? around(place, frame.size_wh, 2.2, 0.3) : undefined;
+  const context = place ? around(place, frame.size_wh, 1.7, 0.3) : undefined;
   const marks = () => frame.regions.map(({ xyxy }) => boxMark(xyxy, { kind: "flagged" }));
   const when = (time) => (date(time) === date(item.time) ? clock(time) : dayAndClock(time));
   const figure = (picture, name, part, over) =>

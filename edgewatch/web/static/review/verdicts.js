@@ -40,7 +40,7 @@ function meanings(item, frame) {
     normal: has("far") && (!has("rule") || "The scene becomes usual. The rule still alerts."),
     right: boxes && (boxesOf(frame).some((box) => box.confident !== false) || "Confirms that there is nothing to box."),
     corrected: boxes || (has("teach") && "Box what you want found. The model learns from it."),
-    rule: true,
+    rule: !has("rule"),
   };
 }
 

@@ -48,7 +48,7 @@ export function viewer(item, firstId, onframe) {
   const [media, note, tools] = [h("div"), h(".stage-note"), h(".viewer-tools")];
   const stage = new Stage(item.frames[0].size_wh, media);
   const { before } = comparisons(item);
-  const [image, other] = [h("img"), h("img")];
+  const image = h("img");
   let frame, heat, compared;
   stage.element.append(note);
 
@@ -56,7 +56,6 @@ export function viewer(item, firstId, onframe) {
     frame = chosen;
     heat = heatMap(frame.heat, frame.size_wh);
     Object.assign(image, { src: imageOf(frame.id), alt: `${item.camera} at ${dateTime(frame.time)}` });
-    fill(media, image, heat, other);
     stage.resize(frame.size_wh);
     compare(null);
     onframe(frame);
@@ -64,13 +63,11 @@ export function viewer(item, firstId, onframe) {
 
   function compare(picture) {
     compared = picture;
-    if (picture) Object.assign(other, { src: picture.src, alt: picture.name });
     draw();
   }
 
   function draw() {
-    if (heat) heat.hidden = !layers.heat;
-    other.hidden = !compared;
+    fill(media, image, layers.heat && heat, compared && h("img", { src: compared.src, alt: compared.name }));
     const { time } = compared ?? frame;
     const boxes = boxesToShow(item, frame);
     note.textContent = [compared?.name, time && exactTime(time), !compared && (frame.label || frame.detections) && tally(boxes)].filter(Boolean).join(" · ");
@@ -95,5 +92,5 @@ export function viewer(item, firstId, onframe) {
   };
   choose(item.frames.find(({ id }) => id === firstId) ?? item.frames[0]);
   const lead = story(item, (picture) => (picture ? compare(picture) : choose(item.frames[0])));
-  return { element: [lead, h(".viewer", stage.element, tools)], keys, frame: () => frame, shown: image.decode().catch(() => {}) };
+  return { element: h(".pictures", lead, h(".viewer", stage.element, tools)), keys, frame: () => frame, shown: image.decode().catch(() => {}) };
 }

@@ -33,7 +33,7 @@ export const CHANGES = {
 const reasonsOf = (item) => Object.keys(REASONS).filter((reason) => item.reasons.includes(reason));
 export const faultOf = (item) => reasonsOf(item).find((reason) => REASONS[reason].advice);
 export const reasonBadges = (item) => reasonsOf(item).map((reason) => badge(REASONS[reason].name, REASONS[reason].tone, REASONS[reason].title));
-export const headline = (item) => item.details.rule || item.title || (CHANGES[item.change] ?? REASONS[reasonsOf(item)[0]])?.title || "Item";
+export const headline = (item) => item.title || item.details.rule || (CHANGES[item.change] ?? REASONS[reasonsOf(item)[0]])?.title || "Item";
 
 /** An item goes on only while its camera is watched: one of replayed footage ended with the footage. */
 export const goesOn = (item, camera) => item.ongoing && !!camera?.watched;

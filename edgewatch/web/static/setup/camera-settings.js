@@ -85,6 +85,7 @@ export async function editCamera(name, done) {
     h(".pair.bottom", number("interval", "Seconds between pictures", { min: 0.04, max: 86400, step: "any" }), number("items_per_day", "Items a day, at most", { min: 1, max: 1000 })),
     tick("indoor", "It is indoors, so working hours set its light"),
     tick("ptz", "It pans, tilts or zooms"),
+    tick("clips", "Keep a short clip with each item"),
     tick("history", "Keep a history: small pictures of ordinary life, people too"),
     field(["Location of the site ", site.in_config && inFile()], place, "Latitude and longitude, for all cameras. Outdoor ones then follow the sun."),
     h(".row",

@@ -8,6 +8,7 @@ from ipaddress import ip_address
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response
+from fastapi.security.utils import get_authorization_scheme_param
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from sqlalchemy.exc import DBAPIError
 
@@ -16,7 +17,6 @@ from edgewatch.storage.database.access import find_secret
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.access import SecretKind
 from edgewatch.storage.errors import StoreAwayError
-from edgewatch.web.context import Bearer, Site
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting-ip")
 
@@ -33,8 +33,11 @@ def add_monitoring(app: FastAPI, metrics: Metrics, not_ready: Callable[[], str |
         return token in accepted
 
     @app.get("/metrics", include_in_schema=False)
-    def scrape(request: Request, site: Site, bearer: Bearer) -> Response:
-        if not (_is_from_this_machine(request) or (bearer and is_valid(site.store, bearer.credentials))):
+    def scrape(request: Request) -> Response:
+        scheme, token = get_authorization_scheme_param(request.headers.get("Authorization"))
+        if not (
+            _is_from_this_machine(request) or (scheme.lower() == "bearer" and is_valid(app.state.context.store, token))
+        ):
             words = "Send a token. `edgewatch tokens create NAME --metrics-only` makes one.\n"
             return PlainTextResponse(words, 401, {"WWW-Authenticate": "Bearer"})
         return Response(metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

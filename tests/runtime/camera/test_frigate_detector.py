@@ -52,6 +52,10 @@ def test_a_taught_model_takes_over_its_classes_and_frigate_keeps_the_rest(tmp_pa
             return sorted(zip(found.labels, found.xyxy[:, 0].astype(float).round(2).tolist(), strict=True))
 
         assert lefts() == [("car", 0.25), ("person", 0)]
+        sample = Sample(utc_now(), ArrayPicture(np.zeros((200, 400, 3), np.uint8)), "")
+        worded = camera.model_copy(update={"look_for": ["People"]})
+        found = FrigateDetector(FrigateModel(("person",)), worded, feed, "yard").detect_sample(sample)
+        assert (found.labels, found.track_ids) == (["People"], ("0",))
         add_version(store, car=(0.8, 0.5, 1, 1), fox=(0.2, 0.6, 0.4, 1))
         assert lefts() == [("car", 0.4), ("fox", 0.1), ("person", 0)]
 

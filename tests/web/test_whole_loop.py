@@ -115,5 +115,5 @@ def make_a_rule(page, running, car):
     page.get_by_label("Name in the alert").fill("Bay taken")
     drag(page, (left, (top + bottom) / 2), (right, bottom + 15))
     page.get_by_role("button", name="Save rule").click()
-    expect(page.get_by_role("status")).to_contain_text(re.compile("fires on this frame|would have missed"))
+    expect(page.get_by_role("status")).to_contain_text(re.compile("on this picture|would have missed"))
     assert [item["verdict"]["kind"] for item in running.items(state="reviewed")] == ["rule"]

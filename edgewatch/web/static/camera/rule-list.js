@@ -35,12 +35,14 @@ function controls(rule, reload) {
     iconButton("trash", "Delete the rule", remove));
 }
 
-function row(rule, reported, reload) {
+function row(rule, { watched, status }, reload) {
+  const reported = watched ? status.rules[rule.terms.name] : "unwatched";
+  const wordNote = status.word_notes?.[rule.terms.label];
   const state = !rule.enabled ? badge("Off") : rule.snoozed_until ? badge(`Snoozed until ${dateTime(rule.snoozed_until)}`, "warn")
     : badge(...(STATES[reported] ?? ["On", "good"]));
   return h(".rule-row",
     rule.frame_id && h("img.thumbnail", { src: imageOf(rule.frame_id, 320), alt: "" }),
-    h(".about", h(".row", h("strong", rule.terms.name), state), h("p", inWords(rule.terms)), trialNote(rule),
+    h(".about", h(".row", h("strong", rule.terms.name), state), h("p", inWords(rule.terms)), wordNote && notice("warn", wordNote), trialNote(rule),
       rule.created_by && h("p.hint", `Made by ${rule.created_by}, ${dateTime(rule.created_at)}`)),
     rule.id ? controls(rule, reload) : badge("In the config file"));
 }
@@ -48,9 +50,9 @@ function row(rule, reported, reload) {
 /** `rules` are the camera's, as loaded already. `head` is the card's title and hint. */
 export function rulesCard(camera, rules, head, signal) {
   const body = h(".rule-rows");
-  const draw = () => redraw(body, rules.length ? rules.map((rule) => row(rule, camera.watched ? camera.status.rules[rule.terms.name] : "unwatched", reload))
+  const draw = () => redraw(body, rules.length ? rules.map((rule) => row(rule, camera, reload))
     : h("p.muted", "No rules. Make one here, or from an item with “Make it a rule”."));
-  const shown = () => JSON.stringify([rules, camera.watched, camera.status.rules]);
+  const shown = () => JSON.stringify([rules, camera.watched, camera.status.rules, camera.status.word_notes]);
   async function reload() {
     const before = shown();
     [rules, camera] = await Promise.all([api.get("rules", { camera: camera.name }), api.get(path`cameras/${camera.name}/status`)]);

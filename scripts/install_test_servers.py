@@ -38,9 +38,9 @@ def install_from_debian(packages: list[str]) -> None:
     subprocess.run([*apt, "install", "--yes", "--no-install-recommends", *packages], check=True)
 
 
-async def install_from_conda_forge(packages: list[str]) -> None:
+async def install_from_conda_forge(packages: list[str], prefix: Path = TOOLS) -> None:
     records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, TOOLS, show_progress=False)
+    await rattler.install(records, prefix, show_progress=False)
 
 
 if __name__ == "__main__":
@@ -48,3 +48,6 @@ if __name__ == "__main__":
         install_from_debian(packages)
     if packages := lacking(CONDA_FORGE_PACKAGES):
         asyncio.run(install_from_conda_forge(packages))
+    # Debian's PostgreSQL may lack pgvector, so that has a server of its own.
+    if not (TOOLS / "pgvector" / "bin" / "initdb").exists():
+        asyncio.run(install_from_conda_forge(["postgresql", "pgvector"], TOOLS / "pgvector"))

@@ -11,6 +11,8 @@ from edgewatch.core.types import Reason
 class BudgetParameters:
     doubt_share: float = 0.3
     audit_share: float = 0.2
+    rule_and_fault_priority: float = 2.0
+    """They use no budget, and are listed ahead of doubts and of what is only just far."""
     last_alert_priority: float = 1.6
     above_the_day_ratio: float = 1.1
     """Late in a day's alerts, the next must be this far above their median."""

@@ -10,8 +10,8 @@ from datetime import date, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from edgewatch.core.types import Change, Item, Reason
-from edgewatch.review.budget import alert_bar
+from edgewatch.core.types import FAULTS, Change, Item, Reason
+from edgewatch.review.budget import BUDGET, alert_bar
 
 BACKLOG_DAYS = 7
 """Unreviewed doubts and audits are kept up to this many days' share; then the oldest give way."""
@@ -88,6 +88,11 @@ class Ledger:
             for rival in outcome.displaced:
                 rival.displaced, rival.frame_ids = True, rival.frame_ids[:1]
         return outcome
+
+    def covers(self, reason: Reason, track_ids: frozenset[str]) -> bool:
+        """Say whether one of these things is still in an item that has this reason."""
+        entries = (entry for entry in self.entries.values() if entry.ongoing and reason in entry.findings)
+        return any(not track_ids.isdisjoint(entry.track_ids) for entry in entries)
 
     def has_room_for(self, finding: Item) -> bool:
         return self._weigh(finding, alerting=False, outside_budget=False, new_id="") is not None
@@ -171,6 +176,8 @@ class Ledger:
     def _deserves_alert(self, entry: Entry, reason: Reason) -> bool:
         if reason is not Reason.FAR:
             return reason not in (Reason.DOUBT, Reason.AUDIT, Reason.TEACH)
+        if Reason.RULE in entry.alerted:
+            return False
         rivals = self._rivals(entry, reason)
         alerted = [rival.merits[reason] for rival in rivals if rival.day == entry.day and rival.alerted]
         return not entry.reviewed and entry.merits[reason] >= alert_bar(alerted, self.shares[reason])
@@ -207,6 +214,8 @@ def _add_finding(entry: Entry, finding: Item, reason: Reason) -> None:
     # A far thing sinks when people have said that its kind is nothing.
     entry.merits[reason] = max(finding.merit, 0.0 if reason is Reason.FAR else entry.merits.get(reason, 0.0))
     priority = finding.novelty if finding.priority is None else finding.priority
+    if reason is Reason.RULE or reason in FAULTS:
+        priority = max(priority, BUDGET.rule_and_fault_priority)
     entry.priority = priority if entry.findings.keys() == {Reason.FAR} else max(entry.priority, priority)
     entry.change = finding.change or entry.change
     if finding.title and (not entry.title or reason is _titled_by(entry)):

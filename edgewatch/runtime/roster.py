@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from edgewatch.config import CameraSettings
-from edgewatch.runtime.camera.erasing import erase_on_runner
 from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.runner import Runner
 from edgewatch.runtime.supervision import until_done
 from edgewatch.sources import Source, open_camera
 from edgewatch.storage import erasing
+from edgewatch.storage.runner_privacy import erase_on_runner
 
 
 class Roster:

@@ -16,7 +16,6 @@ from edgewatch.history.indexing import Indexer
 from edgewatch.inference.embedder import load_embedder
 from edgewatch.integrations.metrics import Metrics
 from edgewatch.integrations.service import Integrations
-from edgewatch.runtime.camera.erasing import follow_masks_at_start
 from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.claims import joined
 from edgewatch.runtime.http import Server, add_monitoring
@@ -38,6 +37,7 @@ from edgewatch.storage.database.standby import Standby
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.errors import StoreAwayError
 from edgewatch.storage.journal.journal import RUNNER, Journal
+from edgewatch.storage.runner_privacy import follow_masks_at_start
 from edgewatch.web.app import create_app, first_login
 from edgewatch.web.serving import listen
 

@@ -56,7 +56,7 @@ class DoubtStage:
             doubts = find_doubts(frame.detections[~ignored], frame.cut, tracks, self._parameters)
             self._raised = still_raised(self._raised, doubts, time, tracks, self._parameters)
             self._doubted = [doubt.track.xyxy for doubt in doubts]
-            new = [doubt for doubt in doubts if doubt.track.id not in self._raised][:_MOST_REGIONS]
+            new = [doubt for doubt in doubts if self._is_new(doubt)][:_MOST_REGIONS]
             findings.items = self._varied_frames(frame, doubts) + self._raise(frame, new)
             findings.changes_state = bool(findings.items)
         seen = sorted((tracks[key].last_seen, one.item_id) for key, one in self._raised.items() if key in tracks)
@@ -70,6 +70,13 @@ class DoubtStage:
         """End every doubt, since the camera no longer looks for anything."""
         self._raised, self._doubted = {}, []
         return Findings(ongoing={Reason.DOUBT: {}})
+
+    def _is_new(self, doubt: Doubt) -> bool:
+        """A far thing that walks is doubted once, although its weak boxes are too far apart to be one track."""
+        track = doubt.track
+        if track.id in self._raised:
+            return False
+        return not self._ledger.covers(Reason.DOUBT, self._tracker.far_regions_at([track.xyxy]))
 
     def _raise(self, frame: Frame, doubts: list[Doubt]) -> list[Item]:
         if not doubts:

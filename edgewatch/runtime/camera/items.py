@@ -3,7 +3,7 @@
 import json
 import logging
 import uuid
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -21,7 +21,7 @@ from edgewatch.storage.database.records import StoredItem
 from edgewatch.storage.database.tables.watching import ItemState
 from edgewatch.storage.database.writes import item_writes
 from edgewatch.storage.journal.camera_state import ENTRY, ITEM_KEY
-from edgewatch.storage.journal.journal import Changes, Journal, Record
+from edgewatch.storage.journal.journal import Changes, Record
 
 logger = logging.getLogger(__name__)
 
@@ -175,10 +175,3 @@ class ItemWriter:
             priority=entry.priority if is_far else None,
             details=details,
         )
-
-
-def forget_items(journal: Journal, camera: str, item_ids: Iterable[str]) -> None:
-    """Forget all that the journal holds under these items' ids. The camera must not be running."""
-    ids = set(item_ids)
-    keys = [key for key in journal.state(camera) if key.rpartition("/")[2] in ids]
-    journal.commit({camera: Changes(state=dict.fromkeys(keys))})

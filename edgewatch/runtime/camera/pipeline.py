@@ -21,7 +21,7 @@ from edgewatch.runtime.camera.clock_stage import ClockMemory, ClockStage
 from edgewatch.runtime.camera.detecting import WORDS, CameraDetector, Detecting, Job
 from edgewatch.runtime.camera.doubt_stage import DoubtMemory, DoubtStage
 from edgewatch.runtime.camera.embedding import EmbedderInput
-from edgewatch.runtime.camera.erasing import follow_masks
+from edgewatch.runtime.camera.far_hold import FarHold
 from edgewatch.runtime.camera.far_stage import FarStage
 from edgewatch.runtime.camera.findings import Findings
 from edgewatch.runtime.camera.health import HealthMemory, HealthStage
@@ -40,6 +40,7 @@ from edgewatch.storage.database import writes
 from edgewatch.storage.database.health import moved_record, view_record
 from edgewatch.storage.formats import Format
 from edgewatch.storage.journal.camera_state import CLOCKS, DOUBT, HEALTH, RULES
+from edgewatch.storage.runner_privacy import follow_masks
 
 CONNECTING, ENDED, STOPPED = "Connecting.", "The recording has ended.", "Not being watched."
 
@@ -63,7 +64,7 @@ class CameraPipeline:
     def __init__(
         self, site: Site, name: str, setup: CameraSetup, *, simulated: bool = False, wake: Callable[[], object] = tuple
     ) -> None:
-        """`wake` is called from another thread when `take_second_looks` has something to do."""
+        """`wake` is called from another thread when `take_far_findings` has something to do."""
         self.site, self.name, self.setup, self.tally = site, name, setup, site.tallies[name]
         self.is_simulated, self.load = simulated, LoadMeter()
         self.latest: Frame | None = None
@@ -86,6 +87,7 @@ class CameraPipeline:
         self._tracking = TrackingStage(tracker, site.embedder.novelty_maps)
         self._far = FarStage(name, self.novelty, tracker, ledger)
         self.second_look = SecondLookStage(site.second_look, settings, state, wake)
+        self._far_hold = FarHold(ledger, wake)
         self.rules = RuleStage(name, rules, tracker, ledger, settings.timezone)
         self._doubt = DoubtStage(name, doubts, tracker, ledger)
         self._clips = ClipStage(name, ledger, live=site.live)
@@ -167,7 +169,8 @@ class CameraPipeline:
                 self._check_detections(source, answer, fresh=False)
         if seen:
             far, indoor = self._far.check(frame, seen), self.setup.settings.indoor
-            far.items = self.second_look.check(far.items, self._ordinary_jpeg, indoor=indoor)
+            looked_at = self.second_look.check(far.items, self._ordinary_jpeg, indoor=indoor)
+            far.items = self._far_hold.passing(looked_at, detecting=self._may_alert_soon)
             self.take_in(far)
             self.items.forget_old(sample.time, self._far.remembered)
 
@@ -182,9 +185,12 @@ class CameraPipeline:
             detecting.take_answer(frame, model)
             self.tally.detected += source == DETECTOR
             self._check_detections(source, frame, fresh=job.shared is None or model.is_placed(frame.sample))
+            self.take_far_findings()
 
-    def take_second_looks(self, *, flush: bool = False) -> None:
-        self.take_in(Findings(self.second_look.ready(flush=flush)))
+    def take_far_findings(self, *, flush: bool = False) -> None:
+        """Take in those that have waited for the second look or the detector. With `flush`, none waits any longer."""
+        looked_at = self.second_look.ready(flush=flush)
+        self.take_in(Findings(self._far_hold.passing(looked_at, detecting=self._may_alert_soon and not flush)))
 
     def lose_picture(self, why: str) -> None:
         self.problem = why
@@ -239,12 +245,19 @@ class CameraPipeline:
         """Save all that it knows. A camera that stops `for_good` first clears its rules' alerts."""
         if for_good:
             self.take_in(self.rules.configure(replace(self.setup, rules=[]), self.now))
-        self.take_second_looks(flush=True)
+        self.take_far_findings(flush=True)
         self._write_history()
         self.take_in(Findings(writes=self._history.flush()))
         self.problem, self._has_new_state = STOPPED, True
         self.commit()
         self.novelty.save()
+
+    @property
+    def _may_alert_soon(self) -> bool:
+        """A rule is waiting for the detector's answer."""
+        if self.latest is None or self.detectors[DETECTOR].is_idle or not self.site.router.has_sinks:
+            return False
+        return any(rule.settings.label for rule in self.rules.applying(self.latest.sample.time))
 
     @property
     def _followed(self) -> set[str]:

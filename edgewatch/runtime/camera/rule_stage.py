@@ -154,11 +154,14 @@ class RuleStage:
 
     def _finding(self, rule: Rule, occurrence: Occurrence, frame: Frame) -> Item:
         name, label, count = rule.settings.name, rule.settings.label, len(occurrence.boxes)
-        what = f"{count} x {label}" if label and count > 1 else label or _WITHOUT_A_CLASS[rule.settings.when]
+        subject = label or _WITHOUT_A_CLASS[rule.settings.when]
+        what = f"{count} x {label}" if label and count > 1 else subject
         details = {"rule": name, "label": label, "count": count, "message": f"{name}: {what} on {self._camera}."}
         finding = finding_of(self._camera, Reason.RULE, frame, occurrence.boxes, **details)
         track_ids = self._tracker.same_things(occurrence.track_ids)
-        return replace(finding, id=occurrence.id, time=occurrence.since, title=f"{name}: {what}", track_ids=track_ids)
+        return replace(
+            finding, id=occurrence.id, time=occurrence.since, title=f"{name}: {subject}", track_ids=track_ids
+        )
 
     def _clear(self, occurrence: Occurrence, time: datetime, findings: Findings) -> None:
         entry, name = self._ledger.entry_of(occurrence.id), occurrence.fired_as

@@ -53,7 +53,7 @@ class CameraWorker:
         """It blocks while the reference loads. With no `lanes` it runs its detectors itself, and so misses nothing."""
         self.name, self._embedding, self._lanes, self._time_stage = name, embedding, lanes, time_stage
         self._inbox = ThreadPoolExecutor(1, "camera worker")
-        wake = partial(self._tell, CameraPipeline.take_second_looks)
+        wake = partial(self._tell, CameraPipeline.take_far_findings)
         self._pipeline = CameraPipeline(site, name, setup, simulated=simulated, wake=wake)
         self._kept_in_a_lane: dict[str, Job] = {}
         self.snapshot = snapshot_of(self._pipeline)

@@ -15,7 +15,6 @@ from edgewatch.core.pictures import ArrayPicture, decode_image
 from edgewatch.core.types import VerdictKind
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.review.verdicts import undo_verdict
-from edgewatch.runtime.camera.items import forget_items
 from edgewatch.runtime.camera.status import snapshot_of
 from edgewatch.runtime.delivery import deliver
 from edgewatch.sources.simulator import CarPark
@@ -24,7 +23,8 @@ from edgewatch.storage.database.camera_edits import edit_camera
 from edgewatch.storage.database.cameras import get_camera
 from edgewatch.storage.database.rules import save_rule
 from edgewatch.storage.database.tables.watching import RuleRow
-from edgewatch.storage.journal.journal import OUTBOX
+from edgewatch.storage.journal.camera_state import ITEM_KEY
+from edgewatch.storage.journal.journal import OUTBOX, Changes
 from tests.support.novelty import utc
 from tests.support.review import client_of
 from tests.support.yard import yards
@@ -119,7 +119,7 @@ def test_a_fault_whose_item_is_erased_is_still_shown_and_is_raised_again(yard, f
     film(yard, image(), 100)
     (erased,) = yard.items(fault)
     yard.pipeline.stop()
-    forget_items(yard.site.journal, "yard", [erased.id])
+    yard.site.journal.commit({"yard": Changes(state={ITEM_KEY + erased.id: None})})
     yard.start()
     assert yard.worker.snapshot.status.faults == [fault]
     film(yard, image(), 20)

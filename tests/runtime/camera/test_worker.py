@@ -17,13 +17,15 @@ from edgewatch.storage.database.commands import Command
 from edgewatch.storage.database.tables.review import VerdictRow
 from edgewatch.storage.database.tables.watching import DistanceRow
 from edgewatch.storage.journal.journal import OUTBOX
+from tests.support.processes import wait_until
 from tests.support.yard import GROUND, Scripted
 
 LEFT, RIGHT = (0.125, 0.5, 0.25, 0.75), (0.75, 0.25, 0.875, 0.5)
 GATE_RULE = {"name": "gate", "label": "person", "zone": [0, 0, 0.5, 1]}
 
 
-def test_a_rule_alerts_once_also_across_a_restart_and_shares_its_item_with_far(yard):
+def test_a_rule_alerts_once_also_across_a_restart_and_shares_its_item_with_far(yard, monkeypatch):
+    monkeypatch.setattr("edgewatch.runtime.camera.far_hold.DEADLINE_SECONDS", 60)
     yard = yard(rules=[GATE_RULE])
     yard.learn()
     yard.show(LEFT, times=5)
@@ -31,11 +33,21 @@ def test_a_rule_alerts_once_also_across_a_restart_and_shares_its_item_with_far(y
     yard.start()
     yard.show(LEFT, times=2)
     yard.show(times=3)
-    assert yard.events() == ["alert/far", "alert/rule", "cleared/rule"]
+    assert yard.events() == ["alert/rule", "cleared/rule"]
     (item,) = yard.items("rule")
     assert (item.reasons, item.details["rule"], item.alerted) == (["far", "rule"], "gate", True)
     assert [region["xyxy"] for region in item.frames[0].regions] == [list(LEFT)]
     assert all(frame.detections and yard.store.files.get(frame.ordinary_image) for frame in item.frames)
+
+
+def test_a_far_alert_waits_only_so_long_for_a_rule_on_the_same_thing(yard, monkeypatch):
+    monkeypatch.setattr("edgewatch.runtime.camera.far_hold.DEADLINE_SECONDS", 0.3)
+    yard = yard(rules=[GATE_RULE])
+    yard.learn()
+    yard.show(LEFT, detect=False)
+    wait_until(yard.events, "the far alert")
+    yard.detect()
+    assert yard.events() == ["alert/far", "alert/rule"] and len(yard.items("rule")) == 1
 
 
 def test_the_detector_runs_only_on_change_and_a_swap_answers_afresh(yard):

@@ -1,13 +1,19 @@
-"""Which typed words the word detector takes, and which of them it cannot be trusted with."""
+"""Typed phrases: which the word detector takes, how it reads them, and which it cannot be trusted with."""
 
+import re
 import unicodedata
+from collections.abc import Callable
 
 from edgewatch.inference.synonyms import plain
+from edgewatch.inference.vocabulary import COMMON_THINGS
 
 MOST_WORDS = 20
 """How many words and phrases one camera or command may give the word detector."""
 
 _LONGEST_CHARACTERS, _LONGEST_WORDS = 60, 6
+_MOST_TOKENS = 3
+"""The tokenizer has few pieces for an English word, and more for a foreign or misspelt one."""
+_COLOURS = ("black", "white", "grey", "red", "orange", "yellow", "green", "blue", "brown")
 _NEGATIONS = frozenset({"no", "not", "non", "without", "missing", "except", "lacking"})
 _RELATIONS = frozenset({"near", "next", "beside", "behind", "under", "above", "inside", "outside", "between", "or"})
 
@@ -34,11 +40,33 @@ def too_many_words(word: str) -> str:
     )
 
 
-def unreliability(word: str, unknown: list[str]) -> str | None:
-    """Why boxes for the word may well be wrong. `unknown` are its parts that the model hardly met in training."""
-    parts = plain(word).split()
-    if unknown:
-        why = f"{_quoted(unknown[0])} is not an English word that the model knows well. Try a more common English word"
+def singular(word: str) -> str:
+    """The word in plain spelling, without a regular plural ending."""
+    if (text := plain(word)) in COMMON_THINGS:
+        return text
+    return re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|(?<=..[^sui])s$", "", re.sub(r"(?<=..)ies$", "y", text))
+
+
+def is_same_kind(name: str, other: str) -> bool:
+    """Whether one is a kind of the other by its name alone, as a traffic cone is a cone."""
+    return f" {name}".endswith(f" {other}") or f" {other}".endswith(f" {name}")
+
+
+def in_other_colours(name: str) -> list[str]:
+    """For `red car`, `blue car` and so on. Without these rivals, any car would pass for a red one."""
+    colour = re.search(rf"\b({'|'.join(_COLOURS)})(?= )", name)
+    return (
+        [name[: colour.start()] + other + name[colour.end() :] for other in _COLOURS if other != colour[0]]
+        if colour
+        else []
+    )
+
+
+def unreliability(word: str, count_tokens: Callable[[str], int]) -> str | None:
+    """Why boxes for the word may well be wrong."""
+    parts = singular(word).split()
+    if unknown := next((part for part in parts if count_tokens(part) > _MOST_TOKENS), None):
+        why = f"{_quoted(unknown)} is not an English word that the model knows well. Try a more common English word"
     elif ignored := next((part for part in parts if part in _NEGATIONS | _RELATIONS), None):
         why = f"the model does not understand {_quoted(ignored)}, and may box any thing that the phrase names. Name one"
     else:

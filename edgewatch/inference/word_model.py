@@ -1,33 +1,31 @@
-"""OWL-ViT as a finder of typed words, with scores that mean the same for every word.
-
-Its raw scores do not: a real cone can score as low as a forklift that is not there. What tells them apart is whether
-the word describes the box better than the names of common things do, and whether that holds in a close-up.
-"""
+"""Finds typed words: OWL-ViT proposes boxes and looks closer at the small ones, and SigLIP gives a second opinion."""
 
 import threading
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.special import log_softmax
 
 from edgewatch.config.inference import InferenceSettings
-from edgewatch.core.geometry import box_areas, intersections, iou
+from edgewatch.core.geometry import box_areas, iou
 from edgewatch.core.types import Box, Detections, Floats, Picture, Pixels
 from edgewatch.errors import EdgewatchError
-from edgewatch.inference.close_ups import MOST_CLOSE_UPS, CloseUps, gains_from_close_up
+from edgewatch.inference.close_ups import MOST_CLOSE_UPS, CloseUps, gains_from_close_up, surroundings
 from edgewatch.inference.graphs.builder import BOXES, IMAGE
 from edgewatch.inference.graphs.owlvit import EMBEDDINGS, LOGIT_SCALES, LOGIT_SHIFTS, PATCH, SIDE
 from edgewatch.inference.joined import together
-from edgewatch.inference.layouts import sigmoid
 from edgewatch.inference.merging import suppress_duplicates
-from edgewatch.inference.phrases import unreliability, word_problem
+from edgewatch.inference.phrases import in_other_colours, is_same_kind, singular, unreliability, word_problem
 from edgewatch.inference.sessions import Session
-from edgewatch.inference.synonyms import plain
-from edgewatch.inference.text_encoder import TextEncoder
+from edgewatch.inference.text_encoder import TextEncoder, unit
+from edgewatch.inference.text_image import LOGIT_SCALE, load_siglip, siglip_status
 from edgewatch.inference.towers import IMAGE_TOWER, ModelStatus, towers
 from edgewatch.inference.vocabulary import COMMON_THINGS
+from edgewatch.inference.word_scores import Candidates
 
 WORD_MODEL = "owlvit-base"
 LOWEST_CONFIDENCE = 0.1
@@ -36,30 +34,15 @@ _PHRASINGS = ("{}", "a photo of a {}", "a photo of the small {}.")
 _SAME_MEANING = 0.95
 """A common thing whose name is closer than this to the word is no rival of it."""
 _SAME_OBJECT_IOU, _SAME_IN_CLOSE_UP_IOU = 0.4, 0.3
-_LOWEST_LOGIT, _LOWEST_MARGIN = -4.0, -1.5
-_MOST_TOKENS = 3
-"""The tokenizer has one or two pieces for an English word, and more for a foreign or misspelt one."""
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """The weights that turn what is known of a box into the log-odds that it shows the word."""
-
-    logit: float = 0.65
-    margin: float = 1.3
-    """For how far the logit is above that of the best rival."""
-    behind_best: float = -0.7
-    """For how far the logit is below that of the word's best box in the picture."""
-    overlap: float = -0.8
-    """For the share of it that lies in a better box, or the share of a better box that lies in it."""
-    bias: float = 2.0
+_LOWEST_LOGIT, _LOWEST_MARGIN, _LOWEST_HOPE = -4.0, -1.5, -1.5
+_GONE_LOGIT, _GONE_MARGIN = -6.0, -2.0
+"""What a close-up says of a box that it does not find again."""
 
 
 @dataclass(frozen=True, eq=False)
-class PictureFeatures:
-    """What the image tower made of a picture, for any word. There is one row a patch."""
+class Patches:
+    """What the image tower gives for each patch of an image, whatever the word."""
 
-    picture: Picture | None
     xyxy: Floats
     embeddings: Floats
     shifts: Floats
@@ -68,140 +51,127 @@ class PictureFeatures:
     def logits(self, vectors: Floats) -> Floats:
         return (self.embeddings @ vectors.T + self.shifts) * self.scales
 
+    def scored(self, vectors: Floats) -> Candidates:
+        """For the first of `vectors`, with the others as its rivals."""
+        logits = self.logits(vectors)
+        return Candidates(self.xyxy, logits[:, 0], logits[:, 0] - logits[:, 1:].max(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class PictureFeatures:
+    picture: Picture
+    patches: Patches
+
 
 @dataclass(frozen=True, eq=False)
 class Query:
     word: str
-    vector: Floats
-    rivals: Floats | None
-    """The vectors of the common things that the word does not mean. A query from a drawn box has none."""
+    vectors: Floats
+    """OWL-ViT's, of the word and then of its rivals. A query from a drawn box has only the box's own."""
+    siglip_vectors: Floats | None = None
     note: str | None = None
     """Why the word is unreliable."""
-
-    def evidence(self, seen: PictureFeatures) -> Floats:
-        """(patches, 2): the word's logit, and its margin over the best rival."""
-        assert self.rivals is not None
-        logits = seen.logits(self.vector[None])[:, 0]
-        return np.c_[logits, logits - seen.logits(self.rivals).max(axis=1)]
 
 
 class WordModel:
     """Thread-safe."""
 
-    calibration = Calibration()
-
     def __init__(self, folder: Path, settings: InferenceSettings) -> None:
         self._text = TextEncoder(WORD_MODEL, folder.joinpath, settings, folder / "phrases")
+        self._siglip = load_siglip(settings)
         self._common_things = self._vectors(COMMON_THINGS, remember=True)
         self._image_tower = Session(WORD_MODEL, folder / IMAGE_TOWER, settings)
 
     def see(self, picture: Picture) -> PictureFeatures:
         scale = SIDE // PATCH / max(picture.size_wh)
         width, height = (PATCH * max(1, round(side * scale)) for side in picture.size_wh)
-        return self._run(picture.bgr((width, height)), picture)
+        return PictureFeatures(picture, self._run(picture.bgr((width, height))))
 
     def query(self, word: str) -> Query:
-        return self.queries([word])[0]
-
-    def queries(self, words: Sequence[str]) -> list[Query]:
-        if problem := next(filter(None, map(word_problem, words)), None):
+        if problem := word_problem(word):
             raise EdgewatchError(problem)
-        parts = [part for word in words for part in plain(word).split()]
-        unknown = {part for part in parts if self._text.count_tokens(part) > _MOST_TOKENS}
-        vectors = self._vectors([plain(word) for word in words], remember=False)
-        differs = _unit(vectors) @ _unit(self._common_things).T < _SAME_MEANING
-        return [
-            Query(
-                word,
-                vector,
-                self._common_things[rivals],
-                unreliability(word, [p for p in plain(word).split() if p in unknown]),
-            )
-            for word, vector, rivals in zip(words, vectors, differs, strict=True)
-        ]
+        name = singular(word)
+        own = self._vectors([name, *in_other_colours(name)], remember=False)
+        rivals = unit(self._common_things[0]) @ unit(own[0][0]) < _SAME_MEANING
+        rivals &= [not is_same_kind(name, thing) for thing in COMMON_THINGS]
+        vectors, siglip_vectors = (np.vstack([a, b[rivals]]) for a, b in zip(own, self._common_things, strict=True))
+        return Query(word, vectors, siglip_vectors, unreliability(word, self._text.count_tokens))
 
     def query_like(self, seen: PictureFeatures, box: Box, name: str) -> Query:
-        """A query for things like the one in `box`. Their confidence is a likeness, which ranks but is not calibrated."""
-        overlap = iou(seen.xyxy, box)[:, 0]
-        objectness = seen.logits(self._common_things).max(axis=1)
+        """A query for things like the one in `box`. Their confidence is a likeness: it ranks, but is not calibrated."""
+        patches = seen.patches
+        overlap, objectness = iou(patches.xyxy, box)[:, 0], patches.logits(self._common_things[0]).max(axis=1)
         patch = np.where(overlap >= 0.7 * overlap.max(), objectness, -np.inf).argmax()
-        return Query(name, _unit(seen.embeddings[patch] - seen.embeddings.mean(axis=0)), None)
+        return Query(name, _distinctive(patches)[[patch]])
 
     def find(self, seen: PictureFeatures, *queries: Query) -> Detections:
         """Boxes from `LOWEST_CONFIDENCE` up, the most confident first. From 0.5 they count."""
-        words = [query for query in queries if query.rivals is not None]
-        found = [
-            self._scored(query.word, *boxes) for query, boxes in zip(words, self.candidates(seen, words), strict=True)
-        ]
-        return together(*found, *(_look_alikes(seen, query) for query in queries if query.rivals is None))
+        candidates = {q: _plausible(seen.patches.scored(q.vectors)) for q in queries if q.siglip_vectors is not None}
+        self._look_closer(seen.picture, candidates)
+        found = []
+        for query in queries:
+            if boxes := candidates.get(query):
+                ask = partial(self._second_opinion, seen.picture, query)
+                xyxy, confidence = boxes.xyxy, boxes.confidence(seen.picture.size_wh, ask)
+            else:
+                xyxy, confidence = seen.patches.xyxy, _distinctive(seen.patches) @ query.vectors[0]
+            scored = Detections(xyxy, confidence[:, None], (query.word,))
+            found.append(suppress_duplicates(scored, LOWEST_CONFIDENCE, _SAME_OBJECT_IOU))
+        return together(*found)
 
-    def candidates(self, seen: PictureFeatures, queries: Sequence[Query]) -> list[tuple[Floats, Floats]]:
-        """For each word, its plausible boxes and their evidence, which for small ones is the mean of two looks."""
-        found = [_candidates(seen, query) for query in queries]
+    def _look_closer(self, picture: Picture, candidates: dict[Query, Candidates]) -> None:
+        """The likeliest small boxes get the tighter outline that a close-up gives, and the mean of both scores."""
         small = [
-            (evidence[row] @ (self.calibration.logit, self.calibration.margin), number, row)
-            for number, (xyxy, evidence) in enumerate(found)
-            for row in np.flatnonzero(gains_from_close_up(xyxy, seen.picture.size_wh))
+            (hopes[row], query, row)
+            for query, boxes in candidates.items()
+            for hopes in [boxes.hopes(picture.size_wh)]
+            for row in np.flatnonzero(gains_from_close_up(boxes.xyxy, picture.size_wh) & (hopes > _LOWEST_HOPE))
         ]
-        chosen = [(number, row) for odds, number, row in sorted(small, reverse=True)[:MOST_CLOSE_UPS] if odds > -3.2]
+        chosen = [(query, row) for _, query, row in sorted(small, key=lambda box: -box[0])[:MOST_CLOSE_UPS]]
         if not chosen:
-            return found
-        close_ups = CloseUps(seen.picture, np.array([found[number][0][row] for number, row in chosen]))
-        close = self._run(close_ups.sheet, None)
-        again = {number: queries[number].evidence(close) for number in {number for number, _ in chosen}}
-        for cell, (number, row) in enumerate(chosen):
-            (xyxy, evidence), boxes = found[number], close_ups.in_picture(close.xyxy, cell)
-            same = iou(boxes, xyxy[row])[:, 0] >= _SAME_IN_CLOSE_UP_IOU
-            patch = np.where(same, again[number][:, 0], -np.inf).argmax()
-            if same[patch]:
-                xyxy[row] = boxes[patch].clip(0, 1)
-            evidence[row] = (evidence[row] + (again[number][patch] if same[patch] else (-6, -2))) / 2
-        return found
+            return
+        close_ups = CloseUps(picture, np.array([candidates[query].xyxy[row] for query, row in chosen]))
+        patches = self._run(close_ups.sheet)
+        close = {query: patches.scored(query.vectors) for query in {query for query, _ in chosen}}
+        for cell, (query, row) in enumerate(chosen):
+            first, again, xyxy = candidates[query], close[query], close_ups.in_picture(patches.xyxy, cell)
+            logit, margin = _GONE_LOGIT, _GONE_MARGIN
+            if (same := iou(xyxy, first.xyxy[row])[:, 0] >= _SAME_IN_CLOSE_UP_IOU).any():
+                patch = np.where(same, again.logits, -np.inf).argmax()
+                first.xyxy[row], logit, margin = xyxy[patch], again.logits[patch], again.margins[patch]
+            first.logits[row], first.margins[row] = (first.logits[row] + logit) / 2, (first.margins[row] + margin) / 2
 
-    def _scored(self, word: str, xyxy: Floats, evidence: Floats) -> Detections:
-        weights = self.calibration
-        table = calibration_inputs(xyxy, evidence)
-        odds = table @ (weights.logit, weights.margin, weights.behind_best, weights.overlap) + weights.bias
-        return suppress_duplicates(
-            Detections(xyxy, sigmoid(odds)[:, None], (word,)), LOWEST_CONFIDENCE, _SAME_OBJECT_IOU
-        )
+    def _second_opinion(self, picture: Picture, query: Query, box: Floats) -> float:
+        [vector] = self._siglip.embed_pictures([surroundings(picture, box)])
+        return float(log_softmax(LOGIT_SCALE * (query.siglip_vectors @ vector))[0])
 
-    def _run(self, image: Pixels, picture: Picture | None) -> PictureFeatures:
+    def _run(self, image: Pixels) -> Patches:
         outputs = {name: values[0] for name, values in self._image_tower.run({IMAGE: image[None]}).items()}
-        xyxy = (outputs[BOXES] * SIDE / np.float32(image.shape[1::-1] * 2)).clip(0, 1)
-        return PictureFeatures(picture, xyxy, outputs[EMBEDDINGS], outputs[LOGIT_SHIFTS], outputs[LOGIT_SCALES])
+        xyxy = (outputs[BOXES] * SIDE / np.array(image.shape[1::-1] * 2, np.float32)).clip(0, 1)
+        return Patches(xyxy, outputs[EMBEDDINGS], outputs[LOGIT_SHIFTS], outputs[LOGIT_SCALES])
 
-    def _vectors(self, names: Sequence[str], remember: bool) -> Floats:
-        """The mean of each name's phrasings. It is not scaled to length 1, so its logit is the mean of theirs."""
-        phrases = [phrasing.format(name) for name in names for phrasing in _PHRASINGS]
-        return self._text.embed(phrases, remember).reshape(len(names), len(_PHRASINGS), -1).mean(axis=1)
-
-
-def calibration_inputs(xyxy: Floats, evidence: Floats) -> Floats:
-    """(boxes, 4), in the order of `Calibration`'s weights."""
-    logits, areas = evidence[:, 0], np.maximum(box_areas(xyxy), 1e-9)
-    shared = intersections(xyxy, xyxy) / np.minimum(areas[:, None], areas)
-    overlap = (shared * (logits > logits[:, None])).max(axis=1, initial=0)
-    return np.c_[evidence, logits.max(initial=-np.inf) - logits, overlap]
+    def _vectors(self, names: Sequence[str], remember: bool) -> tuple[Floats, Floats]:
+        """OWL-ViT's and SigLIP's. The mean of a name's phrasings is not scaled, so its logit is the mean of theirs."""
+        phrased = self._text.embed([phrasing.format(name) for name in names for phrasing in _PHRASINGS], remember)
+        captions = self._siglip.embed_phrases([f"a photo of a {name}." for name in names], remember)
+        return phrased.reshape(len(names), len(_PHRASINGS), -1).mean(axis=1), captions
 
 
-def _candidates(seen: PictureFeatures, query: Query) -> tuple[Floats, Floats]:
-    evidence = query.evidence(seen)
-    # The patches' numbers ride along as track ids.
-    patches = Detections(seen.xyxy, sigmoid(evidence[:, :1]), (query.word,))
-    best = suppress_duplicates(patches, float(sigmoid(np.float32(_LOWEST_LOGIT))), _SAME_OBJECT_IOU)
-    rows = iou(best.xyxy, seen.xyxy).argmax(axis=1)
-    rows = rows[evidence[rows, 1] >= _LOWEST_MARGIN]
-    return seen.xyxy[rows], evidence[rows]
+def _plausible(patches: Candidates) -> Candidates:
+    """The best patch of each object, unless a rival clearly wins it."""
+    order = np.argsort(-patches.logits)
+    waiting, kept = order[((patches.logits >= _LOWEST_LOGIT) & (box_areas(patches.xyxy) > 0))[order]], []
+    while len(waiting):
+        best, waiting = waiting[0], waiting[1:]
+        if patches.margins[best] >= _LOWEST_MARGIN:
+            kept.append(best)
+        waiting = waiting[iou(patches.xyxy[best], patches.xyxy[waiting])[0] < _SAME_OBJECT_IOU]
+    return Candidates(patches.xyxy[kept], patches.logits[kept], patches.margins[kept])
 
 
-def _look_alikes(seen: PictureFeatures, query: Query) -> Detections:
-    likeness = _unit(seen.embeddings - seen.embeddings.mean(axis=0)) @ query.vector
-    return suppress_duplicates(Detections(seen.xyxy, likeness[:, None], (query.word,)), LOWEST_CONFIDENCE, 0.2)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+def _distinctive(patches: Patches) -> Floats:
+    """The embeddings, less what the whole picture has in common."""
+    return unit(patches.embeddings - patches.embeddings.mean(axis=0))
 
 
 _in_use: weakref.WeakValueDictionary[InferenceSettings, WordModel] = weakref.WeakValueDictionary()
@@ -209,8 +179,9 @@ _loading = threading.Lock()
 
 
 def word_model_status(settings: InferenceSettings) -> ModelStatus:
-    """Returns at once, and starts the download if it is needed."""
-    return towers(WORD_MODEL, settings).prepare_in_background()
+    """Returns at once, and starts the downloads that are needed, one after the other."""
+    status = towers(WORD_MODEL, settings).prepare_in_background()
+    return siglip_status(settings) if status.ready else status
 
 
 def load_word_model(settings: InferenceSettings) -> WordModel:

@@ -34,7 +34,7 @@ class WordDetector:
         refused = refused_words(words)
         self.classes = tuple(word for word in dict.fromkeys(words) if word not in refused)
         self._model = load_word_model(settings) if self.classes else None
-        self._queries = self._model.queries(self.classes) if self._model else []
+        self._queries = [self._model.query(word) for word in self.classes] if self._model else []
         self._thresholds = [thresholds.get(word, self.cut) for word in self.classes]
         self.unreliable = {query.word for query in self._queries if query.note}
         self.notes = refused | {query.word: query.note for query in self._queries if query.note}

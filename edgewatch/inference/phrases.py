@@ -13,6 +13,8 @@ MOST_WORDS = 20
 _LONGEST_CHARACTERS, _LONGEST_WORDS = 60, 6
 _MOST_TOKENS = 3
 """The tokenizer has few pieces for an English word, and more for a foreign or misspelt one."""
+_LEAST_AGREEMENT = 0.895
+"""A word with a weak meaning is swayed by the words around it. Names of solid things mostly reach 0.92."""
 _COLOURS = ("black", "white", "grey", "red", "orange", "yellow", "green", "blue", "brown")
 _NEGATIONS = frozenset({"no", "not", "non", "without", "missing", "except", "lacking"})
 _RELATIONS = frozenset({"near", "next", "beside", "behind", "under", "above", "inside", "outside", "between", "or"})
@@ -47,9 +49,9 @@ def singular(word: str) -> str:
     return re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|(?<=..[^sui])s$", "", re.sub(r"(?<=..)ies$", "y", text))
 
 
-def is_same_kind(name: str, other: str) -> bool:
-    """Whether one is a kind of the other by its name alone, as a traffic cone is a cone."""
-    return f" {name}".endswith(f" {other}") or f" {other}".endswith(f" {name}")
+def is_kind_of(name: str, other: str) -> bool:
+    """Whether the names alone say so, as of a traffic cone and a cone."""
+    return f" {name}".endswith(f" {other}")
 
 
 def in_other_colours(name: str) -> list[str]:
@@ -62,13 +64,15 @@ def in_other_colours(name: str) -> list[str]:
     )
 
 
-def unreliability(word: str, count_tokens: Callable[[str], int]) -> str | None:
-    """Why boxes for the word may well be wrong."""
+def unreliability(word: str, count_tokens: Callable[[str], int], agreement: float) -> str | None:
+    """Why boxes for the word may well be wrong. `agreement` is how alike the model finds its phrasings, up to 1."""
     parts = singular(word).split()
-    if unknown := next((part for part in parts if count_tokens(part) > _MOST_TOKENS), None):
+    if unknown := next((part for part in parts if not part.isascii() or count_tokens(part) > _MOST_TOKENS), None):
         why = f"{_quoted(unknown)} is not an English word that the model knows well. Try a more common English word"
     elif ignored := next((part for part in parts if part in _NEGATIONS | _RELATIONS), None):
-        why = f"the model does not understand {_quoted(ignored)}, and may box any thing that the phrase names. Name one"
+        why = f"the model does not understand {_quoted(ignored)}, and may box any thing in the phrase. Name one thing"
+    elif agreement < _LEAST_AGREEMENT:
+        why = "the model has no clear idea what it looks like. Check the spelling, name a solid thing in English"
     else:
         return None
     return f"{_quoted(word)} is unreliable: {why}, or teach it to the camera."

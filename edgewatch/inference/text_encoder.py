@@ -96,10 +96,7 @@ def unit_output(model: str, outputs: dict[str, NDArray[Any]], name: str) -> Floa
     """A tower's vectors, scaled to length 1."""
     if name not in outputs:
         raise EdgewatchError(f"{model} gives {', '.join(outputs)} and no {name}. Export it with its projection.")
-    return unit(outputs[name].astype(np.float32))
-
-
-def unit(vectors: Floats) -> Floats:
+    vectors = outputs[name].astype(np.float32)
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 

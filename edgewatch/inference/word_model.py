@@ -8,20 +8,20 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 
 from edgewatch.config.inference import InferenceSettings
 from edgewatch.core.geometry import box_areas, iou
-from edgewatch.core.types import Box, Detections, Floats, Picture, Pixels
+from edgewatch.core.types import Detections, Floats, Picture, Pixels
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.close_ups import MOST_CLOSE_UPS, CloseUps, gains_from_close_up, surroundings
 from edgewatch.inference.graphs.builder import BOXES, IMAGE
 from edgewatch.inference.graphs.owlvit import EMBEDDINGS, LOGIT_SCALES, LOGIT_SHIFTS, PATCH, SIDE
 from edgewatch.inference.joined import together
 from edgewatch.inference.merging import suppress_duplicates
-from edgewatch.inference.phrases import in_other_colours, is_same_kind, singular, unreliability, word_problem
+from edgewatch.inference.phrases import in_other_colours, is_kind_of, singular, unreliability, word_problem
 from edgewatch.inference.sessions import Session
-from edgewatch.inference.text_encoder import TextEncoder, unit
+from edgewatch.inference.text_encoder import TextEncoder
 from edgewatch.inference.text_image import LOGIT_SCALE, load_siglip, siglip_status
 from edgewatch.inference.towers import IMAGE_TOWER, ModelStatus, towers
 from edgewatch.inference.vocabulary import COMMON_THINGS
@@ -32,7 +32,7 @@ LOWEST_CONFIDENCE = 0.1
 
 _PHRASINGS = ("{}", "a photo of a {}", "a photo of the small {}.")
 _SAME_MEANING = 0.95
-"""A common thing whose name is closer than this to the word is no rival of it."""
+"""From this cosine in SigLIP, a common thing is another name for the word, as `pushchair` is for `pram`."""
 _SAME_OBJECT_IOU, _SAME_IN_CLOSE_UP_IOU = 0.4, 0.3
 _LOWEST_LOGIT, _LOWEST_MARGIN, _LOWEST_HOPE = -4.0, -1.5, -1.5
 _GONE_LOGIT, _GONE_MARGIN = -6.0, -2.0
@@ -48,13 +48,10 @@ class Patches:
     shifts: Floats
     scales: Floats
 
-    def logits(self, vectors: Floats) -> Floats:
-        return (self.embeddings @ vectors.T + self.shifts) * self.scales
-
-    def scored(self, vectors: Floats) -> Candidates:
-        """For the first of `vectors`, with the others as its rivals."""
-        logits = self.logits(vectors)
-        return Candidates(self.xyxy, logits[:, 0], logits[:, 0] - logits[:, 1:].max(axis=1))
+    def scored(self, query: "Query") -> Candidates:
+        logits = (self.embeddings @ query.vectors.T + self.shifts) * self.scales
+        own, rivals = logits[:, : query.names].max(axis=1), logits[:, query.names :].max(axis=1)
+        return Candidates(self.xyxy, own, own - rivals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +63,11 @@ class PictureFeatures:
 @dataclass(frozen=True, eq=False)
 class Query:
     word: str
+    names: int
     vectors: Floats
-    """OWL-ViT's, of the word and then of its rivals. A query from a drawn box has only the box's own."""
-    siglip_vectors: Floats | None = None
-    note: str | None = None
+    siglip_vectors: Floats
+    """Each model's vectors: first those of the word's `names`, and then those of its rivals."""
+    note: str | None
     """Why the word is unreliable."""
 
 
@@ -91,31 +89,26 @@ class WordModel:
         if problem := word_problem(word):
             raise EdgewatchError(problem)
         name = singular(word)
-        own = self._vectors([name, *in_other_colours(name)], remember=False)
-        rivals = unit(self._common_things[0]) @ unit(own[0][0]) < _SAME_MEANING
-        rivals &= [not is_same_kind(name, thing) for thing in COMMON_THINGS]
-        vectors, siglip_vectors = (np.vstack([a, b[rivals]]) for a, b in zip(own, self._common_things, strict=True))
-        return Query(word, vectors, siglip_vectors, unreliability(word, self._text.count_tokens))
-
-    def query_like(self, seen: PictureFeatures, box: Box, name: str) -> Query:
-        """A query for things like the one in `box`. Their confidence is a likeness: it ranks, but is not calibrated."""
-        patches = seen.patches
-        overlap, objectness = iou(patches.xyxy, box)[:, 0], patches.logits(self._common_things[0]).max(axis=1)
-        patch = np.where(overlap >= 0.7 * overlap.max(), objectness, -np.inf).argmax()
-        return Query(name, _distinctive(patches)[[patch]])
+        own, common = self._vectors([name, *in_other_colours(name)], remember=False), self._common_things
+        broader = np.array([is_kind_of(name, thing) for thing in COMMON_THINGS])
+        same = (common[1] @ own[1][0] >= _SAME_MEANING) | [is_kind_of(thing, name) for thing in COMMON_THINGS]
+        if broader.any():
+            same[:] = False
+        vectors, siglip_vectors = (
+            np.vstack([typed[:1], things[same], typed[1:], things[~same & ~broader]])
+            for typed, things in zip(own, common, strict=True)
+        )
+        note = unreliability(word, self._text.count_tokens, agreement=float(np.linalg.norm(vectors[0])))
+        return Query(word, 1 + int(same.sum()), vectors, siglip_vectors, note)
 
     def find(self, seen: PictureFeatures, *queries: Query) -> Detections:
         """Boxes from `LOWEST_CONFIDENCE` up, the most confident first. From 0.5 they count."""
-        candidates = {q: _plausible(seen.patches.scored(q.vectors)) for q in queries if q.siglip_vectors is not None}
+        candidates = {query: _plausible(seen.patches.scored(query)) for query in queries}
         self._look_closer(seen.picture, candidates)
         found = []
-        for query in queries:
-            if boxes := candidates.get(query):
-                ask = partial(self._second_opinion, seen.picture, query)
-                xyxy, confidence = boxes.xyxy, boxes.confidence(seen.picture.size_wh, ask)
-            else:
-                xyxy, confidence = seen.patches.xyxy, _distinctive(seen.patches) @ query.vectors[0]
-            scored = Detections(xyxy, confidence[:, None], (query.word,))
+        for query, boxes in candidates.items():
+            confidence = boxes.confidence(seen.picture.size_wh, partial(self._second_opinion, seen.picture, query))
+            scored = Detections(boxes.xyxy, confidence[:, None], (query.word,))
             found.append(suppress_duplicates(scored, LOWEST_CONFIDENCE, _SAME_OBJECT_IOU))
         return together(*found)
 
@@ -132,7 +125,7 @@ class WordModel:
             return
         close_ups = CloseUps(picture, np.array([candidates[query].xyxy[row] for query, row in chosen]))
         patches = self._run(close_ups.sheet)
-        close = {query: patches.scored(query.vectors) for query in {query for query, _ in chosen}}
+        close = {query: patches.scored(query) for query in {query for query, _ in chosen}}
         for cell, (query, row) in enumerate(chosen):
             first, again, xyxy = candidates[query], close[query], close_ups.in_picture(patches.xyxy, cell)
             logit, margin = _GONE_LOGIT, _GONE_MARGIN
@@ -143,7 +136,7 @@ class WordModel:
 
     def _second_opinion(self, picture: Picture, query: Query, box: Floats) -> float:
         [vector] = self._siglip.embed_pictures([surroundings(picture, box)])
-        return float(log_softmax(LOGIT_SCALE * (query.siglip_vectors @ vector))[0])
+        return float(logsumexp(log_softmax(LOGIT_SCALE * (query.siglip_vectors @ vector))[: query.names]))
 
     def _run(self, image: Pixels) -> Patches:
         outputs = {name: values[0] for name, values in self._image_tower.run({IMAGE: image[None]}).items()}
@@ -167,11 +160,6 @@ def _plausible(patches: Candidates) -> Candidates:
             kept.append(best)
         waiting = waiting[iou(patches.xyxy[best], patches.xyxy[waiting])[0] < _SAME_OBJECT_IOU]
     return Candidates(patches.xyxy[kept], patches.logits[kept], patches.margins[kept])
-
-
-def _distinctive(patches: Patches) -> Floats:
-    """The embeddings, less what the whole picture has in common."""
-    return unit(patches.embeddings - patches.embeddings.mean(axis=0))
 
 
 _in_use: weakref.WeakValueDictionary[InferenceSettings, WordModel] = weakref.WeakValueDictionary()

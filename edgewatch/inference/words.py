@@ -13,16 +13,7 @@ from edgewatch.inference.phrases import MOST_WORDS, too_many_words, word_problem
 from edgewatch.inference.synonyms import classes_meant, with_synonyms
 from edgewatch.inference.word_model import WORD_MODEL, load_word_model, word_model_status
 
-__all__ = [
-    "MOST_WORDS",
-    "WordDetector",
-    "detector_for_words",
-    "load_word_model",
-    "refused_words",
-    "word_detector",
-    "word_model_status",
-    "word_problem",
-]
+__all__ = ["WordDetector", "detector_for_words", "refused_words", "word_detector", "word_model_status"]
 
 
 class WordDetector:

@@ -21,13 +21,18 @@ MOST_REGIONS = 2
 _THINGS, _WEATHER = phrases_of(Role.THING, Role.UNNAMED), phrases_of(Role.WEATHER)
 _HAZARDS = phrases_of(Role.HAZARD)
 _ANOTHER_THING = 0.08
+"""The distance between two crops, times how surely one of them shows a thing."""
 _HARD_OUTLINE = 1.2
-_LIGHTS_OFF = 0.4
+"""Clouds, fog and most shadows have softer edges than this."""
+_LIGHTS_OFF, _SNOW = 0.4, 1.3
+"""Shares of the ordinary frame's brightness."""
 _CLEAR_GAIN = 4.0
 """In log-odds. Two ordinary pictures of one place seldom differ by more for any phrase."""
 _CLEAR_LEAD = 0.5
 _POSSIBLE, _PLAUSIBLE, _LIKELY, _VERY_LIKELY = 0.04, 0.3, 0.4, 0.8
-_SAME_THINGS = 0.1
+_SAME_THINGS = (0.1, 0.15)
+"""For the region and its close-up, which is picked for differing most."""
+_LEVELS_OF_NOISE = 6
 _WIDESPREAD, _BARELY_FAR = 1 / 3, 1.5
 _COARSE = (64, 48)
 
@@ -92,14 +97,14 @@ class _View:
 class _Region:
     views: list[_View]
     """The whole region, then perhaps a close-up."""
-    spread: float
-    """How much the whole frame differs from the ordinary one, as a share of how much the region does."""
+    is_widespread: bool
+    """The whole frame differs from the ordinary one, not much less than the region does."""
     outline: float
     """How strong its hardest new edges are."""
     gained_edges: float
     lost_edges: float
     brightness: float
-    """As a share of the ordinary frame's."""
+    """Its median, as a share of the ordinary frame's."""
 
     @property
     def view(self) -> _View:
@@ -107,7 +112,10 @@ class _Region:
 
     @property
     def has_thing(self) -> bool:
-        return self.view.hints_at_a_hazard or any(view.shows_a_thing or view.shows_a_hazard for view in self.views)
+        # Under lamps, snow fits "glare" far better than its own name. But it gains most, and it brightens the ground.
+        may_be_snow = CONCEPTS[CONCEPT_OF_PHRASE[self.view.gain.argmax()]].name == "snow" and self.brightness > _SNOW
+        is_shown = any(view.shows_a_thing or view.shows_a_hazard for view in self.views)
+        return is_shown or may_be_snow or self.view.hints_at_a_hazard
 
 
 class Judge:
@@ -155,24 +163,25 @@ class Judge:
         for crop in filter(None, (square_around(box, image), closer if closely else None)):
             first, second = self._embed([pixels_in(image, crop), pixels_in(ordinary, crop)])
             views.append(_View(first - second, self._phrases @ first, self._phrases @ second))
-        brightness = (float(now.mean()) + 1) / (float(usual.mean()) + 1)
+        brightness = float((np.median(now) + _LEVELS_OF_NOISE) / (np.median(usual) + _LEVELS_OF_NOISE))
         coarse = np.asarray(cv2.absdiff(resize(image, _COARSE), resize(ordinary, _COARSE)), np.uint8)
-        spread = float(coarse.mean() / (pixels_in(coarse, box).mean() + 1))
-        return _Region(
-            views, spread, hardest_outline(now, gained), float(gained.mean()), float(lost.mean()), brightness
-        )
+        is_widespread = coarse.mean() > max(_LEVELS_OF_NOISE, _WIDESPREAD * pixels_in(coarse, box).mean())
+        outline = hardest_outline(now, gained)
+        return _Region(views, is_widespread, outline, float(gained.mean()), float(lost.mean()), brightness)
 
 
 def _weather_in(region: _Region, novelty: float) -> str | None:
     """Any sign of something else lists the region, and so does the lack of a sign of weather."""
-    if region.has_thing or region.outline > _HARD_OUTLINE or region.brightness < _LIGHTS_OFF:
+    is_switched = not _LIGHTS_OFF < region.brightness < 1 / _LIGHTS_OFF
+    if region.has_thing or region.outline > _HARD_OUTLINE or is_switched:
         return None
-    shares = softmax(region.view.now)
-    if shares[_WEATHER].sum() > _LIKELY:
-        return CONCEPTS[np.bincount(CONCEPT_OF_PHRASE, shares * _WEATHER).argmax()].name
-    # The same things in the same places, under a light that differs all over the frame.
-    is_alike = all(view.distance < _SAME_THINGS for view in region.views)
-    return "light" if is_alike and region.spread > _WIDESPREAD and novelty < _BARELY_FAR else None
+    shares = softmax(region.view.now) * _WEATHER
+    # Wet paving fits "rain" on any day, so a mere fit counts only if something else says that the light changed.
+    has_changed = region.is_widespread or region.view.gain[_WEATHER].max() > _CLEAR_GAIN
+    if shares.sum() > (_LIKELY if has_changed else _VERY_LIKELY):
+        return CONCEPTS[np.bincount(CONCEPT_OF_PHRASE, shares).argmax()].name
+    is_alike = all(view.distance < most for view, most in zip(region.views, _SAME_THINGS, strict=False))
+    return "light" if is_alike and region.is_widespread and novelty < _BARELY_FAR else None
 
 
 def _named(region: _Region, change: Change | None) -> tuple[Change | None, str | None]:

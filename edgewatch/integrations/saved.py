@@ -87,8 +87,7 @@ def read_rows(session: Session) -> SavedRows:
     ours = (SettingRow.key == BROKER_KEY) | SettingRow.key.startswith(TARGET_KEY)
     rows = session.scalars(select(SettingRow).where(ours)).all()
     sections = {row.key: SECTION.load(row.value) for row in rows}
-    names = camera_names(session) if any(section.values.get("cameras") for section in sections.values()) else {}
-    return SavedRows(sections, {row.key: row.revision for row in rows}, names)
+    return SavedRows(sections, {row.key: row.revision for row in rows}, camera_names(session))
 
 
 def rows_if_stored(settings: Settings) -> SavedRows:

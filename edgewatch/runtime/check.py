@@ -16,6 +16,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from edgewatch.cameras.trial import try_source
 from edgewatch.config import CameraSettings, MqttSettings, Settings
 from edgewatch.config.bucket import BucketSettings
 from edgewatch.core.types import Sample, Size, new_id
@@ -55,14 +56,15 @@ def check(settings: Settings) -> Iterator[Result]:
     }
     if settings.bucket:
         trials["bucket"] = partial(_check_bucket, settings.bucket)
-    broker, targets = _sinks(settings)
+    saved, rows = SavedSettings(settings), _saved_rows(settings)
+    broker, cameras = saved.broker(rows), {*settings.cameras, *rows.camera_names.values()}
     if broker:
         trials["broker"] = partial(_check_broker, broker)
     if any(camera.frigate_events for camera in settings.cameras.values()):
         trials["Frigate's events"] = partial(_check_events, settings, broker.settings if broker else None)
     if settings.frigate.timeline_url:
         trials["Frigate's timeline"] = partial(check_timeline, settings.frigate)
-    trials |= {f"notification {target.name}": partial(_check_target, target) for target in targets}
+    trials |= {f"notification {target.name}": partial(_check_target, target, cameras) for target in saved.targets(rows)}
     with ThreadPoolExecutor(32) as pool:
         yield from pool.map(_attempt, trials, trials.values())
     yield _attempt("inference", partial(_check_embedder, settings))
@@ -78,13 +80,11 @@ def _attempt(subject: str, trial: Callable[[], str]) -> Result:
         return Result(subject, False, in_words(error))
 
 
-def _sinks(settings: Settings) -> tuple[Broker | None, list[Target]]:
-    """From the config and the pages. A store that does not open is reported by its own check."""
-    rows = SavedRows()
-    with suppress(EdgewatchError):
-        rows = rows_if_stored(settings)
-    saved = SavedSettings(settings)
-    return saved.broker(rows), saved.targets(rows)
+def _saved_rows(settings: Settings) -> SavedRows:
+    try:
+        return rows_if_stored(settings)
+    except EdgewatchError:  # The store's own check reports it.
+        return SavedRows()
 
 
 def _check_broker(broker: Broker) -> str:
@@ -93,7 +93,9 @@ def _check_broker(broker: Broker) -> str:
     return check_broker(broker.settings)
 
 
-def _check_target(target: Target) -> str:
+def _check_target(target: Target, cameras: set[str]) -> str:
+    if unknown := [name for name in target.settings.cameras if name not in cameras]:
+        raise EdgewatchError(f"There is no camera named {' or '.join(unknown)}. Check its `cameras`.")
     return f"Goes to {open_channel(target).service}. Nothing was sent: `edgewatch notifications test` does that."
 
 
@@ -116,10 +118,10 @@ def _check_bucket(bucket: BucketSettings) -> str:
     return f"{bucket.name} can be written and read."
 
 
-def picture_size(camera: CameraSettings, data_dir: Path | None = None) -> Size:
+def picture_size(camera: CameraSettings) -> Size:
     async def first_sample() -> Sample:
         # Nobody waits minutes for a followed folder's first file.
-        source = open_camera(camera.model_copy(update={"offline_after": 0}), ZoneInfo("UTC"), data_dir)
+        source = open_camera(camera.model_copy(update={"offline_after": 0}), ZoneInfo("UTC"))
         try:
             return await source.next_sample()
         except SourceEnded:
@@ -135,8 +137,7 @@ def _check_camera(camera: CameraSettings, data_dir: Path) -> str:
     with TemporaryDirectory() as scratch:
         with suppress(FileNotFoundError):
             shutil.copytree(data_dir / CERTIFICATES, Path(scratch, CERTIFICATES))
-        width, height = picture_size(camera, Path(scratch))
-    return f"Gives pictures of {width}x{height}."
+        return str(asyncio.run(try_source(camera, Path(scratch))))
 
 
 def _check_events(settings: Settings, broker: MqttSettings | None) -> str:

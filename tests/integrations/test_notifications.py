@@ -17,6 +17,7 @@ from edgewatch.integrations.notifications.channels import NotSentError, open_cha
 from edgewatch.integrations.notifications.messages import trial_message
 from edgewatch.integrations.saved import Target
 from edgewatch.integrations.service import Integrations
+from edgewatch.runtime.check import check
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.journal.journal import Journal
 from tests.support.events import alert, noisy_frame, raise_events
@@ -233,3 +234,9 @@ def test_a_mail_that_fails_says_why():
         ]:
             with pytest.raises(NotSentError, match=words):
                 open_channel(Target("1", "Mail", NotificationSettings(url=url))).send(trial_message("Mail", ""))
+
+
+def test_check_names_a_camera_that_a_target_waits_for_in_vain(tmp_path):
+    settings = Settings(data_dir=tmp_path, notifications={"hook": hooked(hook_url(free_port()), cameras="typo")})
+    result = next(result for result in check(settings) if result.subject == "notification hook")
+    assert not result.ok and "no camera named typo" in result.words

@@ -1,5 +1,6 @@
 """A camera's novelty stage with real weights, fed by hand."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
@@ -7,7 +8,7 @@ from zoneinfo import ZoneInfo
 from edgewatch.config import CameraSettings, InferenceSettings, Settings
 from edgewatch.core.geometry import box_areas, intersections
 from edgewatch.core.pictures import ArrayPicture
-from edgewatch.core.types import WHOLE_FRAME, Sample, new_id
+from edgewatch.core.types import WHOLE_FRAME, new_id
 from edgewatch.inference.embedder import load_embedder
 from edgewatch.runtime.camera.novelty import NoveltyStage
 
@@ -31,7 +32,7 @@ class WatchedCamera:
         self.items, self.frames, self.absorbed = {}, {}, []
 
     def see(self, sample):
-        sample = Sample(sample.time, ArrayPicture(sample.picture.bgr(self.size_wh)), sample.source)
+        sample = replace(sample, picture=ArrayPicture(sample.picture.bgr(self.size_wh)))
         prepared = self.stage.prepare(sample)
         maps = None if prepared.pixels is None else self.embedder.embed([prepared.pixels])[0]
         observation = self.latest = self.stage.observe(prepared, maps)

@@ -190,7 +190,7 @@ class _LocalParts:
         things = self._things
         if self._moves_unusually[cells].any():
             # Each passage is an event of its own, however like an earlier one it looks.
-            things = [thing for thing in things if self._is_under_way(thing)]
+            things = [thing for thing in things if self._is_under_way(thing) and not thing.quiet]
         if removals := [thing for thing in things if thing.change is Change.REMOVED]:
             # An absence has no look of its own to be known by, only its place.
             nearest = max(removals, key=lambda thing: _shared_place(region.xyxy, thing))

@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from edgewatch.analysis.novelty.attribution import Attribution, Claim, attribute
 from edgewatch.analysis.novelty.cells import nearest_looking
 from edgewatch.analysis.novelty.conditions import COMPARABLE
 from edgewatch.analysis.novelty.distance import LASTING
-from edgewatch.analysis.novelty.earlier import EarlierPictures, still
+from edgewatch.analysis.novelty.earlier import EarlierPictures, still, tightened
 from edgewatch.analysis.novelty.gauge import WARM
 from edgewatch.analysis.novelty.scorer import Measurement, Scorer
 from edgewatch.analysis.novelty.things import FarThing, Memory, MotionEvent, Thing
@@ -19,7 +19,8 @@ from edgewatch.core.geometry import as_boxes, box_areas, intersections, into_cro
 from edgewatch.core.types import Box, Change, Frame, Item, Reason, Sample, new_id
 
 _MOST_FRAMES = 4
-_REPORT_EVERY = timedelta(seconds=60)
+_REPORT_EVERY_SECONDS, _REPORT_EVERY_SHARE = (5, 60), 0.08
+"""How long a thing has lasted is reported to within that share, and those bounds."""
 _CLEARLY_FARTHER = 1.03
 _EXTENTS_KEPT = 64
 _MOTION_EVENTS_KEPT = 500
@@ -36,7 +37,8 @@ class _Evidence:
     extents: deque[list[Box]] = field(default_factory=lambda: deque(maxlen=_EXTENTS_KEPT))
     """Its boxes in each of the last samples."""
     resting_place: list[Box] = field(default_factory=list)
-    leads_with_sliver: bool = False
+    leading_boxes: list[Box] = field(default_factory=list)
+    """Its boxes in its first frame."""
 
 
 class FarItems:
@@ -69,7 +71,7 @@ class FarItems:
         local = [claim for claim in claims if claim.change is not Change.SCENE]
         self.present = {}
         for claim in claims:
-            thing = claim.thing or self._begin(claim, frame.sample)
+            thing = claim.thing or self._begin(claim, frame.sample, measured)
             if thing.whole_scene and any(other.thing is None for other in local):
                 # The new thing may have been there already.
                 thing.memories = thing.before(measured.since)
@@ -105,11 +107,14 @@ class FarItems:
         self._changed = {}
         return items
 
-    def _begin(self, claim: Claim, sample: Sample) -> Thing:
+    def _begin(self, claim: Claim, sample: Sample, measured: Measurement) -> Thing:
         time = sample.time
-        thing = Thing(time, time, min((track.still_since for track in claim.tracks), default=time), claim.change)
-        if abs(time - thing.still_since) > 2 * self._parameters.left_after:
-            thing.still_since = time
+        # A thing that was left behind, or that is only found by lasting, came to rest a little earlier.
+        rested = [track.still_since for track in claim.tracks]
+        if measured.distances.lasting[self._grid.mask(claim.boxes)].max() > measured.gauge.thresholds[LASTING]:
+            rested.append(measured.since)
+        lately = (then for then in rested if time - then <= 2 * self._scorer.parameters.learning.stays_for)
+        thing = Thing(time, time, min([time, *lately]), claim.change)
         self._things.append(thing)
         before = self._earlier.before(self._grid.mask(claim.boxes)) if not thing.whole_scene else self._earlier.last
         self._evidence[thing] = _Evidence(before=before, after=still(sample))
@@ -208,14 +213,14 @@ class FarItems:
         novelty, frames = max(region.novelty for region in frame.regions), held.frames
         # The top of a head at the edge can be farther than the whole man, and tells less.
         is_farther = novelty > _CLEARLY_FARTHER * thing.novelty
-        tells_more = is_farther if is_sliver == held.leads_with_sliver or not frames else not is_sliver
+        tells_more = is_farther if not frames or is_sliver == self._is_sliver(held.leading_boxes) else not is_sliver
         has_parked = thing.change is Change.MOTION and claim.change is not Change.MOTION and thing.settled
         kept = replace(frame, sample=still(frame.sample), id=new_id())
         if thing.settled and frames and not thing.whole_scene:
             # The item stays about what it began with, however its region spreads later.
-            tells_more &= iou(_around(claim.boxes), _around([region.xyxy for region in frames[0].regions])).item() > 0.5
+            tells_more &= iou(_around(claim.boxes), _around(held.leading_boxes)).item() > 0.5
         if tells_more or has_parked:
-            thing.novelty, held.leads_with_sliver = max(novelty, thing.novelty), is_sliver
+            thing.novelty, held.leading_boxes = max(novelty, thing.novelty), claim.boxes
             if has_parked or claim.change is Change.MOTION:
                 thing.change = claim.change
             frames[:] = [kept, *frames][:_MOST_FRAMES]
@@ -223,13 +228,16 @@ class FarItems:
             frames.append(kept)
         else:
             return
+        if held.before and not thing.whole_scene:
+            kept.regions = tightened(kept.regions, kept.sample.picture, held.before.picture)
         self._changed[thing] = None
 
     def _still_here(self, thing: Thing, time: datetime) -> None:
         # A quiet thing that comes back has not lasted all that time, so its item stays as it ended.
         if thing.ongoing or not thing.quiet:
             reported = self._evidence.setdefault(thing, _Evidence()).reported or thing.time
-            if not thing.ongoing or abs(time - reported) >= _REPORT_EVERY:
+            wait = np.clip(_REPORT_EVERY_SHARE * (time - thing.time).total_seconds(), *_REPORT_EVERY_SECONDS)
+            if not thing.ongoing or abs(time - reported).total_seconds() >= wait:
                 self._changed[thing] = None
             thing.ongoing = True
         thing.last_seen, thing.missed_samples, thing.gone_seconds = max(thing.last_seen, time), 0, 0.0

@@ -84,7 +84,8 @@ class Thing:
 
     @property
     def quiet(self) -> bool:
-        return self.verdict is VerdictKind.NOTHING
+        """Whether it is to be known again and passed over. A passage never comes again: the next is another."""
+        return self.verdict is VerdictKind.NOTHING and self.change is not Change.MOTION
 
     @property
     def settled(self) -> bool:

@@ -160,7 +160,10 @@ class NoveltyStage:
         if verdict_id not in opened.watch.state.verdict_ids:
             # The frame may be older than a mask.
             embedded, _ = opened.embedder.embed(sample.time, masked(sample.picture, self._camera.privacy_masks))
-            shown = Memory(embedded, list(regions), regions[0] if regions else self._camera.crop)
+            grid = opened.watch.scorer.grid
+            # The cells beside a thing see it too.
+            boxes = [grid.box(cells, margin=0.5) for box in regions if (cells := grid.mask([box])).any()]
+            shown = Memory(embedded, boxes, regions[0] if regions else self._camera.crop)
             opened.watch.apply_verdict(verdict_id, item_id, kind, shown)
         self._look_again()
 

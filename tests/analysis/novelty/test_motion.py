@@ -33,7 +33,8 @@ def with_walker(image, seconds, pixels_a_second=30):
 
 
 def shaken(image, seconds):
-    matrix = cv2.getRotationMatrix2D((180, 400), 3 * seconds, 1) + [[0, 0, 8 * seconds], [0, 0, -12 * seconds]]
+    matrix = cv2.getRotationMatrix2D((180, 400), 3 * seconds, 1)
+    matrix[:, 2] += 8 * seconds, -12 * seconds
     return cv2.warpAffine(image, matrix, SIZE, borderMode=cv2.BORDER_REFLECT)
 
 

@@ -92,8 +92,7 @@ def of_item(store: Store, item_id: str) -> Erasure:
     return Erasure(
         camera=item.camera,
         spans=[(item.time - _MARGIN, item.last_seen + _MARGIN), *((time, time) for time in times)],
-        # Novelty knows an item that began as a doubt or a rule's alert by another id.
-        item_ids={item.id, item.details.get("far_id", item.id)},
+        item_ids={item.id},
         frame_ids={frame.id for frame in alike if _content(store, frame) in own},
     )
 
@@ -228,6 +227,10 @@ def _doomed(session: Session, erasure: Erasure) -> tuple[set[str], set[str]]:
 def _delete_rows(session: Session, erasure: Erasure) -> None:
     camera = erasure.camera
     erasure.item_ids, frame_ids = _doomed(session, erasure)
+    for ids in batches(erasure.item_ids):
+        # Novelty knows an item that began as a doubt or a rule's alert by another id.
+        far_ids = select(ItemRow.details["far_id"].as_string()).where(ItemRow.id.in_(ids))
+        erasure.item_ids.update(filter(None, session.scalars(far_ids)))
     if any(session.scalar(select(LabelRow.id).where(LabelRow.frame_id.in_(ids))) for ids in batches(frame_ids)):
         # It has read those labels, and may have copied their pictures.
         unfinished = update(TrainingRow).where(TrainingRow.camera == camera, TrainingRow.ended_at.is_(None))

@@ -17,7 +17,6 @@ from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.watching import CameraRow
 from edgewatch.storage.database.writes import configured
 from edgewatch.storage.delivery import deliver_writes
-from edgewatch.storage.journal.camera_state import ITEM_KEY
 from edgewatch.storage.journal.journal import RUNNER, Changes, Journal
 from edgewatch.storage.reference.privacy import erase_from_reference, mask_reference
 
@@ -55,7 +54,8 @@ def erase_on_runner(store: Store, journal: Journal, command_id: int) -> None:
         shutil.rmtree(journal.folder_of(camera), ignore_errors=True)
         journal.forget_camera(camera)
     erase_from_reference(journal.folder_of(camera) / "reference", erasure.spans, erasure.item_ids)
-    journal.commit({camera: Changes(state=dict.fromkeys(ITEM_KEY + item_id for item_id in erasure.item_ids))})
+    about_them = (key for key in journal.state(camera) if key.rpartition("/")[2] in erasure.item_ids)
+    journal.commit({camera: Changes(state=dict.fromkeys(about_them))})
     journal.withdraw_pictures(camera, erasure.item_ids)
     journal.scrub()
     erasing.finish(store, command_id)

@@ -46,6 +46,8 @@ class CameraStatus(BaseModel):
     late_share: float | None = None
     """The share of its recent samples that were late or dropped."""
     second_look_problem: str | None = None
+    word_notes: dict[str, str] = {}
+    """By word, why it is unreliable or cannot be looked for."""
 
 
 def get_camera(session: Session, name: str) -> CameraRow:

@@ -53,7 +53,7 @@ def test_a_stopped_runner_loses_the_pictures_before_it_can_send_them(store, tmp_
         unsent += writes.item_writes(entry, [frame])
         router = Router([BrokerSink()])
         (alert,) = router.records(Event("yard", EventType.ALERT, "far", NOON, "", item=item.id, frame=frame))
-        journal.commit({"yard": Changes(unsent, [alert], {f"item/{item.id}": "{}"})})
+        journal.commit({"yard": Changes(unsent, [alert], {f"item/{item.id}": "{}", f"look/{item.id}": "{}"})})
         journal.commit({"gate": Changes(outbox=router.records(Event("gate", EventType.ALERT, "far", NOON, "")))})
         with store.writing() as session:
             for record in journal.oldest(WRITES, 1 if whole_range else 9):

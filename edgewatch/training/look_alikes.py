@@ -35,7 +35,10 @@ class Template:
         places, likeness, boxes = self._matches(cells, taken=[xyxy])
         self.threshold = _LEAST_LIKENESS
         """The likeness from which a match is probably of the same kind."""
-        if (drops := np.flatnonzero(-np.diff(likeness) >= _CLEAR_DROP)).size:
+        drops = np.flatnonzero(-np.diff(likeness) >= _CLEAR_DROP)
+        self.is_distinct = bool(drops.size)
+        """Its look-alikes stand clearly apart from the rest of the picture."""
+        if self.is_distinct:
             self.threshold = float(likeness[drops[-1] : drops[-1] + 2].mean())
         else:
             # The kind is a varied one, so the best matches join the example, which then is not just one red car.
@@ -45,9 +48,10 @@ class Template:
         """The other such things in the example's own picture, the likeliest first."""
 
     def find(self, picture: Picture, label: str) -> Detections:
-        """The matches in another picture of the same view, with their likeness as confidence."""
+        """The matches in another picture of the same view, with a confidence that is 0.5 at `threshold`."""
         _, likeness, boxes = self._matches(self._cells(picture), taken=[])
-        return Detections(boxes, likeness[:, None], (label,))
+        confidence = np.interp(likeness, [_LEAST_LIKENESS, self.threshold, 1], [0, 0.5, 1]).astype(np.float32)
+        return Detections(boxes, confidence[:, None], (label,))
 
     def _cells(self, picture: Picture) -> Floats:
         """(rows, columns, channels) on the finest map's grid, less what all of the picture has in common."""

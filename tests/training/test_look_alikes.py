@@ -19,7 +19,7 @@ def test_one_cone_proposes_the_other_three_first_and_finds_them_in_another_frame
     assert len(template.look_alikes) <= 5
     assert (iou(template.look_alikes[:3], CONES[[0, 2, 3]]).max(axis=0) > 0.4).all()
     later = template.find(campus_picture(20), "cone")
-    assert (iou(later[later.confidence >= template.threshold].xyxy, CONES).max(axis=0) > 0.4).all()
+    assert (iou(later[later.confidence >= 0.5].xyxy, CONES).max(axis=0) > 0.4).all()
 
 
 @pytest.mark.parametrize("xyxy", [(0, 0, 1, 1), (0.999, 0.999, 1, 1)])

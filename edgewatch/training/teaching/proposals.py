@@ -35,6 +35,8 @@ class Proposals:
     boxes: Detections
     warning: str | None = None
     """Why the word is unreliable."""
+    distinct: bool = False
+    """The example's look-alikes stand clearly apart from all else."""
 
 
 def is_stock_word(camera: CameraRow, word: str) -> bool:
@@ -64,11 +66,11 @@ def by_example(
         raise EdgewatchError("That box lies outside the part of the picture that the camera watches.")
     box = tuple(drawn[0].tolist())
     template = _recent.get((example.id, box), lambda: Template(_watched(example, camera), box, load_embedder(settings)))
-    found = on_scale(template.find(_watched(frame, camera), label), template.threshold, USUAL_THRESHOLD)
+    found = template.find(_watched(frame, camera), label)
     if frame is example:
         others = found[iou(found.xyxy, drawn)[:, 0] < _SAME_THING_IOU]
         found = Detections(np.vstack([drawn, others.xyxy]), np.vstack([[1], others.scores]), others.classes)
-    return Proposals(_in_frame(found, view))
+    return Proposals(_in_frame(found, view), distinct=template.is_distinct)
 
 
 def _watched(frame: OfferedFrame, camera: CameraRow) -> Picture:

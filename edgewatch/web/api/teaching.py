@@ -68,6 +68,8 @@ class ProposedBoxes(Shape):
     boxes: list[ProposedBox]
     warning: str | None
     """Why the word is unreliable."""
+    distinct: bool
+    """The example's look-alikes stand clearly apart from all else."""
 
 
 class ConfirmedFrame(Shape):
@@ -136,7 +138,7 @@ def propose_boxes(frame_id: str, wanted: Wanted, site: Site) -> ProposedBoxes:
         ProposedBox(xyxy=box_in_pixels(row["xyxy"], frame.size_wh), confidence=row["confidence"])
         for row in found.boxes.to_rows()
     ]
-    return ProposedBoxes(boxes=boxes, warning=found.warning)
+    return ProposedBoxes(boxes=boxes, warning=found.warning, distinct=found.distinct)
 
 
 @router.post("/cameras/{name:path}/teaching/labels", status_code=202)

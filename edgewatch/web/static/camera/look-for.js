@@ -1,5 +1,5 @@
 // What a camera looks for: a preview of each word as it is typed, and the ways to teach it.
-import { button, card, form, iconButton, submitButton } from "../components/parts.js";
+import { button, card, form, iconButton, notice, submitButton } from "../components/parts.js";
 import { toast } from "../components/toast.js";
 import { api, command, isAdmin, path, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
@@ -10,7 +10,7 @@ import { spelled } from "./state.js";
 
 /** Returns { element, update(camera) }. */
 export function lookForCard(camera) {
-  const [chips, known] = [h(".row"), h("datalist", { id: "stock-classes" })];
+  const [chips, notes, known] = [h(".row"), h(".stack.tight"), h("datalist", { id: "stock-classes" })];
   const input = h("input", { name: "typed", list: "stock-classes", required: true, placeholder: "people, traffic cone", "aria-label": "Classes to look for",
     autocomplete: "off", autocapitalize: "none", oninput: () => preview.show(typedNames().at(-1)) });
   const typedNames = () => input.value.split(",").map((name) => spelled(name, camera)).filter(Boolean);
@@ -59,15 +59,16 @@ export function lookForCard(camera) {
   let drawn;
   function update(latest) {
     camera = latest;
-    const state = JSON.stringify([camera.look_for, camera.watched, camera.status.counts, camera.status.stock_classes]);
+    const state = JSON.stringify([camera.look_for, camera.watched, camera.status.counts, camera.status.stock_classes, camera.status.word_notes]);
     if (state === drawn) return;
     drawn = state;
     fill(chips, camera.look_for.length ? camera.look_for.map(chip) : h("p.muted", "Nothing yet, so no detector runs. Unusual things are found all the same."));
+    fill(notes, Object.values(camera.status.word_notes ?? {}).map((note) => notice("warn", note)));
     if (!known.children.length) fill(known, camera.status.stock_classes.map((value) => h("option", { value })));
   }
 
   update(camera);
-  const element = card({ title: "Looks for" }, chips, known,
+  const element = card({ title: "Looks for" }, chips, notes, known,
     isAdmin() && form(add, h(".pair", input, submitButton("Add", ""))), preview.element,
     h(".teach", h("p.hint", "Has it no good word? ", h("a", { href: teachPage(camera.name) }, "Start from one drawn box"), ". Teach puts about 30 varied pictures in Review, to box by hand."),
       button("Teach", teach)));

@@ -26,7 +26,7 @@ function row(slice, unverified) {
 }
 
 export function comparison({ number, compared_with, report }) {
-  const headings = ["", "Frames", "Boxes", ...SCORES.map(([, name]) => name)];
+  const headings = ["", "Pictures", "Boxes", ...SCORES.map(([, name]) => name)];
   const [earlier, heldOut] = [true, false].map((wanted) => report.slices.filter(({ kind }) => (kind === "earlier") === wanted));
   const scores = (slices) => table(headings, slices.map((slice) => row(slice, report.unverified)));
   return h(".stack",
@@ -34,7 +34,7 @@ export function comparison({ number, compared_with, report }) {
     heldOut.some(({ frames }) => frames) && scores(heldOut),
     h("p.hint", `${capital(modelName(compared_with))} → version ${number}, ${report.split}. Precision is the share of boxes that are right, `,
       "recall the share of things that are found, and AP sums both up."),
-    earlier.length > 0 && h("details", { open: earlier.some(({ worse }) => worse) }, h("summary", "On frames that it was trained on"),
+    earlier.length > 0 && h("details", { open: earlier.some(({ worse }) => worse) }, h("summary", "On pictures that it was trained on"),
       h("p.hint", "These scores flatter it. They count only if they show that it has forgotten something."), scores(earlier)),
     report.unverified.length > 0 &&
       h("p", badge("Unverified", "warn"), ` ${report.unverified.join(", ")}: learnt, but with no second item to test on.`),

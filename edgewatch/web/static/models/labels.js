@@ -19,7 +19,7 @@ function exportLabels({ camera, labels }) {
   const classes = [["", "All"], ...Object.keys(labels.boxes).map((name) => [name, name])];
   const content = [
     field("Format", select([["coco", "COCO"], ["yolo", "YOLO"]], "coco", { name: "format" }), "Areas that nobody checked are painted grey."),
-    field("Classes", select(classes, "", { name: "class" }), "Frames that were checked for only some of them come as separate sets."),
+    field("Classes", select(classes, "", { name: "class" }), "Pictures that were checked for only some of them come as separate sets."),
   ];
   ask("Export labels", content, "Download", (values) =>
     h("a", { href: withQuery(path`api/cameras/${camera}/labels`, values), download: true }).click());
@@ -32,9 +32,9 @@ export function labelsCard(models, reload) {
     button("Export", () => exportLabels(models), { kind: "small", disabled: !labels.frames }),
   ];
   const boxes = Object.entries(labels.boxes).map(([name, boxes]) => badge(`${name} ${boxes.toLocaleString()}`));
-  return card({ title: "Labels", hint: "Training uses every frame that a person checked.", actions },
+  return card({ title: "Labels", hint: "Training uses every picture that a person checked.", actions },
     facts([
-      ["Checked frames", labels.frames.toLocaleString()],
+      ["Checked pictures", labels.frames.toLocaleString()],
       versions.length > 0 && [`New since version ${versions[0].number}`, labels.new_frames.toLocaleString()],
       boxes.length > 0 && ["Boxes", h(".row", boxes)],
     ]));

@@ -53,7 +53,7 @@ function details(models, version) {
     ["State", stateBadge(version)],
     ["Made", dateTime(version.created_at)],
     ["Origin", ORIGINS[version.origin]],
-    version.frames > 0 && ["Checked frames", version.frames],
+    version.frames > 0 && ["Checked pictures", version.frames],
     version.origin === "trained" && ["Backbone", version.settings.inference.embedder],
     ["Id", h("code", version.id)],
   ]);
@@ -70,5 +70,5 @@ export function versionsCard(models, show) {
       h(".row.end", versionButtons(models, version, show, "small"), button("Details", () => details(models, version), { kind: "quiet small" })),
     ];
   };
-  return card({ title: "Versions" }, table(["Version", "State", "Made", "Classes", "Frames", "AP", ""], models.versions.map(row)));
+  return card({ title: "Versions" }, table(["Version", "State", "Made", "Classes", "Pictures", "AP", ""], models.versions.map(row)));
 }

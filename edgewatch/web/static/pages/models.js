@@ -30,8 +30,8 @@ function liveCard(models, show) {
   const taught = models.look_for.filter((name) => live?.classes.includes(name));
   const teach = h("a", { href: path`#/cameras/${models.camera}` }, "the camera's page");
   return card({ title: `Live: ${modelName(models.live, models.stock_title)}`, hint: models.live_since && `Since ${dateTime(models.live_since)}`, actions: live && versionButtons(models, live, show, "small") },
-    facts([taught.length > 0 && ["Taught", names(taught, "accent")], stock.length > 0 && ["Not taught", names(stock)]]),
-    !live && h("p.muted", "To give this camera a model of its own, check some frames and retrain. Teach, on ", teach, ", queues a varied set."),
+    facts([taught.length > 0 && ["Taught", names(taught, "accent")], stock.length > 0 && ["Found without teaching", names(stock)]]),
+    !live && h("p.muted", "To give this camera a model of its own, type a word on ", teach, " and train it, or correct boxes in Review and retrain."),
     models.crop_changed && notice("warn", "The camera's crop has changed since this version was trained. Retrain it."));
 }
 
@@ -41,7 +41,7 @@ function latestCard(models, show) {
   const review = h("a", { href: withQuery("#/review", { camera: models.camera, reason: "teach" }) }, "Review");
   return card({ title: [`Version ${version.number} at the gate `, stateBadge(version)], actions: version.state === "waiting" && versionButtons(models, version, show) },
     comparison(version),
-    rechecks > 0 && notice("info", `Suspect labels in ${count(rechecks, "frame")} went back to `, review, "."));
+    rechecks > 0 && notice("info", `Suspect labels in ${count(rechecks, "picture")} went back to `, review, "."));
 }
 
 const historyCard = ({ events }) =>
@@ -50,7 +50,7 @@ const historyCard = ({ events }) =>
 
 export default async function models({ query, signal }) {
   const cameras = (await api.get("cameras")).map(({ name }) => name);
-  if (!cameras.length) return empty("layers", "No cameras yet", "Each camera gets a model of its own, trained on the frames that you check.");
+  if (!cameras.length) return empty("layers", "No cameras yet", "Each camera gets a model of its own, trained on the pictures that you check.");
   const camera = query.get("camera") ?? cameras[0];
   const [retrain, top, left, right, below] = [h("span"), h(".stack"), h(".stack"), h(".stack"), h(".stack")];
   let shown, rateShown;
@@ -61,7 +61,7 @@ export default async function models({ query, signal }) {
     shown = models;
     const { training, labels, versions, events } = models;
     const start = () => api.post(path`cameras/${camera}/training`).then(reload);
-    const title = labels.frames ? null : "Check some frames first";
+    const title = labels.frames ? null : "Check some pictures first";
     redraw(retrain, button("Retrain now", start, { icon: "spark", kind: "primary", disabled: isTraining(models) || !labels.frames, title }));
     redraw(top, isTraining(models) ? trainingCard(models, reload) : training?.error && notice("warn", capital(training.error)));
     redraw(left, liveCard(models, show), labelsCard(models, reload));

@@ -2,7 +2,7 @@
 import { iou } from "../lib/boxes.js";
 import { pickFrames, USUAL_THRESHOLD } from "./proposals.js";
 
-export const SAME_PLACE = 0.4;
+export const SAME_PLACE = 0.3;
 const FRAMES_AT_A_TIME = 10;
 const WHOLE_FRAMES = 3;
 
@@ -43,6 +43,24 @@ export class Draft {
   startFrom(frame, xyxy) {
     this.example = { frame_id: frame.id, xyxy };
     this.frames = [frame, ...this.frames.filter((other) => other !== frame)].map(({ id, time, size_wh }) => ({ id, time, size_wh }));
+    this.keep();
+  }
+
+  /** The word's likeliest box that has not been struck out, as an example. */
+  get bestExample() {
+    const boxes = this.frames.flatMap(({ id, boxes = [] }) => boxes.filter((box) => !box.alike).map((box) => ({ ...box, id })));
+    const [best] = boxes.filter((box) => box.right !== false && box.confidence >= this.threshold).sort((a, b) => b.confidence - a.confidence);
+    return best && { frame_id: best.id, xyxy: best.xyxy };
+  }
+
+  /** Where the word has a box too, that one is kept, since it fits the thing and not the example. */
+  addLookAlikes(frame, found) {
+    for (const { xyxy, confidence } of found) {
+      const same = frame.boxes.find((box) => iou(box.xyxy, xyxy) >= SAME_PLACE);
+      if (same) same.confidence = Math.max(same.confidence, confidence);
+      else frame.boxes.push({ xyxy, confidence, alike: true });
+    }
+    frame.widened = true;
     this.keep();
   }
 

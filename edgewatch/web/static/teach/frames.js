@@ -10,6 +10,7 @@ import { SAME_PLACE } from "./draft.js";
 import { imageOf } from "./proposals.js";
 
 const LEAST_SUGGESTED = 0.25;
+const MOST_UNSURE = 5;
 const DOUBLE_PRESS_MS = 600;
 
 /** A frame to drag boxes on. `marks()` gives what is drawn on it. */
@@ -37,8 +38,9 @@ export async function drawStep(draft, { go, position }) {
 /** The boxes that one press adds: this frame's unsure ones, and places where the thing stands in several others. */
 function suggestions(draft, frame) {
   const standing = draft.groups.map((group) => group.filter(({ box }) => box.right)).filter((group) => group.length > 2);
+  const unsure = frame.boxes.filter((box) => box.right == null && box.confidence >= LEAST_SUGGESTED).sort((a, b) => b.confidence - a.confidence);
   const offered = [];
-  for (const { xyxy } of [...standing.map(([{ box }]) => box), ...frame.boxes.filter((box) => box.confidence >= LEAST_SUGGESTED)]) {
+  for (const { xyxy } of [...standing.map(([{ box }]) => box), ...unsure.slice(0, MOST_UNSURE)]) {
     const taken = [...offered, ...frame.boxes.filter((box) => box.right != null)];
     if (taken.every((other) => iou(other.xyxy, xyxy) < SAME_PLACE)) offered.push({ xyxy });
   }
@@ -59,7 +61,7 @@ export function wholeStep(draft, { go, position, train }) {
     const [box] = [...kept(), ...suggestions(draft, frame)].filter(({ xyxy }) => holds(xyxy, point)).sort((a, b) => area(a.xyxy) - area(b.xyxy));
     if (!box?.right) return box && add(box.xyxy);
     // A box is also taken off to be drawn again, so its place is not known to be empty.
-    frame.boxes.splice(frame.boxes.indexOf(box), 1, { xyxy: box.xyxy, confidence: LEAST_SUGGESTED });
+    frame.boxes.splice(frame.boxes.indexOf(box), 1, { xyxy: box.xyxy, confidence: draft.threshold - 0.01 });
     draft.keep();
   }
 

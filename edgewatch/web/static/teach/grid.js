@@ -47,7 +47,7 @@ export function gridStep(draft, { signal, go, fail }) {
     const searched = frames.filter((frame) => frame.boxes).length;
     const standing = groups.flat().filter(({ box }) => box.right !== false).length;
     fill(status,
-      searching ? [h("progress.training", { max: frames.length || 1, value: searched, "aria-label": "Pictures searched" }), h("p.hint", `Searched ${searched} of ${count(frames.length, "picture")}…`)]
+      searching ? [h("progress.training", { max: frames.length || 1, value: searched, "aria-label": "Pictures searched" }), h("p.hint", searched && searched === frames.length ? "Looking for more like these…" : `Searched ${searched} of ${count(frames.length, "picture")}…`)]
         : !groups.length && notice("info", `Nothing was found in ${count(searched, "picture")}. Ask for more boxes or more pictures, or draw one box.`),
       warning && notice("warn", warning));
     redraw(grid, groups.map(group));
@@ -68,6 +68,15 @@ export function gridStep(draft, { signal, go, fail }) {
       signal.throwIfAborted();
       [frame.boxes, warning] = [found.boxes, found.warning];
       draft.keep();
+    }
+    // A word misses some of the very same things, which their looks then find.
+    const example = !draft.example && draft.bestExample;
+    for (const frame of example ? draft.frames.filter(({ widened }) => !widened) : []) {
+      draw();
+      const { boxes, distinct } = await propose(frame, draft.label, example);
+      signal.throwIfAborted();
+      if (!distinct) break;
+      draft.addLookAlikes(frame, boxes);
     }
     searching = false;
     draw();

@@ -8,7 +8,7 @@ export const teachPage = (camera, query = {}) => withQuery(path`#/teach/${camera
 export const imageOf = (frame, size) => `api/teaching/frames/${frame.id}/image${size ? `?size=${size}` : ""}`;
 export const pickFrames = (camera, count) => api.post(path`cameras/${camera}/teaching/frames`, { count });
 
-/** `example` is { frame_id, xyxy }. Resolves to { boxes, warning }. */
+/** `example` is { frame_id, xyxy }. Resolves to { boxes, warning, distinct }. */
 export const propose = (frame, label, example) => api.post(`teaching/frames/${frame.id}/proposals`, { label, example });
 
 /** Resolves to the word once its model is there, and shows the download in `status` until then. */

@@ -3,6 +3,17 @@
 from importlib import import_module
 
 if __name__ == "__main__":
-    for part in ("speed", "classes", "boxes", "digits", "explore", "growth", "text"):
+    for part in (
+        "speed",
+        "classes",
+        "boxes",
+        "digits",
+        "explore",
+        "export",
+        "round_trips",
+        "cleaning",
+        "growth",
+        "text",
+    ):
         import_module(f"benchmarks.corpus_{part}").main()
         print(flush=True)

@@ -3,6 +3,8 @@
 import os
 import sys
 import time
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -112,6 +114,80 @@ def cleanlab_boxes(labels, predictions, counts):
         truths.append([{"bboxes": own[:, 3:], "labels": own[:, 2].astype(int)} for own in boxes])
     scores, seconds = timed(lambda: [get_label_quality_scores(truth, found, verbose=False) for truth in truths])
     return {"scores": -np.array(scores), "seconds": seconds}
+
+
+def _as_rows(boxes):
+    """Each of `boxes` is an image's stem, a class, and x, y, width and height in pixels."""
+    return {"names": np.array([box[:2] for box in boxes]), "xywh": np.array([box[2:] for box in boxes], float)}
+
+
+def pycocotools_boxes(folder, form, out):
+    from pycocotools.coco import COCO
+
+    boxes = []
+    for coco in map(COCO, Path(str(folder)).glob("annotations/*.json")):
+        for row in coco.anns.values():
+            coco.annToRLE(row) if row["segmentation"] else None
+            image, category = coco.imgs[row["image_id"]], coco.cats[row["category_id"]]
+            boxes += [] if row["iscrowd"] else [(Path(image["file_name"]).stem, category["name"], *row["bbox"])]
+    return _as_rows(boxes)
+
+
+def datumaro_boxes(folder, form, out):
+    """Also writes the set again, in each of its formats that edgewatch reads."""
+    import datumaro
+
+    data = datumaro.Dataset.import_from(str(folder), "coco_instances" if form == "coco" else "yolo")
+    names = data.categories()[datumaro.AnnotationType.label]
+    only_boxes = data.filter('/item/annotation[type="bbox" and not(is_crowd="True")]', filter_annotations=True)
+    for written in ("coco_instances", "yolo", "voc_detection"):
+        only_boxes.export(f"{out}/{written}", written, save_media=True)
+    return _as_rows([(i.id, names[box.label].name, *box.get_bbox()) for i in only_boxes for box in i.annotations])
+
+
+def _fiftyone_set(folder, form):
+    import fiftyone
+
+    data, folder = fiftyone.Dataset(), Path(str(folder))
+    for images in folder.glob("images/*"):
+        if form == "coco":
+            where = {"data_path": str(images), "labels_path": f"{folder}/annotations/instances_{images.name}.json"}
+            where |= {"dataset_type": fiftyone.types.COCODetectionDataset, "label_types": "detections"}
+        else:
+            where = {"yaml_path": f"{folder}/data.yaml", "split": images.name}
+            where |= {"dataset_type": fiftyone.types.YOLOv5Dataset}
+        data.add_dir(**where, label_field="boxes", progress=False)
+    data.compute_metadata(progress=False)
+    return data
+
+
+def fiftyone_boxes(folder, form, out):
+    """Also writes the set again, in each of its formats that edgewatch reads."""
+    import fiftyone
+
+    data = _fiftyone_set(folder, form)
+    data = data.filter_labels("boxes", fiftyone.ViewField("iscrowd") != 1, only_matches=False)
+    for written in ("COCODetectionDataset", "YOLOv5Dataset", "VOCDetectionDataset"):
+        data.export(f"{out}/{written}", getattr(fiftyone.types, written), label_field="boxes", progress=False)
+    return _as_rows(
+        [
+            (Path(one.filepath).stem, box.label, *np.multiply(box.bounding_box, size * 2))
+            for one in data
+            if one.boxes and (size := [one.metadata.width, one.metadata.height])
+            for box in one.boxes.detections
+        ]
+    )
+
+
+def fiftyone_export(folder, out):
+    """Loading the set is not timed, and neither is the work of its database."""
+    import fiftyone
+
+    data, answer = _fiftyone_set(folder, "coco"), {}
+    for form, kind in (("coco", fiftyone.types.COCODetectionDataset), ("yolo", fiftyone.types.YOLOv5Dataset)):
+        export = partial(data.export, f"{out}/{form}", kind, label_field="boxes", progress=False)
+        answer[form] = timed(export)[1]
+    return answer
 
 
 if __name__ == "__main__":

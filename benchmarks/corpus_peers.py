@@ -1,4 +1,4 @@
-"""FiftyOne, cleanlab and PyTorch, installed apart from the product in $CORPUS_PEERS (default .tools/corpus-peers)."""
+"""The tools that the corpus is compared with, installed apart from it in $CORPUS_PEERS (.tools/corpus-peers)."""
 
 import os
 import subprocess
@@ -15,7 +15,7 @@ from huggingface_hub.constants import HF_HUB_CACHE
 from tests.support.processes import free_port, running
 
 FOLDER = Path(os.environ.get("CORPUS_PEERS", Path(__file__).parents[1] / ".tools" / "corpus-peers"))
-_PACKAGES = ("fiftyone==1.22.1", "fiftyone-brain==0.25.0", "cleanlab==2.9.0")
+_PACKAGES = ("fiftyone==1.22.1", "fiftyone-brain==0.25.0", "cleanlab==2.9.0", "datumaro==1.13.12", "pycocotools")
 _PUBLISHERS = ("torch==2.16.0", "torchvision==0.29.2", "timm==1.0.32", "transformers==5.27.1")
 _PYTHON, _MONGOD = FOLDER / "venv" / "bin" / "python", FOLDER / "mongodb" / "bin" / "mongod"
 

@@ -204,8 +204,9 @@ def _image_files(
     corpus: Corpus, curated: CuratedSet, rows: Rows, splits: Column, form: ExportFormat, log: _ChangeLog
 ) -> dict[str, Content]:
     entries, labels = corpus.entries, curated.table.columns.get("label")
-    layout = {"coco": ("images/{}/", "default"), "yolo": ("{}/images/", "train"), "folders": ("{}/", "")}[form]
-    safe_splits, safe_labels = _folder_names(splits), _folder_names(() if labels is None else labels[rows])
+    layout = {"coco": ("images/{}/", "default"), "yolo": ("images/{}/", "train"), "folders": ("{}/", "")}[form]
+    safe_splits = {split: _safe(split) for split in set(splits)}
+    safe_labels = _folder_names(() if labels is None else labels[rows])
     files: dict[str, Content] = {}
     taken = set()
     for row, split in zip(rows.tolist(), splits, strict=True):

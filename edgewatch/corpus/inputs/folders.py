@@ -27,7 +27,9 @@ _BATCH = 256
 _FACTS = "file 2"
 """The cache's name for what was learnt of a file. Raise the number when files come to be read differently."""
 _READABLE = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-_LABEL_SUFFIXES = frozenset({".csv", ".json", ".jsonl", ".labels", ".names", ".tsv", ".txt", ".xml", ".yaml", ".yml"})
+_LABEL_SUFFIXES = frozenset(
+    {".cache", ".csv", ".data", ".json", ".jsonl", ".labels", ".names", ".tsv", ".txt", ".xml", ".yaml", ".yml"}
+)
 """Files that go with pictures. The label readers say which of them they pass over."""
 
 

@@ -19,7 +19,7 @@ from edgewatch.errors import EdgewatchError
 BOX_MISTAKES = ("missed", "spurious", "badly_placed", "wrong_class")
 _MOST_CLASSES = 5000
 _FEWEST_TO_LEARN = 5
-_LEAST_SUSPECT = 0.1
+_LEAST_SUSPECT = 0.3
 """A box is offered for review from here. The list is ranked, and the person stops when it no longer pays."""
 _SUSPECT_FIELDS = ("row", "mistake", "mistakenness", "label", "proposed_label")
 

@@ -151,24 +151,27 @@ def _number(entries: list[dict[str, Any]]) -> None:
 def yolo_files(
     folder: Path, images: Sequence[LabelledImage], classes: Sequence[str], keypoint_shape: tuple[int, int] | None = None
 ) -> LabelFiles:
-    """Ultralytics' layout, in which each split is also a Label Studio folder."""
+    """Ultralytics' layouts. The images are in `images/SPLIT`, or in `SPLIT/images`, which Label Studio also reads."""
     numbers = {name: number for number, name in enumerate(classes)}
     # Ultralytics takes a file's lines as all boxes, all outlines or all poses, so a new box is padded to match.
     padding = ["0"] * (keypoint_shape[0] * keypoint_shape[1]) if keypoint_shape else []
-    files = {}
+    files, image_folders = {}, {}
     for image in images:
+        image_folders[image.split or "train"] = outer, inner = image.path.parts[-3], image.path.parts[-2]
         if image.boxes is not None:
             as_outlines = any(record and record.outline for record in image.records)
             lines = [
                 " ".join([str(numbers[label]), *_yolo_numbers(xyxy, score, record, as_outlines, padding)]) + "\n"
                 for xyxy, label, score, record in _objects(image)
             ]
-            files[folder.joinpath(image.split or "train", "labels", f"{image.path.stem}.txt")] = "".join(lines)
+            place = f"labels/{inner}" if outer == "images" else f"{outer}/labels"
+            files[folder / f"{place}/{image.path.stem}.txt"] = "".join(lines)
     description: dict[str, Any] = {}
-    for split in dict.fromkeys(image.split or "train" for image in images):
-        files[folder / split / "classes.txt"] = "".join(f"{name}\n" for name in classes)
+    for split, (outer, inner) in image_folders.items():
+        if outer != "images":
+            files[folder / split / "classes.txt"] = "".join(f"{name}\n" for name in classes)
         key = next((key for key in ("train", "val", "test") if split.lower().startswith(key)), split)
-        description[split if key in description else key] = f"{split}/images"
+        description[split if key in description else key] = f"{outer}/{inner}"
     description |= {"names": dict(enumerate(classes))} | ({"kpt_shape": list(keypoint_shape)} if keypoint_shape else {})
     return files | {folder / "data.yaml": yaml.safe_dump(description, allow_unicode=True, sort_keys=False)}
 

@@ -116,10 +116,10 @@ def test_yolo_keeps_its_lines_outlines_and_key_points(tmp_path, more, line, move
     set_boxes(corpus, 1, ("bus", (0.1, 0.4, 0.4, 0.6)), ("car", (0.7, 0.7, 0.9, 0.9)))
     export_set(corpus, tmp_path / "out")
     out = contents(tmp_path / "out")
-    assert out["valid/labels/a.txt"].decode() == f"{line}\n" and "valid/labels/unlabelled.txt" not in out
-    assert list(map(float, out["valid/labels/b.txt"].split())) == list(map(float, f"1 {moved} 0 {added}".split()))
+    assert out["labels/valid/a.txt"].decode() == f"{line}\n" and "labels/valid/unlabelled.txt" not in out
+    assert list(map(float, out["labels/valid/b.txt"].split())) == list(map(float, f"1 {moved} 0 {added}".split()))
     description = yaml.safe_load(out["data.yaml"])
-    assert (description["val"], "kpt_shape" in description) == ("valid/images", bool(more))
+    assert (description["val"], "kpt_shape" in description) == ("images/valid", bool(more))
 
 
 def test_what_a_format_cannot_hold_is_said(corpus, tmp_path):

@@ -102,6 +102,8 @@ export default async function explore({ query, signal }) {
     scatter.link(one ? [one.sample.row, ...one.neighbours.map((other) => other.row)] : []);
     fill(side, content);
     if (!afterDecision) side.scrollTo(0, 0);
+    // On a phone the panel lies below the map.
+    if (!afterDecision && (one || view.state.groups)) side.firstChild.firstChild.scrollIntoView({ block: "start" });
     await colours;
   };
   await view.onchange();

@@ -14,9 +14,7 @@ from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Picture, Pixels, Size
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.damage import is_short_jpeg
-from edgewatch.sources.folders import IMAGE_SUFFIXES as IMAGE_SUFFIXES
-from edgewatch.sources.folders import OnSkip
-from edgewatch.sources.folders import find_files as find_files
+from edgewatch.sources.folders import IMAGE_SUFFIXES, OnSkip, find_files
 from edgewatch.sources.tones import grey_levels
 
 MAX_PIXELS = 80_000_000

@@ -19,7 +19,6 @@ from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.clips import MAX_CLIP_BYTES, clip_of, without_leading_frames
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.decoding import LazyDecoder
-from edgewatch.sources.folders import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from edgewatch.sources.mp4 import Footage
 from edgewatch.sources.packets import PacketConverter
 from edgewatch.sources.path_time import time_in_text

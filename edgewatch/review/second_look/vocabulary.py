@@ -38,7 +38,7 @@ _VEHICLES = {
     "truck": "a truck|a pickup truck|a dump truck|a semi truck|a cement mixer truck",
     "bus": "a bus",
     "cart": "a golf cart|a utility cart",
-    "motorcycle": "a motorcycle|a scooter",
+    "motorcycle": "a motorcycle",
     "excavator": "an excavator",
     "bulldozer": "a bulldozer",
     "loader": "a wheel loader",
@@ -82,7 +82,7 @@ _UNNAMED = (
     "a refrigerator|a toilet|a sink|a bowl|a cup|a vase|a bucket|a barrel|a trash can|a computer|a keyboard|a screen|"
     "books|a toy|a teddy bear|clothes|a shoe|a tool|a machine|a pipe|a pole|a rope|cables|a sign|a flag|a barrier|"
     "a tarpaulin|a pile of building materials|rubbish|a fallen tree|a tyre|a pram|a drone|an aircraft|a train|food|"
-    "a balloon|a kite"
+    "a balloon|a kite|a scooter|a skateboard|a wheelchair"
 )
 _WEATHER = {
     "flare": "lens flare|a green lens flare spot|sun glare|the sun|sun rays",

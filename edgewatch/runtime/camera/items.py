@@ -97,6 +97,12 @@ class ItemWriter:
         if entry := self.ledger.mark_reviewed(item_id, reviewed=reviewed):
             self._save(entry)
 
+    def save_ongoing(self) -> None:
+        """Store when each ongoing item was last seen, which otherwise happens once a minute."""
+        for entry in self.ledger.entries.values():
+            if entry.ongoing:
+                self._save(entry)
+
     def forget_old(self, time: datetime, may_return: Container[str]) -> None:
         if self._tidied and abs(time - self._tidied) < _TIDY_EVERY:
             return

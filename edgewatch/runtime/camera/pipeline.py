@@ -246,6 +246,7 @@ class CameraPipeline:
         if for_good:
             self.take_in(self.rules.configure(replace(self.setup, rules=[]), self.now))
         self.take_far_findings(flush=True)
+        self.items.save_ongoing()
         self._write_history()
         self.take_in(Findings(writes=self._history.flush()))
         self.problem, self._has_new_state = STOPPED, True

@@ -11,7 +11,7 @@ from edgewatch.core.wall_clock import is_set
 from edgewatch.inference.coco import COCO_CLASSES
 from edgewatch.inference.detector import STOCK_DETECTOR
 from edgewatch.runtime.camera.answers import Answer
-from edgewatch.runtime.camera.detecting import CameraDetector
+from edgewatch.runtime.camera.detecting import WORDS, CameraDetector, WordsDetector
 from edgewatch.runtime.camera.embedding import CameraEmbedder
 from edgewatch.runtime.camera.pipeline import CameraPipeline
 from edgewatch.runtime.camera.setup import CameraSetup
@@ -48,7 +48,7 @@ def _status(pipeline: CameraPipeline, answer: Answer | None) -> CameraStatus:
     score = latest.score if latest and not pipeline.problem else None
     kept_times = tuple(entry.sample.time for entry in pipeline.novelty.entries)
     is_built_in = camera.detector == STOCK_DETECTOR and not camera.frigate_events
-    earlier = pipeline.setup.stored_status
+    earlier, words = pipeline.setup.stored_status, pipeline.detectors[WORDS].model
     problems = (detecting.problem for detecting in pipeline.detectors.values())
     return CameraStatus.model_construct(
         up=pipeline.problem is None,
@@ -66,6 +66,7 @@ def _status(pipeline: CameraPipeline, answer: Answer | None) -> CameraStatus:
         detector_problem=next(filter(None, problems), None),
         stock_classes=list(COCO_CLASSES if is_built_in else model.detector.classes if model else ()),
         second_look_problem=pipeline.site.second_look.problem,
+        word_notes=dict(words.notes) if isinstance(words, WordsDetector) else {},
         cpu_share=pipeline.load.cpu_share,
         late_share=pipeline.load.late_share,
         counts=answer.counts if answer and not pipeline.problem else None,

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 import secrets
 from functools import cached_property
 
@@ -46,7 +47,11 @@ class SecretBox:
             with FileLock(self._path.with_suffix(".lock")):
                 self._path.touch(0o600)
                 if not self._path.stat().st_size:
-                    self._path.write_text(secrets.token_urlsafe(32) + "\n")
+                    # It must be on the disk before a row that it encrypts is.
+                    with self._path.open("w") as file:
+                        file.write(secrets.token_urlsafe(32) + "\n")
+                        file.flush()
+                        os.fsync(file.fileno())
                 return self._path.read_text()
         except OSError as error:
             raise EdgewatchError(f"Cannot use the key file {KEY_FILE}: {error.strerror}.") from None

@@ -11,6 +11,7 @@ from edgewatch.cli import app
 from edgewatch.config import Settings
 from edgewatch.core.types import Reason
 from edgewatch.history import changes
+from edgewatch.inference.towers import ModelStatus
 from edgewatch.storage.backup.create import back_up
 from edgewatch.storage.backup.restore import restore
 from edgewatch.storage.database.cameras import get_camera
@@ -119,3 +120,10 @@ def test_a_bad_question_is_told_why_and_none_is_answered_without_a_login(store, 
     use_red_model(monkeypatch), keep_a_visit(store, [0])
     assert why in client_of(store).get(f"/api/history/{address}").json()["detail"]
     assert anonymous_client(store).get(f"/api/history/{address}").status_code == 401
+
+
+def test_the_first_search_waits_a_moment_for_the_model_but_not_for_a_failed_one(store, ask, monkeypatch):
+    statuses = iter([ModelStatus(False), ModelStatus(True), ModelStatus(False, "No network.", failed=True)])
+    monkeypatch.setattr("edgewatch.web.api.history.siglip_status", lambda settings: next(statuses))
+    assert ask("search", words="ball")["index"]["pictures"] == 12
+    assert "No network." in client_of(store).get("/api/history/search?words=ball").json()["detail"]

@@ -1,12 +1,14 @@
 """History: the timeline, changes in an area, counts over time, and search."""
 
 import io
+import time
 from datetime import datetime
 from functools import lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
+from edgewatch.config.inference import InferenceSettings
 from edgewatch.core.types import Size
 from edgewatch.errors import EdgewatchError
 from edgewatch.history import questions, search
@@ -14,7 +16,7 @@ from edgewatch.history.changes import AreaChange, area_changes
 from edgewatch.history.counts import Count, Step, counts_over_time, write_csv
 from edgewatch.history.indexing import IndexProgress, index_progress
 from edgewatch.history.timeline import CameraTimeline, timeline
-from edgewatch.inference.text_image import load_siglip, siglip_status
+from edgewatch.inference.text_image import TextImageModel, load_siglip, siglip_status
 from edgewatch.storage.database.cameras import effective_settings, get_camera
 from edgewatch.storage.database.history import picture_key
 from edgewatch.storage.errors import ConflictError
@@ -27,8 +29,19 @@ router = APIRouter(prefix="/history", tags=["History"])
 
 _Time = Annotated[str | None, Query(description="A day or a time, by default in the site's time zone. It is included.")]
 _BOX = Query(description="`left,top,right,bottom`, in pixels of the camera's present `size_wh`.")
+_PATIENCE_SECONDS = 5
 # Holding the model keeps it loaded from one search to the next.
 _model = lru_cache(maxsize=1)(load_siglip)
+
+
+def _ready_model(settings: InferenceSettings) -> TextImageModel:
+    """A model that is on the disk needs a moment after a start. One that is being downloaded is not waited for."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not (status := siglip_status(settings)).ready:
+        if status.failed or time.monotonic() > deadline:
+            raise ConflictError(f"Search cannot be used yet. {status.message}")
+        time.sleep(0.05)
+    return _model(settings)
 
 
 def _times(site: Site, since: _Time = None, until: _Time = None) -> tuple[datetime | None, datetime | None]:
@@ -110,9 +123,7 @@ def search_history(
         raise EdgewatchError("Give either `words`, or `like` and `box`.")
     with site.store.reading() as session:
         progress = index_progress(session, camera and get_camera(session, camera).name)
-    if not (status := siglip_status(site.settings.inference)).ready:
-        raise ConflictError(f"Search cannot be used yet. {status.message}")
-    model = _model(site.settings.inference)
+    model = _ready_model(site.settings.inference)
     if like and box:
         query = search.example_vector(model, *questions.boxed_example(site.store, like, box))
     else:

@@ -5,15 +5,16 @@ import { api, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, dateTime, duration } from "../lib/format.js";
 
+const RETRY_MS = 3000;
+
 function visitTile({ camera, size_wh: size, since, until, matches }) {
   const [{ picture_id: picture, time, xyxy, label }] = matches;
   const more = matches.length > 1 && `, ${count(matches.length, "picture")} over ${duration((new Date(until) - new Date(since)) / 1000)}`;
   return h("li", h("a", { href: withQuery("#/history", { camera, at: time, picture, box: xyxy }) },
-    closeUp(picture, size, xyxy, label ?? "A match"), h("strong", dateTime(since)), h("span.hint.clipped", camera, more)));
+    closeUp(picture, size, xyxy, label ?? "A match"), h("strong", dateTime(time)), h("span.hint.clipped", camera, more)));
 }
 
-async function showResults(element, asked) {
-  fill(element, h("p.muted", "Searching…"));
+async function showResults(element, asked, signal) {
   try {
     const { visits, index } = await api.get("history/search", asked);
     fill(element, indexNotice(index), visits.length
@@ -21,10 +22,12 @@ async function showResults(element, asked) {
       : empty("search", "Nothing found", "No picture of that camera, time and class can be searched."));
   } catch (error) {
     fill(element, notice("warn", error.message));
+    // The model is still on its way.
+    if (error.status === 409) setTimeout(() => signal.aborted || showResults(element, asked, signal), RETRY_MS);
   }
 }
 
-export default async function searchPage({ query }) {
+export default async function searchPage({ query, signal }) {
   const cameras = await api.get("cameras");
   const asked = Object.fromEntries(query);
   const example = asked.like && { like: asked.like, box: asked.box };
@@ -36,7 +39,7 @@ export default async function searchPage({ query }) {
     ...dayFields(query), submitButton("Search"));
   filters.classList.add("history-filters");
   const results = h(".stack", { "aria-live": "polite" });
-  if (asked.words || example) showResults(results, asked);
+  if (asked.words || example) showResults(fill(results, h("p.muted", "Searching…")), asked, signal);
   else fill(results, empty("search", "Find it in history", "Describe a thing in a few English words, or box one on the timeline and choose Find similar."));
   return page({ title: "Search", actions: h("a.button", { href: withQuery("#/history", { camera: asked.camera }) }, "Timeline") }, filters, results);
 }

@@ -2,7 +2,8 @@
 
 The history is split again and again where its two sides differ most, which is kernel change-point detection. The first
 split is the plain one. Later ones would mostly find dusk and dawn, so they are weighted by how new the look after them
-is and how final the look before: light comes back, and things do not.
+is and how final the look before: light comes back, and things do not. They also count for less where the whole
+picture's brightness has changed.
 """
 
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ _NEIGHBOURS = (1, 4, 16)
 """How many pictures on each side speak for a moment."""
 _RETURNING = 0.02
 """The newness that every moment is given, by which a gate that opens each day is also found."""
+_OTHER_LIGHT = 0.1
+"""The step in the whole picture's brightness, as a logarithm, that halves a moment's weight."""
 _LEAST_DISTANCE = 0.1
 """Between the pictures on either side of a change."""
 
@@ -45,14 +48,14 @@ def area_changes(
     with store.reading() as session:
         pictures = history_pictures(session, camera, since, until)
     chosen = np.linspace(0, len(pictures) - 1, min(len(pictures), _MOST_PICTURES)).round().astype(int).tolist()
-    places, patches = _patches(store, pictures, chosen, xyxy)
+    places, patches, brightness = _patches(store, pictures, chosen, xyxy)
     if len(places) < 2:
         return []
-    changes, gaps = [], _strongest(_distances(patches), count)
+    changes, gaps = [], _strongest(_distances(patches), brightness, count)
     for gap in gaps:
         first, last = places[gap], places[gap + 1]
         if last - first > 1:
-            between, inner = _patches(store, pictures, range(first, last + 1), xyxy)
+            between, inner, _ = _patches(store, pictures, range(first, last + 1), xyxy)
             start = max([-1, *(other for other in gaps if other < gap)]) + 1
             end = min([len(patches), *(other for other in gaps if other > gap)]) + 1
             sides = patches[start : gap + 1], patches[gap + 1 : end]
@@ -66,20 +69,21 @@ def area_changes(
 
 def _patches(
     store: Store, pictures: Sequence[tuple[str, datetime]], places: Sequence[int], xyxy: Box
-) -> tuple[list[int], Floats]:
-    """The places of those pictures that can be read, and the area's pattern in each as a row."""
+) -> tuple[list[int], Floats, Floats]:
+    """The places of those pictures that can be read, the area's pattern in each as a row, and their brightness."""
     side = round(max(_PATCH_WH) / min(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1]))
 
-    def patch(place: int) -> Floats | None:
+    def patch(place: int) -> tuple[Floats, float] | None:
         try:
-            area = cropped(store.pictures.picture(pictures[place][0], side), xyxy)
+            picture = store.pictures.picture(pictures[place][0], side)
         except (FileNotFoundError, ValueError):
             return None
-        return local_contrast(area.luma(_PATCH_WH).astype(np.float32), 3).ravel()
+        area = cropped(picture, xyxy).luma(_PATCH_WH).astype(np.float32)
+        return local_contrast(area, 3).ravel(), float(picture.bgr()[::8, ::8].mean())
 
     with ThreadPoolExecutor(4) as pool:
         read = {place: row for place, row in zip(places, pool.map(patch, places), strict=True) if row is not None}
-    return list(read), np.array(list(read.values()))
+    return list(read), np.array([row for row, _ in read.values()]), np.array([light for _, light in read.values()])
 
 
 def _distances(first: Floats, second: Floats | None = None) -> Floats:
@@ -89,9 +93,10 @@ def _distances(first: Floats, second: Floats | None = None) -> Floats:
     return np.asarray((energy - 2 * first @ second.T / first.shape[1]) / (energy + 0.2))
 
 
-def _strongest(distances: Floats, count: int) -> list[int]:
+def _strongest(distances: Floats, brightness: Floats, count: int) -> list[int]:
     """The gaps between pictures, each named by the picture before it."""
     total, weights = len(distances), (_newness(distances) + _RETURNING) ** 2
+    weights /= 1 + (np.diff(np.log1p(brightness)) / _OTHER_LIGHT) ** 2
     sums = np.pad(distances.astype(float).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
 
     def scatter(start: Any, end: Any) -> Any:

@@ -29,7 +29,7 @@ _recent = IdleCache(size=32, seconds=300)
 
 
 @dataclass(frozen=True, eq=False)
-class Proposals:
+class FrameProposals:
     """Boxes in fractions of the whole frame, the likeliest first."""
 
     boxes: Detections
@@ -43,22 +43,22 @@ def is_stock_word(camera: CameraRow, word: str) -> bool:
     return bool(classes_meant(word, stock_classes(camera)))
 
 
-def by_word(settings: InferenceSettings, camera: CameraRow, frame: OfferedFrame, word: str) -> Proposals:
+def by_word(settings: InferenceSettings, camera: CameraRow, frame: OfferedFrame, word: str) -> FrameProposals:
     view = effective_settings(camera)
     if is_stock_word(camera, word):
         stock: Detector = _recent.get(view.detector, lambda: load_detector(view.detector, settings))
         found = narrowed(with_synonyms(stock, [word]).detect(_watched(frame, camera)), [word], stock.cut)
-        return Proposals(_in_frame(on_scale(found, stock.cut, USUAL_THRESHOLD), view))
+        return FrameProposals(_in_frame(on_scale(found, stock.cut, USUAL_THRESHOLD), view))
     model = _recent.get(settings, lambda: load_word_model(settings))
     query = _recent.get(("word", word), lambda: model.query(word))
     shown = frame.id, view.crop, str(view.privacy_masks)
     seen = _recent.get(shown, lambda: model.see(_watched(frame, camera)))
-    return Proposals(_in_frame(_recent.get((shown, word), lambda: model.find(seen, query)), view), query.note)
+    return FrameProposals(_in_frame(_recent.get((shown, word), lambda: model.find(seen, query)), view), query.note)
 
 
 def by_example(
     settings: InferenceSettings, camera: CameraRow, frame: OfferedFrame, label: str, example: OfferedFrame, xyxy: Box
-) -> Proposals:
+) -> FrameProposals:
     """In the example's own frame, the drawn box comes first."""
     view = effective_settings(camera)
     drawn = into_crop(xyxy, view.crop).clip(0, 1)
@@ -70,7 +70,7 @@ def by_example(
     if frame is example:
         others = found[iou(found.xyxy, drawn)[:, 0] < _SAME_THING_IOU]
         found = Detections(np.vstack([drawn, others.xyxy]), np.vstack([[1], others.scores]), others.classes)
-    return Proposals(_in_frame(found, view), distinct=template.is_distinct)
+    return FrameProposals(_in_frame(found, view), distinct=template.is_distinct)
 
 
 def _watched(frame: OfferedFrame, camera: CameraRow) -> Picture:

@@ -63,7 +63,7 @@ export function lookForCard(camera) {
     if (state === drawn) return;
     drawn = state;
     fill(chips, camera.look_for.length ? camera.look_for.map(chip) : h("p.muted", "Nothing yet, so no detector runs. Unusual things are found all the same."));
-    fill(notes, Object.values(camera.status.word_notes ?? {}).map((note) => notice("warn", note)));
+    fill(notes, Object.values(camera.status.word_notes).map((note) => notice("warn", note)));
     if (!known.children.length) fill(known, camera.status.stock_classes.map((value) => h("option", { value })));
   }
 

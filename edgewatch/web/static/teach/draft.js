@@ -78,7 +78,9 @@ export class Draft {
 
   /** What stands in the grid is right, and what the grid no longer shows is unknown. */
   confirmGrid() {
-    for (const frame of this.frames.filter(({ whole }) => !whole)) {
+    for (const frame of this.frames) {
+      // After Back its boxes may have changed, so it is asked about again.
+      frame.whole = false;
       for (const box of frame.boxes) box.right = box.confidence >= this.threshold ? box.right ?? true : undefined;
     }
     // The frame with the fewest boxes is the likeliest to have a missed one.

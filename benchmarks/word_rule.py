@@ -54,7 +54,7 @@ def measure(folder: Path, show_log: bool = False) -> Result:
         rule = (
             site.api.post("/api/cameras/campus/rules", json={"name": "Van", "label": "van"}).raise_for_status().json()
         )
-        site.wait_for(lambda: site.metric("objects", camera="campus", label="van") == 0, "a count of no vans")
+        site.wait_for(lambda: site.metric("objects", camera="campus", **{"class": "van"}) == 0, "a count of no vans")
         (folder / ARRIVED).touch()
         arrived = time.monotonic()
         site.wait_for(lambda: site.items(reason="rule"), "the alert")

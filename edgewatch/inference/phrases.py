@@ -16,6 +16,8 @@ _MOST_TOKENS = 3
 _LEAST_AGREEMENT = 0.895
 """A word with a weak meaning is swayed by the words around it. Names of solid things mostly reach 0.92."""
 _COLOURS = ("black", "white", "grey", "red", "orange", "yellow", "green", "blue", "brown")
+_AMERICAN = {"plough": "plow", "aeroplane": "airplane", "aluminium": "aluminum", "storey": "story", "mould": "mold"}
+"""The model has met the American spellings far more often."""
 _NEGATIONS = frozenset({"no", "not", "non", "without", "missing", "except", "lacking"})
 _RELATIONS = frozenset({"near", "next", "beside", "behind", "under", "above", "inside", "outside", "between", "or"})
 
@@ -44,6 +46,7 @@ def too_many_words(word: str) -> str:
 
 def singular(word: str) -> str:
     """The word in plain spelling, without a regular plural ending."""
+    word = re.sub("|".join(_AMERICAN), lambda british: _AMERICAN[british[0]], word.lower())
     if (text := plain(word)) in COMMON_THINGS:
         return text
     return re.sub(r"(?<=ss|sh|ch)es$|(?<=x)es$|(?<=..[^sui])s$", "", re.sub(r"(?<=..)ies$", "y", text))

@@ -10,7 +10,7 @@ _OTHERS = """
     broom, pallet, cardboard box, crate, barrel, bucket, gas cylinder, sack, plastic bag, shipping container, skip,
     trash can, litter, tarpaulin, tent, shelf, cabinet, drawer, desk, counter, stool, lamp, curtain, mirror, picture,
     poster, screen, camera, speaker, fan, radiator, switch, pillow, blanket, towel, rug, basket, jar, can, plate, pot,
-    tray, paper, pen, toy, food, flower, helmet, hat, glasses, jacket, shirt, vest, trousers, shoe, glove, face, head,
+    tray, paper, pen, food, flower, helmet, hat, glasses, jacket, shirt, vest, trousers, shoe, glove, face, head,
     hair, hand, arm, leg, building, tower, house, shed, roof, chimney, dome, bridge, wall, window, door, gate, fence,
     railing, barrier, stairs, pillar, pole, street light, antenna, flag, sign, billboard, logo, text, traffic cone,
     bollard, mailbox, statue, fountain, floor, ceiling, road, pavement, kerb, road marking, manhole cover,

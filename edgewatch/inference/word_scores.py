@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from edgewatch.core.geometry import box_areas, intersections
 from edgewatch.core.types import Floats, Size
-from edgewatch.inference.layouts import sigmoid
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,13 @@ class Candidates:
 
         hopes = self.hopes(size_wh)
         separate = [row for row in np.argsort(-hopes) if overlap[row] < 0.5][:_MOST_OPINIONS]
+        # Several doubtful boxes of one word support each other: the word is absent only if all of them are wrong.
+        may_count = expit(-hopes[separate]).prod() < 0.5
         absent = 1.0
         for row in separate:
-            settled = absent < sigmoid(np.array(-_SURE)) and odds[row] < 0
-            opinion = second_opinion(self.xyxy[row]) if hopes[row] > _HOPELESS and not settled else _TOLERATED_OPINION
-            # Several doubtful boxes of one word support each other.
-            absent *= float(sigmoid(np.array(-hopes[row] - PRESENT.second_opinion * opinion)))
+            settled = absent < expit(-_SURE) and odds[row] < 0
+            matters = may_count and hopes[row] > _HOPELESS and not settled
+            opinion = second_opinion(self.xyxy[row]) if matters else _TOLERATED_OPINION
+            absent *= expit(-hopes[row] - PRESENT.second_opinion * opinion)
             odds[row] += THIS_BOX.second_opinion * min(0, opinion - _TOLERATED_OPINION)
-        return sigmoid(-np.logaddexp(-odds, np.log(absent + 1e-9) - np.log(1 - absent + 1e-9)))
+        return expit(-np.logaddexp(-odds, logit(absent))).astype(np.float32)

@@ -115,9 +115,9 @@ class SecondLookStage:
         return items
 
     def apply_verdict(self, item_id: str, kind: VerdictKind | None) -> None:
-        """None withdraws the verdict."""
+        """None withdraws the verdict. Seen teaches nothing."""
         if look := self._looks.get(item_id):
-            look.precedent.verdict = kind
+            look.precedent.verdict = None if kind is VerdictKind.SEEN else kind
             self._changed.add(item_id)
 
     def forget(self, item_ids: Iterable[str]) -> None:

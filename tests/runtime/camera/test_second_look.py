@@ -116,6 +116,7 @@ def test_verdicts_teach_the_priority_across_a_restart_until_withdrawn_or_erased(
     replayed.restart()
     assert replayed.sees("d")[0].priority < 1
     replayed.stage.apply_verdict("a", None)
+    replayed.stage.apply_verdict("d", VerdictKind.SEEN)
     replayed.stage.forget(["b"])
     replayed.restart()
     assert replayed.sees("e")[0].priority == 1.2

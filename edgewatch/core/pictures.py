@@ -18,6 +18,8 @@ def resize(image: Pixels, size_wh: Size | None) -> Pixels:
 
 @dataclass(frozen=True, eq=False)
 class ArrayPicture:
+    """A picture that is held as pixels."""
+
     image: Pixels
     """(height, width, 3) in BGR order."""
 
@@ -34,6 +36,8 @@ class ArrayPicture:
 
 @dataclass(frozen=True, eq=False)
 class _CroppedPicture:
+    """A part of another picture, cut out on demand."""
+
     whole: Picture
     crop: Box
 

@@ -8,7 +8,7 @@ from edgewatch.config.inference import InferenceSettings
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.text_image import LOGIT_SCALE, load_siglip, siglip_status
-from edgewatch.review.second_look.judgement import Judge, Judgement
+from edgewatch.review.second_look.judgement import Judge, RegionJudgement
 from edgewatch.review.second_look.vocabulary import PHRASES
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class SecondLookModel:
         self._settings, self._live = settings, live
         self._thread = ThreadPoolExecutor(1, "second look")
         self._judge: Judge | None = None
-        self._waiting: set[Future[Judgement | None]] = set()
+        self._waiting: set[Future[RegionJudgement | None]] = set()
         self._failure: str | None = None
         self.was_late = False
         """The latest item was listed before its answer came."""
@@ -52,12 +52,12 @@ class SecondLookModel:
         if self._settings and self._live and siglip_status(self._settings).ready:
             self._thread.submit(self._answer, lambda _: None)
 
-    def ask(self, question: Callable[[Judge], Judgement]) -> Future[Judgement | None] | None:
+    def ask(self, question: Callable[[Judge], RegionJudgement]) -> Future[RegionJudgement | None] | None:
         """None while there is no model to ask. The answer is None if the model fails."""
         if self._settings is None:
             return None
         if not self._live:
-            answered: Future[Judgement | None] = Future()
+            answered: Future[RegionJudgement | None] = Future()
             answered.set_result(None if self._failure and self._judge is None else self._answer(question))
             return answered
         if self._judge is None and not siglip_status(self._settings).ready:
@@ -73,7 +73,7 @@ class SecondLookModel:
         self._settings = None
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    def _answer(self, question: Callable[[Judge], Judgement | None]) -> Judgement | None:
+    def _answer(self, question: Callable[[Judge], RegionJudgement | None]) -> RegionJudgement | None:
         try:
             if self._judge is None and self._settings:
                 self._judge = load_judge(self._settings)

@@ -144,6 +144,8 @@ def _differ_by_a_zone(difference: timedelta, length: timedelta) -> bool:
 
 @dataclass(frozen=True)
 class _Sibling:
+    """A file that is named like the one being dated."""
+
     times: list[PathTime]
     modified: datetime
 

@@ -18,7 +18,7 @@ _BROKEN_JPEG = re.compile("overread|error (count|[ad]c|y=)")
 
 
 class DamagedError(Exception):
-    pass
+    """The decoder has met data that is broken or missing."""
 
 
 def clean_frames(context: VideoCodecContext, packet: "av.Packet[Any] | None") -> list[VideoFrame]:

@@ -18,6 +18,8 @@ _FROM_THE_CONTAINER = ("extradata", "width", "height", "color_range", "colorspac
 
 
 class Decoders:
+    """Makes the decoder that suits each packet of one stream."""
+
     def __init__(self, stream: VideoStream, hardware: str | None = None, name: str = "") -> None:
         if stream.codec_context is None:
             raise EdgewatchError("its video is in a format that cannot be decoded")

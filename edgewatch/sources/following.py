@@ -14,7 +14,7 @@ from edgewatch.core.types import Sample
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.folders import is_image
 from edgewatch.sources.growing_folder import GrowingFolder
-from edgewatch.sources.link import Link
+from edgewatch.sources.link import CameraLink
 from edgewatch.sources.recordings import read_recordings
 from edgewatch.sources.source import SourceError
 
@@ -31,6 +31,8 @@ _Stamp = tuple[int, int]
 
 @dataclass
 class _File:
+    """A file of a followed folder, and how far it has been read."""
+
     stamp: _Stamp
     changed: float
     tried: bool = False
@@ -48,7 +50,7 @@ class Follower:
         self._has_looked = self._is_behind = False
         self._last_time: datetime | None = None
 
-    def samples(self, link: Link) -> Iterator[Sample]:
+    def samples(self, link: CameraLink) -> Iterator[Sample]:
         written = monotonic()
         while True:
             self._look()

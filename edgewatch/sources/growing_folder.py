@@ -16,6 +16,8 @@ _COARSEST_TIME_STAMP_SECONDS = 3.0
 
 @dataclass
 class _Listing:
+    """What a folder held when it was last listed."""
+
     modified: int
     noticed: float
     files: frozenset[str]

@@ -8,7 +8,7 @@ from time import monotonic
 
 import httpx
 
-from edgewatch.sources.link import Access, Link, refusal, silence
+from edgewatch.sources.link import Access, CameraLink, refusal, silence
 from edgewatch.sources.source import SourceError
 from edgewatch.sources.urls import CameraUrl, redact
 
@@ -40,7 +40,7 @@ class _CheckedTransport(httpx.BaseTransport):
 class CameraClient(httpx.Client):
     """Answers the camera's login challenge, and gives that login to no other server."""
 
-    def __init__(self, access: Access, link: Link) -> None:
+    def __init__(self, access: Access, link: CameraLink) -> None:
         super().__init__(transport=_CheckedTransport(access), timeout=link.timeout, follow_redirects=True)
         self._access, self._link = access, link
         self._login: httpx.Auth | None = None

@@ -31,7 +31,9 @@ class Access:
 
 
 @dataclass
-class Link:
+class CameraLink:
+    """What one connection's thread shares with the event loop."""
+
     interval: float
     taps: list[Callable[[Packet], None]]
     timeout: float = TIMEOUT_SECONDS
@@ -59,6 +61,8 @@ class Link:
 
 
 class LoginRefusedError(SourceError):
+    """The camera answered 401 or 403."""
+
     def __init__(self, has_login: bool) -> None:
         advice = (
             "refused the user name or password" if has_login else "needs a login: put user:password@ before the host"
@@ -66,7 +70,9 @@ class LoginRefusedError(SourceError):
         super().__init__(f"the camera {advice}", LOGIN_RETRY_SECONDS)
 
 
-class NotFoundError(SourceError):
+class NoSuchPathError(SourceError):
+    """The server answered 404."""
+
     def __init__(self) -> None:
         super().__init__(
             "there is nothing at this path (404). A restream, such as Frigate's or go2rtc's, says that while its "
@@ -83,5 +89,5 @@ def refusal(status: int, has_login: bool) -> SourceError:
     if status in (401, 403):
         return LoginRefusedError(has_login)
     if status == 404:
-        return NotFoundError()
+        return NoSuchPathError()
     return SourceError(f"the camera answered with error {status}")

@@ -19,7 +19,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.sources.certificates import CERTIFICATES, TLS_PORTS, Trust, authorities_for_ffmpeg, trust_in
 from edgewatch.sources.folders import OnSkip
 from edgewatch.sources.following import Follower
-from edgewatch.sources.link import TIMEOUT_SECONDS, Access, Link, LoginRefusedError
+from edgewatch.sources.link import TIMEOUT_SECONDS, Access, CameraLink, LoginRefusedError
 from edgewatch.sources.recordings import count_recordings, read_recordings
 from edgewatch.sources.snapshots import read_http
 from edgewatch.sources.source import Source, SourceEnded, SourceError
@@ -80,7 +80,7 @@ def _path(source: str) -> Path:
     return path
 
 
-def _read_camera(url: CameraUrl, camera: CameraSettings, data_dir: Path | None, link: Link) -> Iterator[Sample]:
+def _read_camera(url: CameraUrl, camera: CameraSettings, data_dir: Path | None, link: CameraLink) -> Iterator[Sample]:
     if url.scheme not in _READERS:
         raise SourceError(f"a camera's URL must begin with one of {', '.join(f'{name}://' for name in _READERS)}")
     if url.has_bad_port:
@@ -105,7 +105,7 @@ def _read_camera(url: CameraUrl, camera: CameraSettings, data_dir: Path | None, 
                     raise
 
 
-def _play_recordings(source: str, timezone: ZoneInfo, link: Link) -> Iterator[Sample]:
+def _play_recordings(source: str, timezone: ZoneInfo, link: CameraLink) -> Iterator[Sample]:
     due = time.monotonic()
     for sample in read_recordings(_path(source), link.interval, timezone, _log_skip):
         if not link.wait_until(due):

@@ -40,6 +40,8 @@ class Form(Enum):
 
 @dataclass(frozen=True)
 class PathTime:
+    """One reading of a path as a time."""
+
     time: datetime
     """Naive where the path gives no zone."""
     form: Form

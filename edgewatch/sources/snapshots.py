@@ -12,14 +12,14 @@ from edgewatch.core.types import Sample
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.sources.http_client import CameraClient
 from edgewatch.sources.images import picture_from_bytes
-from edgewatch.sources.link import Access, Link, NotFoundError
+from edgewatch.sources.link import Access, CameraLink, NoSuchPathError
 from edgewatch.sources.source import SourceError
 from edgewatch.sources.stream import read_stream
 
 _JPEG_START, _PLAYLIST_START = b"\xff\xd8", b"#EXTM3U"
 
 
-def read_http(access: Access, link: Link) -> Iterator[Sample]:
+def read_http(access: Access, link: CameraLink) -> Iterator[Sample]:
     name, due = str(access.url), monotonic()
     with CameraClient(access, link) as client:
         while True:
@@ -51,7 +51,7 @@ def _playlist_part(client: CameraClient, url: str, _flags: int, options: dict[st
     try:
         with client.fetching(url.removeprefix("crypto+"), headers) as response:
             data = client.body(b"", response.iter_bytes(), "segment")
-    except NotFoundError:  # A live playlist's oldest segment may be gone already.
+    except NoSuchPathError:  # A live playlist's oldest segment may be gone already.
         return io.BytesIO()
     if data and url.startswith("crypto+"):
         cipher = Cipher(algorithms.AES(bytes.fromhex(options["key"])), modes.CBC(bytes.fromhex(options["iv"])))

@@ -21,6 +21,8 @@ class SourceEnded(Exception):  # noqa: N818 (an end, like StopIteration, is no e
 
 
 class Source(Protocol):
+    """A camera, file or folder that gives samples one at a time."""
+
     simulated: bool
     dropped: int
     """Samples that were replaced by a newer one before anyone asked for them."""

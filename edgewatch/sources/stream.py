@@ -21,7 +21,7 @@ from edgewatch.sources.clips import PacketBuffer
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.decoding import LazyDecoder
 from edgewatch.sources.ffmpeg_log import Log, captured_log, messages
-from edgewatch.sources.link import Access, Link, refusal, silence
+from edgewatch.sources.link import Access, CameraLink, refusal, silence
 from edgewatch.sources.naps import Naps
 from edgewatch.sources.packets import PacketConverter
 from edgewatch.sources.source import SourceError
@@ -47,7 +47,7 @@ _UNTIMED_FORMATS = frozenset({"mpjpeg", "mjpeg", "h264", "hevc"})
 _Fetch = Callable[[str, int, dict[str, str]], BinaryIO]
 
 
-def read_stream(access: Access, link: Link, fetch: _Fetch | None = None) -> Iterator[Sample]:
+def read_stream(access: Access, link: CameraLink, fetch: _Fetch | None = None) -> Iterator[Sample]:
     """With `fetch`, the address is an HLS playlist, and that gives FFmpeg each of its parts."""
     with captured_log() as log:
         try:
@@ -58,7 +58,7 @@ def read_stream(access: Access, link: Link, fetch: _Fetch | None = None) -> Iter
             raise _explain(error, access.url, link, log) from None
 
 
-def _open(access: Access, link: Link, fetch: _Fetch | None) -> InputContainer:
+def _open(access: Access, link: CameraLink, fetch: _Fetch | None) -> InputContainer:
     microseconds = str(round(link.timeout * 1e6))
     options = {"rw_timeout": microseconds, "threads": "1", "fpsprobesize": "0"} | access.trust(access.url).ffmpeg
     options["fflags"] = "-genpts"  # PyAV turns it on, and it holds packets back while timestamps are missing.
@@ -82,7 +82,7 @@ def _open(access: Access, link: Link, fetch: _Fetch | None) -> InputContainer:
     return av.open(address, options=options, timeout=timeouts, metadata_errors="replace")
 
 
-def _samples(container: InputContainer, access: Access, link: Link, log: Log) -> Iterator[Sample]:
+def _samples(container: InputContainer, access: Access, link: CameraLink, log: Log) -> Iterator[Sample]:
     stream, name = video_stream(container), str(access.url)
     is_untimed = container.format.name in _UNTIMED_FORMATS
     tick = float(_MICROSECOND if is_untimed else stream.time_base or 1)
@@ -131,7 +131,7 @@ def _samples(container: InputContainer, access: Access, link: Link, log: Log) ->
         raise silence(link.timeout) if link.timed_out else SourceError("the stream ended")
 
 
-def _arrivals(container: InputContainer, stream: VideoStream, link: Link) -> Iterator["av.Packet[VideoStream]"]:
+def _arrivals(container: InputContainer, stream: VideoStream, link: CameraLink) -> Iterator["av.Packet[VideoStream]"]:
     """The video packets. Playlists and files on a web server come in bursts, so those are played at their own speed."""
     in_bursts = container.format.name == "hls" or bool(container.duration)
     start = None
@@ -148,7 +148,7 @@ def _arrivals(container: InputContainer, stream: VideoStream, link: Link) -> Ite
         yield packet  # type: ignore[misc]
 
 
-def _explain(error: av.FFmpegError, url: CameraUrl, link: Link, log: Log) -> SourceError:
+def _explain(error: av.FFmpegError, url: CameraUrl, link: CameraLink, log: Log) -> SourceError:
     if status := _STATUS_OF_ERROR.get(type(error)):
         return refusal(status, url.user is not None or "***" in str(url))
     if link.timed_out:  # FFmpeg reports a time-out as any of several errors.

@@ -9,7 +9,7 @@ from time import monotonic
 
 from edgewatch.core.types import Packet, Sample
 from edgewatch.errors import EdgewatchError
-from edgewatch.sources.link import TIMEOUT_SECONDS, Link, silence
+from edgewatch.sources.link import TIMEOUT_SECONDS, CameraLink, silence
 from edgewatch.sources.source import SourceEnded, SourceError
 from edgewatch.sources.urls import redact
 
@@ -19,10 +19,10 @@ _KEY_FRAME_PATIENCE = 6
 """Time-outs to wait for a clean picture, while video arrives, before saying so."""
 
 
-class _Reader(threading.Thread):
+class _ReaderThread(threading.Thread):
     """Runs one connection, and holds its newest sample and how it ended."""
 
-    def __init__(self, samples: Callable[[Link], Iterator[Sample]], link: Link, lossless: bool) -> None:
+    def __init__(self, samples: Callable[[CameraLink], Iterator[Sample]], link: CameraLink, lossless: bool) -> None:
         # FFmpeg cannot be interrupted inside a read, so a stalled thread must not hold the process up.
         super().__init__(name="camera", daemon=True)
         self.link, self._samples, self._lossless = link, samples, lossless
@@ -60,12 +60,14 @@ class _Reader(threading.Thread):
 
 
 class ThreadedSource:
+    """A source that connects, and connects again, on a thread of its own."""
+
     simulated = False
 
     def __init__(
         self,
         name: str,
-        samples: Callable[[Link], Iterator[Sample]],
+        samples: Callable[[CameraLink], Iterator[Sample]],
         interval: float,
         *,
         live: bool,
@@ -74,7 +76,7 @@ class ThreadedSource:
         """A `live` source drops what is not asked for in time. Any other waits."""
         self._name, self._samples, self._interval, self._live, self._timeout = name, samples, interval, live, timeout
         self._taps: list[Callable[[Packet], None]] = []
-        self._reader: _Reader | None = None
+        self._reader: _ReaderThread | None = None
         self._failures = 0
         self._stuck = False
         self._closed = False
@@ -84,8 +86,8 @@ class ThreadedSource:
         if self._closed:
             raise SourceEnded
         if self._reader is None:
-            link = Link(self._interval, self._taps, self._timeout, interruptible=self._stuck)
-            self._reader = _Reader(self._samples, link, lossless=not self._live)
+            link = CameraLink(self._interval, self._taps, self._timeout, interruptible=self._stuck)
+            self._reader = _ReaderThread(self._samples, link, lossless=not self._live)
             self._reader.start()
         reader, asked = self._reader, monotonic()
         while not self._closed:
@@ -108,7 +110,7 @@ class ThreadedSource:
                     await reader.changed.wait()
         raise SourceEnded
 
-    def _check_progress(self, reader: _Reader, asked: float) -> None:
+    def _check_progress(self, reader: _ReaderThread, asked: float) -> None:
         # The socket's own time-out comes first, unless the camera sends control packets but no video.
         if monotonic() - reader.link.heard > 2.5 * self._timeout:
             self._stuck = True
@@ -117,7 +119,7 @@ class ThreadedSource:
             # The connection is kept: a new one would only begin the wait again.
             raise SourceError(f"{self._name}: video arrives, but no whole key frame yet. Shorten its I-frame interval.")
 
-    def _give_up(self, reader: _Reader, error: SourceError) -> SourceError:
+    def _give_up(self, reader: _ReaderThread, error: SourceError) -> SourceError:
         reader.link.stopped.set()
         self._reader = None
         growth = 2.0 ** min(self._failures, 10)

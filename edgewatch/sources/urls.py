@@ -21,6 +21,8 @@ _NOT_A_PORT = re.compile(r"^([^\[/?:]*:)(?!\d{0,5}(?:[/?]|$|[.,;:)'\"]+$))[^/]+"
 
 @dataclass(frozen=True)
 class CameraUrl:
+    """A camera's address with its login set apart. As text, it shows no secret."""
+
     scheme: str
     address: str = field(repr=False)
     """Host, port, path and query."""

@@ -52,6 +52,8 @@ class Display:
 
 @dataclass(frozen=True, eq=False)
 class VideoPicture:
+    """A decoded frame that is converted only on demand."""
+
     frame: VideoFrame
     display: Display = Display()
 

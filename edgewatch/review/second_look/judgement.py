@@ -10,7 +10,7 @@ from scipy.special import softmax
 from edgewatch.core.pictures import resize
 from edgewatch.core.types import Box, Change, Floats, Pixels
 from edgewatch.review.second_look.crops import close_up, hardest_outline, new_edges, pixels_in, square_around
-from edgewatch.review.second_look.vocabulary import CONCEPT_OF_PHRASE, CONCEPTS, Role, phrases_of
+from edgewatch.review.second_look.vocabulary import CONCEPT_OF_PHRASE, CONCEPTS, Meaning, phrases_of
 
 Embed = Callable[[Sequence[Pixels]], Floats]
 """Gives a unit vector for each BGR picture."""
@@ -18,8 +18,8 @@ Embed = Callable[[Sequence[Pixels]], Floats]
 MOST_REGIONS = 2
 """Each takes up to four runs of the model."""
 
-_THINGS, _WEATHER = phrases_of(Role.THING, Role.UNNAMED), phrases_of(Role.WEATHER)
-_HAZARDS = phrases_of(Role.HAZARD)
+_THINGS, _WEATHER = phrases_of(Meaning.THING, Meaning.UNNAMED), phrases_of(Meaning.WEATHER)
+_HAZARDS = phrases_of(Meaning.HAZARD)
 _ANOTHER_THING = 0.08
 """The distance between two crops, times how surely one of them shows a thing."""
 _HARD_OUTLINE = 1.2
@@ -38,7 +38,7 @@ _COARSE = (64, 48)
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement:
+class RegionJudgement:
     """What the second look makes of an item's main frame."""
 
     weather: str | None
@@ -95,6 +95,8 @@ class _View:
 
 @dataclass(frozen=True, eq=False)
 class _Region:
+    """All that was measured of one far region."""
+
     views: list[_View]
     """The whole region, then perhaps a close-up."""
     is_widespread: bool
@@ -119,13 +121,15 @@ class _Region:
 
 
 class Judge:
+    """Judges far regions with a text-image model."""
+
     def __init__(self, embed: Embed, phrases: Floats) -> None:
         """`phrases` has a row for each of `PHRASES`, scaled so that a picture's vector turns them into log-odds."""
         self._embed, self._phrases = embed, phrases
 
     def judge(
         self, image: Pixels, ordinary: Pixels, boxes: Sequence[Box], novelty: float, change: Change | None = None
-    ) -> Judgement:
+    ) -> RegionJudgement:
         """`boxes` are the item's regions, the farthest first. `change` is what novelty took it for."""
         if change is Change.MOTION:  # A still picture cannot tell what is unusual in it.
             return self.name(image, ordinary, boxes[0], change)
@@ -143,15 +147,15 @@ class Judge:
         )
         region = regions[0 if is_weather else -1]
         if is_weather:
-            return Judgement(weathers[0], None, change, False, region.view.direction)
+            return RegionJudgement(weathers[0], None, change, False, region.view.direction)
         change, noun = _named(region, change)
-        return Judgement(None, noun, change, region.has_thing, region.view.direction)
+        return RegionJudgement(None, noun, change, region.has_thing, region.view.direction)
 
-    def name(self, image: Pixels, other: Pixels, box: Box, change: Change | None) -> Judgement:
+    def name(self, image: Pixels, other: Pixels, box: Box, change: Change | None) -> RegionJudgement:
         """Only names the thing, for an item that is listed whatever this shows. It takes two runs of the model."""
         region = self._region(image, resize(other, image.shape[1::-1]), box, change, closely=False)
         change, noun = _named(region, change)
-        return Judgement(None, noun, change, True, region.view.direction)
+        return RegionJudgement(None, noun, change, True, region.view.direction)
 
     def _region(
         self, image: Pixels, ordinary: Pixels, box: Box, change: Change | None, *, closely: bool = True
@@ -205,7 +209,7 @@ def _noun(view: _View) -> str | None:
     shares = np.bincount(CONCEPT_OF_PHRASE, softmax(view.now + view.gain) * (view.gain > _CLEAR_GAIN))
     best = CONCEPTS[shares.argmax()]
     fits = softmax(view.now)[shares.argmax() == CONCEPT_OF_PHRASE].sum() > _PLAUSIBLE
-    if not fits or (best.role is not Role.THING and best.name != "snow"):
+    if not fits or (best.meaning is not Meaning.THING and best.name != "snow"):
         return None
     if shares.max() > _VERY_LIKELY:
         return best.name

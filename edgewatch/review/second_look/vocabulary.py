@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Role(Enum):
+class Meaning(Enum):
+    """What it means for an item when a phrase fits its region."""
+
     THING = auto()
     """It may be named in a title."""
     UNNAMED = auto()
@@ -21,15 +23,17 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class Concept:
+    """Phrases that say the same thing, under the name that a title would use."""
+
     name: str
-    role: Role
+    meaning: Meaning
     phrases: tuple[str, ...]
     family: str | None = None
     """The wider name that is used when the model cannot tell it from its kin."""
 
 
-def _group(role: Role, table: dict[str, str], family: str | None = None) -> list[Concept]:
-    return [Concept(name, role, tuple(phrases.split("|")), family) for name, phrases in table.items()]
+def _group(meaning: Meaning, table: dict[str, str], family: str | None = None) -> list[Concept]:
+    return [Concept(name, meaning, tuple(phrases.split("|")), family) for name, phrases in table.items()]
 
 
 _VEHICLES = {
@@ -109,18 +113,18 @@ _PLACES = (
 )
 
 CONCEPTS = (
-    *_group(Role.THING, _VEHICLES, "vehicle"),
-    *_group(Role.THING, _ANIMALS, "animal"),
-    *_group(Role.THING, _THINGS),
-    *_group(Role.UNNAMED, {phrase: phrase for phrase in _UNNAMED.split("|")}),
-    *_group(Role.WEATHER, _WEATHER),
-    *_group(Role.HAZARD, _HAZARDS),
-    *_group(Role.PLACE, {phrase: phrase for phrase in _PLACES.split("|")}),
+    *_group(Meaning.THING, _VEHICLES, "vehicle"),
+    *_group(Meaning.THING, _ANIMALS, "animal"),
+    *_group(Meaning.THING, _THINGS),
+    *_group(Meaning.UNNAMED, {phrase: phrase for phrase in _UNNAMED.split("|")}),
+    *_group(Meaning.WEATHER, _WEATHER),
+    *_group(Meaning.HAZARD, _HAZARDS),
+    *_group(Meaning.PLACE, {phrase: phrase for phrase in _PLACES.split("|")}),
 )
 PHRASES = tuple(f"a photo of {phrase}." for concept in CONCEPTS for phrase in concept.phrases)
 CONCEPT_OF_PHRASE = np.array([number for number, concept in enumerate(CONCEPTS) for _ in concept.phrases])
 
 
-def phrases_of(*roles: Role) -> NDArray[np.bool_]:
+def phrases_of(*meanings: Meaning) -> NDArray[np.bool_]:
     """A mask over `PHRASES`."""
-    return np.array([concept.role in roles for concept in CONCEPTS])[CONCEPT_OF_PHRASE]
+    return np.array([concept.meaning in meanings for concept in CONCEPTS])[CONCEPT_OF_PHRASE]

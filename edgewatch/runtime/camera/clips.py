@@ -28,6 +28,8 @@ _writer = ThreadPoolExecutor(1, "clips")
 
 @dataclass
 class _Pending:
+    """A clip that is still arriving, or is being written."""
+
     sample_time: datetime
     end: datetime
     clip: PendingClip

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from edgewatch.config import Settings
 from edgewatch.core.pictures import decode_image, fit_within
 from edgewatch.core.types import WHOLE_FRAME, Box, Change, Frame, Item, Pixels, Sample, VerdictKind
-from edgewatch.review.second_look.judgement import Judge, Judgement
+from edgewatch.review.second_look.judgement import Judge, RegionJudgement
 from edgewatch.review.second_look.precedents import Precedent, returns_with_the_sun, taught_weight
 from edgewatch.review.second_look.titles import title, weather_title
 from edgewatch.runtime.second_look import DEADLINE_SECONDS, SecondLookModel
@@ -60,10 +60,12 @@ class _Look:
 
 @dataclass
 class _Question:
+    """A frame that the model has been asked about."""
+
     item: Item
     """As it was last reported."""
     frame: Frame
-    answer: Future[Judgement | None]
+    answer: Future[RegionJudgement | None]
     held_until: float | None
     """On the monotonic clock. None once the item has been passed on."""
 
@@ -149,7 +151,7 @@ class SecondLookStage:
         earlier = self._looks.get(item.id)
         boxes, is_listed = _boxes(frame), earlier is not None and not earlier.weather
 
-        def look(judge: Judge) -> Judgement:
+        def look(judge: Judge) -> RegionJudgement:
             image = _pixels(frame.sample)
             # Once a thing has been gone for a while, the nearest ordinary frame lacks it too.
             before = item.before if item.change is Change.REMOVED else None
@@ -170,7 +172,7 @@ class SecondLookStage:
             answer.add_done_callback(lambda _: self._wake())
         return self._questions[item.id]
 
-    def _remember(self, question: _Question, judgement: Judgement) -> None:
+    def _remember(self, question: _Question, judgement: RegionJudgement) -> None:
         item, frame = question.item, question.frame
         before = self._looks.pop(item.id, None)
         precedent = Precedent(frame.sample.time, _boxes(frame)[0], judgement.kind, judgement.noun, judgement.has_thing)

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgewatch.core.types import Pixels
 from edgewatch.sources.simulator.drawing import Sprite, View, as_pixels, mottle
-from edgewatch.sources.simulator.shapes import Colour, Shape, ball, block, join, lathe, rod
+from edgewatch.sources.simulator.shapes import Colour, Solid, ball, block, join, lathe, rod
 
 VIEW = View(eye=(0.8, -5.2, 3.9), target=(0.0, 1.3, 0.8), focal_length=860, light=(-0.25, -0.3, 0.9), shadow=0.3)
 BELT_Y, BELT_HEIGHT = -1.7, 0.9
@@ -19,7 +19,7 @@ _YELLOW: Colour = (245, 195, 25)
 
 
 @cache
-def bottle(crooked: bool) -> Shape:
+def bottle(crooked: bool) -> Solid:
     outline = [(0.075, 0), (0.08, 0.02), (0.08, 0.27), (0.06, 0.34), (0.03, 0.41), (0.03, 0.45)]
     glass = lathe(outline, (40, 135, 85), 1.0, 10)
     height = glass.points[:, 2]
@@ -29,7 +29,7 @@ def bottle(crooked: bool) -> Shape:
     return join(glass, cap.turned(32, "y").moved(0.008, 0, 0.458) if crooked else cap.moved(z=0.44))
 
 
-def robot(swing: float) -> Shape:
+def robot(swing: float) -> Solid:
     orange: Colour = (240, 110, 20)
     joints = [(0.0, 0.0, 0.5), (0.25, 0.0, 1.5), (1.15, 0.0, 1.6), (1.2, 0.0, 1.2)]
     parts = [lathe([(0.36, 0), (0.36, 0.15), (0.25, 0.2), (0.25, 0.5), (0, 0.55)], (50, 52, 56), 0.4, FINE)]
@@ -39,7 +39,7 @@ def robot(swing: float) -> Shape:
     return join(*parts).turned(swing).moved(*ROBOT_XY)
 
 
-def pallet(colour: Colour, layers: int) -> Shape:
+def pallet(colour: Colour, layers: int) -> Solid:
     case = block((0.48, 0.38, 0.3), colour, 0.015, fine=3.5)
     case.paint(np.abs(case.points[:, 1]) < 0.03, (225, 205, 165))
     cases = (case.moved(x, y, 0.12 + 0.31 * z) for x in (-0.25, 0.25) for y in (-0.2, 0.2) for z in range(layers))

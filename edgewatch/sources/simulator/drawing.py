@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edgewatch.core.types import Box, Floats, Pixels, Size
-from edgewatch.sources.simulator.shapes import Colour, Shape, Vector, transform
+from edgewatch.sources.simulator.shapes import Colour, Solid, Vector, transform
 
 SIZE_WH: Size = (960, 540)
 _SUPERSAMPLING = 2
@@ -77,7 +77,7 @@ class View:
         border = cv2.BORDER_REFLECT if image is None else cv2.BORDER_TRANSPARENT
         return np.asarray(cv2.warpPerspective(texture, warp, SIZE_WH, dst=image, borderMode=border), np.uint8)
 
-    def sprite(self, shape: Shape, *, snowy: bool = False, floor: float = 0.0) -> Sprite:
+    def sprite(self, shape: Solid, *, snowy: bool = False, floor: float = 0.0) -> Sprite:
         """`floor` is the height on which the shadow falls."""
         position, depth = self.project(shape.points)
         sparse = shape.points[::3].copy()
@@ -118,7 +118,7 @@ class View:
             float(self.project(beneath[::20])[1].mean()),
         )
 
-    def _shade(self, shape: Shape, index: NDArray[np.int64], snowy: bool) -> Floats:
+    def _shade(self, shape: Solid, index: NDArray[np.int64], snowy: bool) -> Floats:
         """(points, 5): red, green, blue, the share of the chosen paint, and 1."""
         normals, finish, points = shape.normals[index], shape.finish[index], shape.points[index]
         if snowy:

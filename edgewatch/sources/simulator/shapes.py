@@ -24,16 +24,18 @@ SPACING = 0.025
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class Solid:
+    """A thing's surface as a cloud of coloured points."""
+
     points: Floats
     normals: Floats
     finish: Floats
     """(points, 4): colour, then gloss from 0 to 1."""
 
-    def moved(self, x: float = 0, y: float = 0, z: float = 0) -> Shape:
+    def moved(self, x: float = 0, y: float = 0, z: float = 0) -> Solid:
         return replace(self, points=transform(self.points, np.eye(3), (x, y, z)))
 
-    def turned(self, degrees: float, axis: str = "z") -> Shape:
+    def turned(self, degrees: float, axis: str = "z") -> Solid:
         a, b = {"x": (1, 2), "y": (2, 0), "z": (0, 1)}[axis]
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         turn = np.eye(3, dtype=np.float32)
@@ -50,19 +52,19 @@ def transform(points: ArrayLike, matrix: Floats, shift: ArrayLike = (0, 0, 0)) -
     return np.asarray(cv2.transform(rows, np.column_stack([matrix.T, shift])), np.float32).reshape(-1, 3)
 
 
-def join(*shapes: Shape) -> Shape:
-    return Shape(*(np.concatenate([getattr(s, part) for s in shapes]) for part in ("points", "normals", "finish")))
+def join(*shapes: Solid) -> Solid:
+    return Solid(*(np.concatenate([getattr(s, part) for s in shapes]) for part in ("points", "normals", "finish")))
 
 
-def cloud(points: Floats, normals: Floats, colour: Colour, gloss: float = 0.0) -> Shape:
+def cloud(points: Floats, normals: Floats, colour: Colour, gloss: float = 0.0) -> Solid:
     points, normals = (np.asarray(part, np.float32).reshape(-1, 3) for part in (points, normals))
     unit = normals / (np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None] + np.float32(1e-12))
-    return Shape(points, unit, np.tile(np.array([*colour, gloss], np.float32), (len(points), 1)))
+    return Solid(points, unit, np.tile(np.array([*colour, gloss], np.float32), (len(points), 1)))
 
 
 def block(
     size: Vector, colour: Colour, radius: float = 0.02, gloss: float = 0.0, bend: Bend | None = None, fine: float = 1.0
-) -> Shape:
+) -> Solid:
     """A box with rounded edges and no underside, standing on the origin. `fine` scales the density of points."""
     half = np.array(size, np.float32) / 2
     inner = np.maximum(half - np.float32(radius), 0)
@@ -83,7 +85,7 @@ def block(
     return join(*faces)
 
 
-def lathe(outline: Sequence[tuple[float, float]], colour: Colour, gloss: float = 0.0, fine: float = 1.0) -> Shape:
+def lathe(outline: Sequence[tuple[float, float]], colour: Colour, gloss: float = 0.0, fine: float = 1.0) -> Solid:
     """An outline of (radius, height), from the bottom up, spun around the z axis."""
     radii, heights = np.transpose(outline)
     travelled = np.append(0, np.cumsum(np.hypot(np.diff(radii), np.diff(heights))))
@@ -96,12 +98,12 @@ def lathe(outline: Sequence[tuple[float, float]], colour: Colour, gloss: float =
     return cloud(points, normals, colour, gloss)
 
 
-def ball(radius: float, colour: Colour, gloss: float = 0.0, fine: float = 1.0) -> Shape:
+def ball(radius: float, colour: Colour, gloss: float = 0.0, fine: float = 1.0) -> Solid:
     angles = np.linspace(0, np.pi, 12)
     return lathe(list(zip(radius * np.sin(angles), -radius * np.cos(angles), strict=True)), colour, gloss, fine)
 
 
-def rod(start: Vector, end: Vector, radius: float, colour: Colour, gloss: float = 0.0, fine: float = 1.0) -> Shape:
+def rod(start: Vector, end: Vector, radius: float, colour: Colour, gloss: float = 0.0, fine: float = 1.0) -> Solid:
     x, y, z = np.subtract(end, start)
     length = math.hypot(x, y, z)
     upright = lathe([(0, -radius / 2), (radius, 0), (radius, length), (0, length + radius / 2)], colour, gloss, fine)

@@ -4,14 +4,14 @@ from functools import cache
 
 import numpy as np
 
-from edgewatch.sources.simulator.shapes import PAINT, Colour, Shape, Vector, ball, block, cloud, join, lathe, rod
+from edgewatch.sources.simulator.shapes import PAINT, Colour, Solid, Vector, ball, block, cloud, join, lathe, rod
 
 SKIN: Colour = (214, 165, 135)
 BARK: Colour = (78, 64, 52)
 
 
 @cache
-def person(stride: float, *, helmet: bool = False, fine: float = 1.0) -> Shape:
+def person(stride: float, *, helmet: bool = False, fine: float = 1.0) -> Solid:
     """Walking along x in a coat of `PAINT`. `stride` is how far the left foot is ahead."""
     trousers: Colour = (38, 46, 70)
     head = ball(0.115, SKIN, fine=fine)
@@ -35,7 +35,7 @@ def person(stride: float, *, helmet: bool = False, fine: float = 1.0) -> Shape:
     return join(*parts)
 
 
-def _foliage(rng: np.random.Generator, centres: np.ndarray, radius: float, count: int, colour: Colour) -> Shape:
+def _foliage(rng: np.random.Generator, centres: np.ndarray, radius: float, count: int, colour: Colour) -> Solid:
     """A clump of leaves around each centre. The leaves come in a random order, so any first part is evenly thin."""
     outward = rng.standard_normal((count, 3))
     outward /= np.linalg.norm(outward, axis=1, keepdims=True)
@@ -45,7 +45,7 @@ def _foliage(rng: np.random.Generator, centres: np.ndarray, radius: float, count
     return leaves
 
 
-def tree(seed: int, leaf: float, colour: Colour) -> Shape:
+def tree(seed: int, leaf: float, colour: Colour) -> Solid:
     """`leaf` runs from 0, bare, to 1."""
     rng = np.random.default_rng(seed)
     limbs, tips = [], []
@@ -62,28 +62,28 @@ def tree(seed: int, leaf: float, colour: Colour) -> Shape:
     return join(*limbs, _foliage(rng, np.array(tips[1:]), 0.6, round(60_000 * leaf**2), colour))
 
 
-def hedge(length: float) -> Shape:
+def hedge(length: float) -> Solid:
     rng = np.random.default_rng(0)
     centres = rng.uniform((-length / 2, -0.3, 0.3), (length / 2, 0.3, 1.15), (round(14 * length), 3))
     core = block((length, 0.8, 1.1), (24, 44, 22), 0.2, fine=0.7)
     return join(core, _foliage(rng, centres, 0.36, round(4000 * length), (72, 118, 54)))
 
 
-def lamp_post() -> Shape:
+def lamp_post() -> Solid:
     grey: Colour = (120, 126, 130)
     head = block((0.34, 0.9, 0.12), (200, 204, 208), 0.05).moved(0, -0.6, 5.0)
     return join(rod((0, 0, 0), (0, 0, 5.0), 0.055, grey, 0.4), rod((0, 0, 5.0), (0, -0.4, 5.05), 0.04, grey), head)
 
 
 @cache
-def balloon() -> Shape:
+def balloon() -> Solid:
     outline = [(0.02, -0.85), (0.3, -0.55), (0.55, -0.15), (0.6, 0.1), (0.52, 0.38), (0.3, 0.58), (0, 0.65)]
     skin = lathe(outline, (240, 25, 95), 1.0).turned(18, "y").moved(0.25, 0, 1.95)
     return join(skin, rod((0, 0, 1.15), (-0.3, -0.3, 0.5), 0.012, (240, 240, 240)))
 
 
 @cache
-def skip() -> Shape:
+def skip() -> Solid:
     """A builder's skip, full of rubble."""
     tub = block((2.6, 1.7, 1.2), (245, 195, 20), 0.03, 0.3, lambda x, y, z: (x * (1 + 0.35 * z), y, z))
     x, y, z = tub.points.T
@@ -98,7 +98,7 @@ def skip() -> Shape:
 
 
 @cache
-def tent() -> Shape:
+def tent() -> Solid:
     dome = block((2.6, 2.4, 1.5), (20, 175, 190), 0.1, 0.2, lambda x, y, z: (x, y * (1 - 0.62 * z), z))
     x, y, z = dome.points.T
     dome.paint((np.abs(x) > 1.25) & (np.abs(y) < 0.55 - 0.4 * z), (20, 30, 40))

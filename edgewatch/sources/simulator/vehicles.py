@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from edgewatch.core.types import Floats
-from edgewatch.sources.simulator.shapes import PAINT, Colour, Shape, block, join, lathe, rod
+from edgewatch.sources.simulator.shapes import PAINT, Colour, Solid, block, join, lathe, rod
 
 GLASS: Colour = (22, 30, 38)
 RUBBER: Colour = (24, 24, 26)
@@ -18,7 +18,7 @@ CAR_MODELS = {
 }
 
 
-def _wheels(axles: tuple[float, ...], track: float, radius: float) -> Shape:
+def _wheels(axles: tuple[float, ...], track: float, radius: float) -> Solid:
     wheel = lathe([(0, -0.12), (radius, -0.12), (radius, 0.12), (0, 0.12)], RUBBER)
     x, y, _ = wheel.points.T
     reach = np.hypot(x, y) / radius
@@ -27,7 +27,7 @@ def _wheels(axles: tuple[float, ...], track: float, radius: float) -> Shape:
 
 
 @cache
-def car(model: str) -> Shape:
+def car(model: str) -> Solid:
     length, height, *_ = CAR_MODELS[model]
     half, axles = length / 2, (0.8 - length / 2, length / 2 - 0.85)
 
@@ -55,7 +55,7 @@ def car(model: str) -> Shape:
     return join(body, _cabin(model).moved(z=top - 0.12), _wheels(axles, 1.62, 0.33), *mirrors)
 
 
-def _cabin(model: str) -> Shape:
+def _cabin(model: str) -> Solid:
     _, _, height, foot, roof = CAR_MODELS[model]
     height += 0.12
 
@@ -74,7 +74,7 @@ def _cabin(model: str) -> Shape:
 
 
 @cache
-def snowplough() -> Shape:
+def snowplough() -> Solid:
     orange: Colour = (245, 120, 10)
     cab = block((1.9, 2.3, 1.9), orange, 0.18, 0.7, lambda x, y, z: (x - 0.1 * z * (x > 0) * x, y, z))
     x, y, z = cab.points.T

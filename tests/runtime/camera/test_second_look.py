@@ -10,14 +10,14 @@ from edgewatch.core.pictures import ArrayPicture, encode_jpeg
 from edgewatch.core.types import Change, Frame, Item, Reason, Region, Sample, VerdictKind
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.towers import ModelStatus
-from edgewatch.review.second_look.judgement import Judgement
+from edgewatch.review.second_look.judgement import RegionJudgement
 from edgewatch.runtime import second_look
 from edgewatch.runtime.camera import second_look as staging
 from edgewatch.runtime.camera.second_look import SecondLookStage
 
 NOON, IMAGE = datetime(2024, 6, 3, 12, tzinfo=UTC), np.zeros((48, 64, 3), np.uint8)
-BAG = Judgement(None, "bag", Change.APPEARED, True, np.eye(8)[0])
-FLARE = Judgement("flare", None, None, False, np.eye(8)[1])
+BAG = RegionJudgement(None, "bag", Change.APPEARED, True, np.eye(8)[0])
+FLARE = RegionJudgement("flare", None, None, False, np.eye(8)[1])
 UNSURE = replace(FLARE, weather=None)
 
 

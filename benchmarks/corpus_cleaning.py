@@ -124,7 +124,7 @@ def _mend(page: Page, suspect: dict, mistake: Planted) -> str:
 
 def _review(page: Page, planted: list[Planted], pairs: list[tuple[str, str]]) -> Counter[str]:
     actions, left = Counter[str](), list(planted)
-    page.get_by_role("link", name="Suspect labels").click()
+    page.get_by_role("link", name="SetSuspect labels").click()
     while actions.total() < _SUSPECTS_A_MISTAKE * len(planted) and (suspect := _shown(page, "labels")):
         if mistake := next((mistake for mistake in left if is_about(mistake, suspect)), None):
             actions[_mend(page, suspect, mistake)] += 1
@@ -169,7 +169,7 @@ def main(seed: int = 0, cache: Path | None = None) -> None:
             log_in(page, f"{url}/#/explore?set={corpus.folder.id}")
             page.get_by_role("button", name="Check the labels").click()
             page.get_by_role("button", name="Start").click()
-            expect(page.get_by_role("link", name="Suspect labels")).to_be_visible(timeout=3_600_000)
+            expect(page.get_by_role("link", name="SetSuspect labels")).to_be_visible(timeout=3_600_000)
             actions, after = _review(page, planted, pairs), _exported(page)
     mended = Counter(mistake.kind for mistake in planted if is_mended(mistake, after[mistake.stem]))
     gone = [copy not in after and original in after for original, copy in pairs]

@@ -206,6 +206,8 @@ def send(
     """Put a camera's top frames in its review queue."""
     from edgewatch.cli.output import progress
     from edgewatch.config.loading import load_settings
+    from edgewatch.corpus.curation.exporting import curated_set
+    from edgewatch.corpus.curation.selecting import passing
     from edgewatch.corpus.jobs.scoring import recall
     from edgewatch.corpus.jobs.sending import send_to_review
     from edgewatch.corpus.opening import open_corpus
@@ -213,7 +215,8 @@ def send(
     settings = load_settings(config, data_dir=data_dir)
     corpus = open_corpus(camera=camera, embedder=embedder, settings=settings, progress=progress)
     recall(corpus, by)
-    frames = corpus.table.where(f"{by}!=", *where or ()).sort(by, not lowest).take(slice(top))
+    chosen = passing(curated := curated_set(corpus), [f"{by}!=", *(where or ())])
+    frames = curated.table.take(chosen).sort(by, not lowest).take(slice(top))
     items = send_to_review(settings, frames, f"Among this camera's {'lowest' if lowest else 'highest'} in {by}.")
     print(f"Sent {len(items)} frames to the review queue; {len(frames) - len(items)} were there already.")
 

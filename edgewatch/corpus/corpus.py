@@ -14,7 +14,7 @@ from edgewatch.core.types import Floats, Picture
 from edgewatch.corpus.cache import Cache, digest
 from edgewatch.corpus.embedding.encoder import Encoder, embed
 from edgewatch.corpus.inputs.entries import Boxes, Entries, Progress, box_table, no_progress, read_picture
-from edgewatch.corpus.methods.graph import Graph, build_graph
+from edgewatch.corpus.methods.graph import NeighbourGraph, build_graph
 from edgewatch.corpus.stored import DetectorChoice, Manifest, Origin, SetFolder, StoredSet
 from edgewatch.corpus.table import Column, Table, sample_names
 from edgewatch.datasets.arrays import Rows
@@ -28,7 +28,7 @@ BASELINES = ("hog", "fourier", "bovw")
 
 
 class Corpus:
-    """Made by `open_corpus` or `corpus_of`. Nothing is embedded until a job needs it."""
+    """An open set, made by `open_corpus` or `corpus_of`. Nothing is embedded until a job needs it."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Corpus:
         return self.embed(range(len(self)), self.encoder) if self.entries.vectors is None else self.entries.vectors
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> NeighbourGraph:
         return build_graph(self.vectors)
 
     @cached_property

@@ -9,25 +9,27 @@ from edgewatch.core.types import Pixels
 
 
 @dataclass(frozen=True)
-class Claim:
+class Assumption:
+    """What a change to the data takes for granted, and a case where that is false."""
+
     invariance: str
     fails_when: str
 
 
 CLAIMS = {
-    "shift": Claim(
+    "shift": Assumption(
         "Moving the picture a little does not change what it shows.",
         "The label depends on position, such as a car inside or across a bay, or the object leaves the frame.",
     ),
-    "flip": Claim(
+    "flip": Assumption(
         "A mirror image shows the same thing.",
         "Left and right matter: text, digits, arrows, the direction of traffic.",
     ),
-    "light": Claim(
+    "light": Assumption(
         "Brightness and contrast do not change what is there.",
         "The label is about light: a lamp on or off, day or night, a scorched part.",
     ),
-    "mixup": Claim(
+    "mixup": Assumption(
         "A blend of two pictures is partly each of their classes.",
         "The blend looks like a third class, as a 1 laid over a 3 looks like an 8.",
     ),

@@ -27,7 +27,7 @@ from edgewatch.training.versions import camera_settings, load_live_detector
 log = logging.getLogger(__name__)
 
 _loading, _starting = Lock(), Lock()
-_jobs: dict[Path, "Job"] = {}
+_jobs: dict[Path, "ExploreJob"] = {}
 """The latest of each set, by its file."""
 
 
@@ -97,7 +97,7 @@ class _StoppedError(Exception):
 
 
 @dataclass
-class Job:
+class ExploreJob:
     """Work on a set, in a thread of its own. It stops at the next step, and what it has computed stays cached."""
 
     kind: str
@@ -118,7 +118,7 @@ class Job:
             yield thing
             self.done += 1
 
-    def run(self, work: Callable[["Job"], None]) -> None:
+    def run(self, work: Callable[["ExploreJob"], None]) -> None:
         try:
             work(self)
         except _StoppedError:
@@ -132,15 +132,15 @@ class Job:
             self.running = False
 
 
-def latest_job(folder: SetFolder) -> Job | None:
+def latest_job(folder: SetFolder) -> ExploreJob | None:
     return _jobs.get(folder.file)
 
 
-def start_job(folder: SetFolder, kind: str, work: Callable[[Job], None]) -> Job:
+def start_job(folder: SetFolder, kind: str, work: Callable[[ExploreJob], None]) -> ExploreJob:
     """One runs at a time, since each takes all the cores that the cameras leave."""
     with _starting:
         if any(job.running for job in _jobs.values()):
             raise ConflictError("Another job is running. Wait for it, or stop it.")
-        job = _jobs[folder.file] = Job(kind)
+        job = _jobs[folder.file] = ExploreJob(kind)
     Thread(target=job.run, args=[work], name="explore-job", daemon=True).start()
     return job

@@ -135,3 +135,14 @@ def test_a_cameras_top_frames_reach_its_queue_once():
         table = score(opened(None, store.data_dir, camera="yard"), ["hardness", "missed"])
         assert table["hardness"].argmax() == 0
         assert table["missed"] == pytest.approx([np.nan, 0.99, np.nan, np.nan], abs=0.05, nan_ok=True)
+
+
+def test_open_and_export_remember_the_sets_labels(digits):
+    Path("labels.csv").write_text("file,label\n0-0.png,zero\n0-1.png,zero\n1-0.png,one\n")
+    corpus("open set --labels labels.csv --no-serve")
+    assert {"map_x", "uniqueness", "mistakenness"} <= rows(corpus("list set"))[0].keys()
+    assert "Wrote 2 samples" in corpus("export set --out clean --where class=zero")
+    assert sorted(path.as_posix() for path in Path("clean").rglob("*.png")) == [
+        "clean/zero/0-0.png",
+        "clean/zero/0-1.png",
+    ]

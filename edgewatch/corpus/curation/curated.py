@@ -74,6 +74,9 @@ class CuratedSet:
     def refresh(self) -> None:
         """Takes in the decisions that have been added to the file."""
         if self._file and "samples" in self.stored.tables:
+            if self._end and (not self._file.exists() or self._file.stat().st_size < self._end):  # It was replaced.
+                self.decisions, self._end = {}, 0
+                self._replay()
             new, self._end = read_decisions(self._file, self._end)
             self.take(new)
 

@@ -244,9 +244,10 @@ def _size(corpus: Corpus, row: int) -> tuple[int, int]:
 
 
 def _file_name(corpus: Corpus, row: int) -> str:
-    key = corpus.entries.keys[row]
+    key, columns = corpus.entries.keys[row], corpus.entries.columns
     if corpus.entries.files:
-        return f"{datetime.fromisoformat(corpus.entries.columns['time'][row]).astimezone(UTC):%Y%m%dT%H%M%SZ}_{key}.jpg"
+        time = datetime.fromisoformat(columns["time"][row]).astimezone(UTC)
+        return f"{time:%Y%m%dT%H%M%SZ}_{columns['frame'][row]}.jpg"
     name, in_video, seconds = key.rpartition("/")[2].partition("#t=")
     return _safe(f"{name.rpartition('.')[0]}-{seconds}s.jpg" if in_video else name)
 

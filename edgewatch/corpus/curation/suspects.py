@@ -21,7 +21,7 @@ _MENDING = {"missed": "Added a box", "spurious": "Removed a box", "badly_placed"
 
 
 @dataclass(frozen=True)
-class Suspect:
+class SetSuspect:
     """A label that may be wrong, or a group of duplicates or leaks."""
 
     check: Check
@@ -44,17 +44,17 @@ def open_numbers(curated: CuratedSet, check: Check) -> Rows:
     return _open_labels(curated) if check == "labels" else _open_groups(curated, check)
 
 
-def suspect_of(curated: CuratedSet, check: Check, number: int) -> Suspect:
+def suspect_of(curated: CuratedSet, check: Check, number: int) -> SetSuspect:
     """`number` is one of `open_numbers`."""
     if check == "labels":
         suspect = _label_suspect(curated, number)
         assert suspect
         return suspect
     rows = np.flatnonzero((_groups(curated.stored, check) == number) & ~curated.dropped)
-    return Suspect(check, number, sorted(rows.tolist(), key=lambda row: _worth(curated, row), reverse=True))
+    return SetSuspect(check, number, sorted(rows.tolist(), key=lambda row: _worth(curated, row), reverse=True))
 
 
-def accept(curated: CuratedSet, suspect: Suspect) -> Decision:
+def accept(curated: CuratedSet, suspect: SetSuspect) -> Decision:
     """Takes the proposed class or box."""
     edit = SampleEdit(samples=curated.keys(suspect.rows), label=suspect.proposed_label)
     if suspect.proposed_label is None:
@@ -63,7 +63,7 @@ def accept(curated: CuratedSet, suspect: Suspect) -> Decision:
     return Decision(summary=_MENDING.get(suspect.mistake, f"Changed a class to {label}"), edits=[edit])
 
 
-def keep(curated: CuratedSet, suspect: Suspect) -> Decision:
+def keep(curated: CuratedSet, suspect: SetSuspect) -> Decision:
     """Leaves the label or the group as it is."""
     edit = SampleEdit(samples=curated.keys(suspect.rows))
     if box := suspect.box or suspect.proposed_box:
@@ -73,7 +73,7 @@ def keep(curated: CuratedSet, suspect: Suspect) -> Decision:
     return Decision(summary="Kept a label" if suspect.check == "labels" else "Kept a group as it is", edits=[edit])
 
 
-def keep_only(curated: CuratedSet, suspect: Suspect, row: int) -> Decision:
+def keep_only(curated: CuratedSet, suspect: SetSuspect, row: int) -> Decision:
     """Drops the other samples of a group."""
     others = [other for other in suspect.rows if other != row]
     edits = [
@@ -83,7 +83,7 @@ def keep_only(curated: CuratedSet, suspect: Suspect, row: int) -> Decision:
     return Decision(summary=f"Kept one of {len(suspect.rows)} duplicates", edits=edits)
 
 
-def move_to_split(curated: CuratedSet, suspect: Suspect, split: str) -> Decision:
+def move_to_split(curated: CuratedSet, suspect: SetSuspect, split: str) -> Decision:
     edit = SampleEdit(samples=curated.keys(suspect.rows), split=split, passed="leaks")
     return Decision(summary=f"Put a leak's {len(suspect.rows)} samples in {split}", edits=[edit])
 
@@ -130,11 +130,11 @@ def _open_labels(curated: CuratedSet) -> Rows:
     return np.flatnonzero(is_open)
 
 
-def _label_suspect(curated: CuratedSet, number: int) -> Suspect | None:
+def _label_suspect(curated: CuratedSet, number: int) -> SetSuspect | None:
     """None where a decision has mended or kept what it is about."""
     line = {name: column[number] for name, column in curated.stored.tables["suspects"].columns.items()}
     row, mistake, label = int(line["row"]), line["mistake"], line["proposed_label"]
-    suspect = partial(Suspect, "labels", number, [row], mistake, float(line["mistakenness"]))
+    suspect = partial(SetSuspect, "labels", number, [row], mistake, float(line["mistakenness"]))
     if "box" not in line:
         return suspect(proposed_label=label) if curated.table["label"][row] == line["label"] else None
     xyxy, proposed = (tuple(float(line[edge]) for edge in edges) for edges in (EDGES, PROPOSED_EDGES))

@@ -1,5 +1,6 @@
 """A camera's stored frames, with the detections made on them and the labels that people checked."""
 
+from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 
@@ -44,6 +45,7 @@ def read_camera(store: Store, camera: str, progress: Progress, on_skip: Callable
         raise EdgewatchError(f"The camera {camera!r} has no stored frames yet.")
 
     boxes: Boxes = [Detections.from_rows(labels[frame.id].boxes) if frame.id in labels else None for frame in frames]
+    at_a_time = Counter(frame.time for frame in frames)
     columns = {
         "frame": text_column(frame.id for frame in frames),
         "time": text_column(frame.time.isoformat() for frame in frames),
@@ -58,7 +60,8 @@ def read_camera(store: Store, camera: str, progress: Progress, on_skip: Callable
         columns,
         ["frame", "time"],
         pictures=[frame.image for frame in frames],
-        keys=[frame.id for frame in frames],
+        # A sample's row may pass from one copy of its frame to another, but its time stays.
+        keys=[frame.time.isoformat() if at_a_time[frame.time] == 1 else frame.id for frame in frames],
         digests=[content for _, content in samples],
         sizes_wh=[(frame.width, frame.height) for frame in frames],
         files=store.pictures,

@@ -20,7 +20,7 @@ SKIPPED = -1
 
 
 class Names:
-    """Files are known by any ending of their path that fits only one: other tools write other machines' paths."""
+    """Finds rows by any ending of their path that fits only one, since other tools write other machines' paths."""
 
     def __init__(self, entries: Entries) -> None:
         self._times = entries.columns["time"] if "seconds" in entries.columns else None

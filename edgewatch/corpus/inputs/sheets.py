@@ -33,6 +33,8 @@ def plain_name(heading: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
+    """A CSV file's cells."""
+
     path: Path
     columns: dict[str, list[str]]
     """Cells by heading, trimmed, with "" for every spelling of "no value"."""

@@ -24,6 +24,8 @@ _CARD, _MODEL = "card.yaml", "model.onnx"
 
 @dataclass(frozen=True)
 class Adaptation:
+    """An embedder that was fitted to a set, and how much it gained."""
+
     card: Path
     """The name to give as `embedder`."""
     trained_on: int

@@ -18,6 +18,8 @@ SUMMARY = ("classifier", "accuracy", "expected_accuracy", "precision", "recall",
 
 @dataclass(frozen=True, eq=False)
 class ClassifierReport:
+    """How one classifier did on a set."""
+
     classifier: str
     classes: list[str]
     scored_on: str

@@ -25,7 +25,7 @@ _SUSPECT_FIELDS = ("row", "mistake", "mistakenness", "label", "proposed_label")
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement:
+class LabelCheck:
     """What a model's answers say of a set's labels."""
 
     fields: dict[str, Column]
@@ -66,7 +66,7 @@ def hardness_fields(corpus: Corpus) -> dict[str, Column]:
     return {"hardness": spread(corpus, list(found), uncertainty.detection_hardness(list(found.values())))}
 
 
-def judge(corpus: Corpus, job: str) -> Judgement:
+def judge(corpus: Corpus, job: str) -> LabelCheck:
     entries = corpus.entries
     if entries.boxes is not None or (entries.predicted_boxes is not None and "label" not in entries.columns):
         return _judge_boxes(corpus, job)
@@ -87,7 +87,7 @@ def judge(corpus: Corpus, job: str) -> Judgement:
     doubted = (fields["correct"] == 0) & (fields["mistakenness"] >= 0.5) & ~in_rare_class(corpus)
     columns = np.arange(len(corpus)), np.full(len(corpus), "wrong_class", object), fields["mistakenness"]
     every = Table(dict(zip(_SUSPECT_FIELDS, (*columns, entries.columns["label"], better), strict=True)))
-    return Judgement(fields, every.take(doubted | ~is_missing(fields["proposed_label"])).sort("mistakenness"))
+    return LabelCheck(fields, every.take(doubted | ~is_missing(fields["proposed_label"])).sort("mistakenness"))
 
 
 def in_rare_class(corpus: Corpus) -> Mask:
@@ -149,7 +149,7 @@ def _box_pairs(corpus: Corpus, job: str) -> tuple[list[int], list[Detections], l
     return list(pairs), truths, guesses
 
 
-def _judge_boxes(corpus: Corpus, job: str) -> Judgement:
+def _judge_boxes(corpus: Corpus, job: str) -> LabelCheck:
     from edgewatch.corpus.methods.slices import box_agreement
 
     rows, labels, predictions = _box_pairs(corpus, job)
@@ -159,7 +159,7 @@ def _judge_boxes(corpus: Corpus, job: str) -> Judgement:
     fields["loss"] = 1 - box_agreement(labels, predictions)
     suspects = [line for image in zip(rows, labels, predictions, found, strict=True) for line in _box_suspects(*image)]
     table = Table.from_rows(suspects, [*_SUSPECT_FIELDS, "box", *EDGES, *PROPOSED_EDGES])
-    return Judgement(
+    return LabelCheck(
         {name: spread(corpus, rows, values) for name, values in fields.items()}, table.sort("mistakenness")
     )
 

@@ -18,6 +18,8 @@ _FEW_NUMBERS = 12
 
 @dataclass(frozen=True, eq=False)
 class Slice:
+    """A part of a set, and how a model does on it."""
+
     field: str
     """`slice` for a discovered one."""
     value: str

@@ -11,6 +11,8 @@ BLOCK = 2048
 
 
 class Cells:
+    """The k-means cells of a set, with the rows in each."""
+
     def __init__(self, unit: Floats) -> None:
         count = max(1, min(round(1.5 * len(unit) ** 0.5), len(unit) // 32))
         means = faiss.Kmeans(

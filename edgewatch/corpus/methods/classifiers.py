@@ -29,6 +29,8 @@ _ROWS_TO_TUNE_ON = 2000
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
+    """Vectors with their classes and weights, to train or test on."""
+
     vectors: Floats
     classes: Rows
     weights: Floats

@@ -10,14 +10,16 @@ from edgewatch.datasets.arrays import Mask, Rows, rank_within
 
 
 @dataclass(frozen=True, eq=False)
-class Proposals:
+class ProposedLabels:
+    """The class that confident learning gives each row."""
+
     classes: Rows
     """The label each row should have; mostly the one it has."""
     ambiguous: Mask
     """No class has a majority."""
 
 
-def propose_labels(probabilities: Floats, classes: Rows) -> Proposals:
+def propose_labels(probabilities: Floats, classes: Rows) -> ProposedLabels:
     """`probabilities` must be out of fold.
 
     A row is confidently of a class if the model is as sure of it as it is on average of the rows labelled so. That
@@ -33,4 +35,4 @@ def propose_labels(probabilities: Floats, classes: Rows) -> Proposals:
     wrong = sizes * np.bincount(classes, confident & disputed, count) / np.bincount(classes, confident, count).clip(1)
     # It is a count from a sample, so it is given one standard error of room.
     within = rank_within(classes, belief - own + confident * disputed) < (wrong + wrong**0.5)[classes]
-    return Proposals(np.where(disputed & within, best, classes), ambiguous)
+    return ProposedLabels(np.where(disputed & within, best, classes), ambiguous)

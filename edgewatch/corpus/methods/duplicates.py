@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from edgewatch.core.types import Floats
-from edgewatch.corpus.methods.graph import Graph
+from edgewatch.corpus.methods.graph import NeighbourGraph
 from edgewatch.corpus.methods.neighbours import nearest_others, nearest_within
 from edgewatch.datasets.arrays import Rows
 
@@ -24,7 +24,7 @@ class Duplicates:
     """A kept row that this one repeats, or -1 for a row to keep."""
 
 
-def usual_distance(graph: Graph) -> float:
+def usual_distance(graph: NeighbourGraph) -> float:
     """The cosine distance within which rows count as near duplicates: a fifth of the way to a usual fifth neighbour.
 
     Among varied photos a recompressed copy lies further from its original than a fixed camera's frames of
@@ -35,7 +35,7 @@ def usual_distance(graph: Graph) -> float:
     return min(max(fifth, _LEAST_DISTANCE), _MOST_DISTANCE)
 
 
-def find_duplicates(graph: Graph, distance: float) -> Duplicates:
+def find_duplicates(graph: NeighbourGraph, distance: float) -> Duplicates:
     """A slow pan is one long group, but it keeps a row wherever the picture has moved on by `distance`."""
     count = len(graph.unit)
     keeper, links = np.arange(count), []

@@ -9,30 +9,34 @@ from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.classifiers import Fit, Labelled, out_of_fold
 from edgewatch.corpus.methods.confident import propose_labels
 from edgewatch.datasets.arrays import Rows
-from edgewatch.datasets.augment import CLAIMS, Claim
+from edgewatch.datasets.augment import CLAIMS, Assumption
 from edgewatch.datasets.weights import thin_group_weights
 
 FOLDS = 4
 Twins = Callable[[Rows], list[Floats]]
 """For rows of the training set, one (rows, dims) array of vectors for each transformed copy of their images."""
 
-_RELABEL = Claim(
+_RELABEL = Assumption(
     "Rows that look alike have the same class.", "Wrong labels outnumber right ones in a region, and so outvote them."
 )
-_PRUNE = Claim(
+_PRUNE = Assumption(
     "A doubtful row teaches less than it misleads.", "The doubtful rows are the true border between classes."
 )
-_WEIGH = Claim("Every group matters as much as any other.", "The thin group is thin in use too, or badly labelled.")
-_COLLECT = Claim("The pool is like the data met in use.", "The pool repeats the training set's wrong labels.")
+_WEIGH = Assumption(
+    "Every group matters as much as any other.", "The thin group is thin in use too, or badly labelled."
+)
+_COLLECT = Assumption("The pool is like the data met in use.", "The pool repeats the training set's wrong labels.")
 
 
 @dataclass(frozen=True, eq=False)
 class Edit:
+    """A training set after one way of changing it."""
+
     name: str
     training: Labelled
     changed: int
     """Rows relabelled, dropped, reweighted or added by the edit's last step."""
-    claim: Claim | None = None
+    claim: Assumption | None = None
     weak_slice: int | None = None
 
 

@@ -5,27 +5,30 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgewatch.core.types import Floats
-from edgewatch.corpus.methods.neighbours import Neighbours, nearest_others
+from edgewatch.corpus.methods.neighbours import NearestRows, nearest_others
 from edgewatch.datasets.arrays import Rows
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
-    """Identical rows are one node. Otherwise a pile of copies would fill each other's lists, in quadratic time."""
+class NeighbourGraph:
+    """Each row's nearest neighbours.
+
+    Identical rows are one node. Otherwise a pile of copies would fill each other's lists, in quadratic time.
+    """
 
     unit: Floats
     """(nodes, dims)"""
     first_row: Rows
     """(nodes,), ascending."""
     node_of_row: Rows
-    neighbours: Neighbours
+    neighbours: NearestRows
     """Among nodes."""
 
 
-def build_graph(unit: Floats, k: int = 5) -> Graph:
+def build_graph(unit: Floats, k: int = 5) -> NeighbourGraph:
     first_row, node_of_row = np.unique(first_copies(unit), return_inverse=True)
     distinct = unit if len(first_row) == len(unit) else unit[first_row]
-    return Graph(distinct, first_row, node_of_row, nearest_others(distinct, k))
+    return NeighbourGraph(distinct, first_row, node_of_row, nearest_others(distinct, k))
 
 
 def first_copies(vectors: Floats) -> Rows:

@@ -9,7 +9,7 @@ import numpy as np
 from edgewatch.corpus.methods.classifiers import Fit, Labelled
 from edgewatch.corpus.methods.edits import Twins, propose_edits
 from edgewatch.datasets.arrays import Rows
-from edgewatch.datasets.augment import Claim
+from edgewatch.datasets.augment import Assumption
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class EditResult:
     rows_changed: float
     weak_slice: int | None
     """The slice most often found weakest, for the edits that aim at one."""
-    claim: Claim | None
+    claim: Assumption | None
 
 
 def compare_edits(trials: Iterable[Trial], fit: Fit) -> list[EditResult]:

@@ -19,22 +19,24 @@ _CHECKED_ROWS = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbours:
+class NearestRows:
+    """The rows that lie nearest to each of some queries."""
+
     rows: Rows
     """(queries, k), nearest first."""
     distances: Floats
     """(queries, k): 1 minus the cosine."""
 
 
-def search(queries: Floats, base: Floats, k: int) -> Neighbours:
+def search(queries: Floats, base: Floats, k: int) -> NearestRows:
     """Each query's exact `k` nearest rows of `base`, or all of them if there are fewer."""
     k = min(k, len(base))
     if not k or not len(queries):
-        return Neighbours(np.empty((len(queries), k), np.intp), np.empty((len(queries), k), np.float32))
+        return NearestRows(np.empty((len(queries), k), np.intp), np.empty((len(queries), k), np.float32))
     return _joined(on_all_cores(lambda rows: _scan(queries[rows], base, k), blocks(len(queries), 256)))
 
 
-def nearest_others(unit: Floats, k: int) -> Neighbours:
+def nearest_others(unit: Floats, k: int) -> NearestRows:
     """Each row's `k` nearest other rows: exact for a small set, and with recall of at least 0.98 for a large one."""
     k = max(0, min(k, len(unit) - 1))
     if len(unit) <= EXACT_UP_TO:
@@ -42,7 +44,7 @@ def nearest_others(unit: Floats, k: int) -> Neighbours:
     return _CellSearch(unit, k).run()
 
 
-def nearest(queries: Floats, base: Floats, k: int) -> Neighbours:
+def nearest(queries: Floats, base: Floats, k: int) -> NearestRows:
     """As `search`, but where both sets are large it looks only as far as a recall of 0.98 needs."""
     if min(len(queries), len(base)) <= max(BLOCK, k) or max(len(queries), len(base)) <= EXACT_UP_TO:
         return search(queries, base, k)
@@ -96,8 +98,8 @@ def _enough(needed: NDArray[Any]) -> float:
     return float(reach)
 
 
-def _joined(heaps: list[faiss.ResultHeap]) -> Neighbours:
-    return Neighbours(np.concatenate([heap.I for heap in heaps]), _distances(np.concatenate([h.D for h in heaps])))
+def _joined(heaps: list[faiss.ResultHeap]) -> NearestRows:
+    return NearestRows(np.concatenate([heap.I for heap in heaps]), _distances(np.concatenate([h.D for h in heaps])))
 
 
 def _scan(queries: Floats, base: Floats, k: int) -> faiss.ResultHeap:
@@ -112,11 +114,11 @@ def _distances(cosines: Floats) -> Floats:
     return (1 - cosines).clip(0, 2)
 
 
-def _exact_others(unit: Floats, rows: Rows, k: int) -> Neighbours:
+def _exact_others(unit: Floats, rows: Rows, k: int) -> NearestRows:
     found = search(unit[rows], unit, k + 1)
     # Among copies a row need not come first in its own list.
     others = np.argsort(found.rows == rows[:, None], axis=1, kind="stable")[:, :k]
-    return Neighbours(np.take_along_axis(found.rows, others, 1), np.take_along_axis(found.distances, others, 1))
+    return NearestRows(np.take_along_axis(found.rows, others, 1), np.take_along_axis(found.distances, others, 1))
 
 
 class _CellSearch:
@@ -132,7 +134,7 @@ class _CellSearch:
         self._visitors = faiss.ResultHeap(len(unit), k, keep_max=True)
         self._lock = Lock()
 
-    def run(self) -> Neighbours:
+    def run(self) -> NearestRows:
         on_all_cores(self._search_home, self._cells.members)
         radius = chord(1 - self._visited.D.min(axis=1)).clip(1e-4)
         self._plan_visits(radius * self._measure_reach(radius))
@@ -184,7 +186,7 @@ class _CellSearch:
                 with self._lock:
                     self._visited.add_result_subset(guests, cosines, hosts)
 
-    def _merge(self) -> Neighbours:
+    def _merge(self) -> NearestRows:
         visited, visitors = self._visited, self._visitors
         for column in visited.I.T:
             visitors.D[column[:, None] == visitors.I] = -np.inf
@@ -194,4 +196,4 @@ class _CellSearch:
         if len(short := np.flatnonzero(distances[:, -1] >= 2)):
             exact = _exact_others(self._unit, short, self._k)
             rows[short], distances[short] = exact.rows, exact.distances
-        return Neighbours(rows, distances)
+        return NearestRows(rows, distances)

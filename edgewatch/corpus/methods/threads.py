@@ -7,11 +7,11 @@ from typing import TypeVar
 import faiss
 from threadpoolctl import threadpool_limits
 
-Job = TypeVar("Job")
+ExploreJob = TypeVar("ExploreJob")
 Result = TypeVar("Result")
 
 
-def on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+def on_all_cores(work: Callable[[ExploreJob], Result], jobs: Iterable[ExploreJob]) -> list[Result]:
     """NumPy and FAISS each bring a thread pool, and the two fight when calls alternate, so both are held to one."""
     pool = ThreadPoolExecutor(faiss.omp_get_max_threads(), initializer=faiss.omp_set_num_threads, initargs=(1,))
     with threadpool_limits(1, user_api="blas"):

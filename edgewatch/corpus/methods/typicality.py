@@ -4,7 +4,7 @@ import numpy as np
 
 from edgewatch.core.types import Floats
 from edgewatch.corpus.methods.cells import chord
-from edgewatch.corpus.methods.graph import Graph, build_graph
+from edgewatch.corpus.methods.graph import NeighbourGraph, build_graph
 from edgewatch.corpus.methods.neighbours import search
 
 _LANDMARKS = 1024
@@ -12,7 +12,7 @@ _NEAR_LANDMARKS = 12
 _WIDE_WEIGHT = 0.25
 
 
-def uniqueness(graph: Graph) -> Floats:
+def uniqueness(graph: NeighbourGraph) -> Floats:
     """The harmonic mean of the distances to the nearest rows: one twin makes a row common, however lonely the pair."""
     distances = chord(graph.neighbours.distances).clip(1e-9)
     apart = distances.shape[1] / (1 / distances).sum(axis=1) if distances.size else np.ones(len(distances), np.float32)
@@ -20,7 +20,7 @@ def uniqueness(graph: Graph) -> Floats:
     return (apart / apart.max(initial=1e-9))[graph.node_of_row]
 
 
-def representativeness(unit: Floats, graph: Graph | None = None) -> Floats:
+def representativeness(unit: Floats, graph: NeighbourGraph | None = None) -> Floats:
     """How close a row is to its few nearest rows and, with less weight, to the nearest hundredth of the set.
 
     The first puts outliers below the members of any cluster, however small. The second puts large clusters' centres
@@ -38,7 +38,7 @@ def representativeness(unit: Floats, graph: Graph | None = None) -> Floats:
     return (apart.max() - apart) / spread if spread > 1e-6 else np.ones(len(unit), np.float32)
 
 
-def _isolation(graph: Graph) -> Floats:
+def _isolation(graph: NeighbourGraph) -> Floats:
     """Each row's distance to its second nearest row, so that the two of a lonely pair do not vouch for each other."""
     distances = np.pad(chord(graph.neighbours.distances[:, :2]), [(0, 0), (1, 0)])
     copies = np.bincount(graph.node_of_row)

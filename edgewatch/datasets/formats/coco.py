@@ -27,7 +27,7 @@ from edgewatch.datasets.formats.labelled import (
     ImageFolder,
     LabelledImage,
     LabelSet,
-    Record,
+    ObjectRecord,
     check_box_count,
     class_names,
     read_limited,
@@ -187,7 +187,7 @@ def _with_boxes(
     path: Path,
 ) -> list[LabelledImage]:
     by_id = _by_id(((image.id, image) for image in images), "image", path)
-    objects, crowds, others = (defaultdict[str, list[Record]](list) for _ in range(3))
+    objects, crowds, others = (defaultdict[str, list[ObjectRecord]](list) for _ in range(3))
     farthest = 0.0
     for number, (annotation, fields) in enumerate(annotations):
         if (image_id := annotation["image_id"]) not in by_id:
@@ -203,7 +203,7 @@ def _with_boxes(
         # CVAT marks every object drawn as a mask as a crowd, and only its annotations have `attributes`.
         is_crowd = annotation.get("iscrowd") and "attributes" not in fields
         kind = others if category_id in ignored else crowds if is_crowd else objects
-        kind[image_id].append(Record(categories[category_id], box, 1.0 if score is None else score, fields))
+        kind[image_id].append(ObjectRecord(categories[category_id], box, 1.0 if score is None else score, fields))
         farthest = max(farthest, *box[:2], box[2] - box[0], box[3] - box[1])
     if 0 < farthest <= 1:
         raise EdgewatchError(f"{path}: every box is smaller than a pixel. COCO's `bbox` is in pixels, not fractions.")
@@ -241,7 +241,11 @@ def grid_of(entry: CocoEntry, fields: Mapping[str, Any]) -> PixelGrid:
 
 
 def _boxed(
-    image: LabelledImage, objects: list[Record], crowds: list[Record], others: list[Record], path: Path
+    image: LabelledImage,
+    objects: list[ObjectRecord],
+    crowds: list[ObjectRecord],
+    others: list[ObjectRecord],
+    path: Path,
 ) -> LabelledImage:
     check_box_count(len(objects) + len(crowds), where := f"{path}: {image.path.name}")
     if len(crowds) > _MOST_CROWDS:
@@ -252,8 +256,10 @@ def _boxed(
     if entry.grid.orientation > 1 and not is_from(entry.header, "label studio"):
         entry = replace(entry, grid=entry.grid.holding([record.xyxy for record in objects]))
 
-    def in_fractions(records: list[Record]) -> list[Record]:
-        return [Record(r.label, grid_of(entry, r.fields).to_fractions(r.xyxy), r.score, r.fields) for r in records]
+    def in_fractions(records: list[ObjectRecord]) -> list[ObjectRecord]:
+        return [
+            ObjectRecord(r.label, grid_of(entry, r.fields).to_fractions(r.xyxy), r.score, r.fields) for r in records
+        ]
 
     boxed = image.with_records(objects := in_fractions(objects), where)
     flat = [record for record in objects if record not in boxed.records] if len(boxed.records) < len(objects) else []

@@ -36,7 +36,7 @@ SPLIT = re.compile(r"(?:obj_)?((?:train|val|valid|validation|test)\d*)(?:_data)?
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class ObjectRecord:
     """One object as its label file has it, so that an export can repeat what edgewatch does not edit."""
 
     label: str
@@ -58,7 +58,7 @@ class CocoEntry:
     header: dict[str, Any]
     """The file without its images and annotations."""
     grid: PixelGrid
-    boxless: tuple[Record, ...] = ()
+    boxless: tuple[ObjectRecord, ...] = ()
     """Crowds, and whatever else gave no box."""
 
 
@@ -80,11 +80,11 @@ class LabelledImage:
     """Areas whose objects were not boxed one by one."""
     id: str | None = None
     """What a COCO results file calls this image."""
-    records: tuple[Record | None, ...] = ()
+    records: tuple[ObjectRecord | None, ...] = ()
     """For each box, what it was read from."""
     entry: CocoEntry | None = None
 
-    def with_records(self, records: Sequence[Record], where: str) -> LabelledImage:
+    def with_records(self, records: Sequence[ObjectRecord], where: str) -> LabelledImage:
         """The image with the boxes of those `records` that have an area inside it."""
         boxes = _checked_boxes([(record.xyxy, record.label, record.score) for record in records], where)
         if (kept := box_areas(boxes.xyxy) > 0).all():

@@ -15,7 +15,7 @@ from edgewatch.datasets.formats.labelled import (
     ImageFolder,
     LabelledImage,
     LabelSet,
-    Record,
+    ObjectRecord,
     check_box_count,
     class_names,
     passed_over,
@@ -98,7 +98,7 @@ def _with_boxes(image: LabelledImage, tree: Element, file: Path) -> LabelledImag
         grid = PixelGrid(read_image(image.path, side=1).size_wh)
     names = class_names((element.findtext("name") or "" for element in objects), file)
     records = [
-        Record(name, grid.to_fractions(box), fields={"attributes": own} if own else {})
+        ObjectRecord(name, grid.to_fractions(box), fields={"attributes": own} if own else {})
         for name, box, own in zip(names, boxes, attributes, strict=True)
     ]
     return replace(image, size_wh=grid.upright_wh).with_records(records, str(file))

@@ -2,6 +2,7 @@
 
 import json
 import marshal
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, zip_longest
@@ -15,7 +16,7 @@ from edgewatch.core.geometry import box_outline
 from edgewatch.core.types import Box
 from edgewatch.datasets.formats.coco import grid_of
 from edgewatch.datasets.formats.geometry import PixelGrid
-from edgewatch.datasets.formats.labelled import CocoEntry, LabelledImage, Record
+from edgewatch.datasets.formats.labelled import CocoEntry, LabelledImage, ObjectRecord
 from edgewatch.sources.images import read_image
 
 LabelFiles = dict[Path, str]
@@ -176,7 +177,7 @@ def yolo_files(
     return files | {folder / "data.yaml": yaml.safe_dump(description, allow_unicode=True, sort_keys=False)}
 
 
-def _yolo_numbers(xyxy: Box, score: float, record: Record, as_outline: bool, padding: list[str]) -> list[str]:
+def _yolo_numbers(xyxy: Box, score: float, record: ObjectRecord, as_outline: bool, padding: list[str]) -> list[str]:
     read, (left, top, right, bottom) = record.line.split()[1:], xyxy
     if read and not _has_moved(xyxy, record):
         return read
@@ -188,18 +189,21 @@ def _yolo_numbers(xyxy: Box, score: float, record: Record, as_outline: bool, pad
     return [*(f"{number:.6f}" for number in numbers), *rest]
 
 
-def _objects(image: LabelledImage) -> Iterator[tuple[Box, str, float, Record]]:
+def _objects(image: LabelledImage) -> Iterator[tuple[Box, str, float, ObjectRecord]]:
     """Each box, with its class, its score and what it was read from."""
     assert image.boxes is not None
     boxes = zip_longest(image.boxes.xyxy.tolist(), image.boxes.labels, image.boxes.confidence.tolist(), image.records)
-    return ((xyxy, label, score, record or Record(label, _UNPLACED)) for xyxy, label, score, record in boxes)
+    return ((xyxy, label, score, record or ObjectRecord(label, _UNPLACED)) for xyxy, label, score, record in boxes)
 
 
-def _has_moved(xyxy: Box, record: Record) -> bool:
+def _has_moved(xyxy: Box, record: ObjectRecord) -> bool:
+    if math.dist(xyxy, record.xyxy) <= _UNMOVED:
+        return False
+    # A box that reached out of its image was cut to it on reading.
     return any(abs(now - min(max(read, 0), 1)) > _UNMOVED for now, read in zip(xyxy, record.xyxy, strict=True))
 
 
-def _fitted_outline(xyxy: Box, record: Record) -> list[float]:
+def _fitted_outline(xyxy: Box, record: ObjectRecord) -> list[float]:
     """A YOLO outline is its object's only box, so it follows that box."""
     if not _has_moved(xyxy, record):
         return list(record.outline)

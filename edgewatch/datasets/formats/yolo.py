@@ -18,7 +18,7 @@ from edgewatch.datasets.formats.labelled import (
     ImageFolder,
     LabelledImage,
     LabelSet,
-    Record,
+    ObjectRecord,
     check_box_count,
     class_names,
     passed_over,
@@ -160,7 +160,7 @@ def _with_boxes(
     return image.with_records(records, str(path))
 
 
-def _parse_line(line: str, categories: Mapping[str, str], keypoint_shape: tuple[int, int] | None) -> Record:
+def _parse_line(line: str, categories: Mapping[str, str], keypoint_shape: tuple[int, int] | None) -> ObjectRecord:
     """A class; then a centre and size with perhaps key points, or an outline's corners; then perhaps a score."""
     words = [word.rstrip(",").replace(",", ".") for word in line.split()]
     try:
@@ -182,9 +182,11 @@ def _parse_line(line: str, categories: Mapping[str, str], keypoint_shape: tuple[
     if score > 1:
         raise ValueError(f"the last number, {score:g}, is no confidence. Give a rotated box as its four corners")
     if len(values) > 4:
-        return Record(name, around_points(values), score, line=" ".join(words), outline=values)
+        return ObjectRecord(name, around_points(values), score, line=" ".join(words), outline=values)
     x, y, width, height = values
-    return Record(name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2), score, line=" ".join(words))
+    return ObjectRecord(
+        name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2), score, line=" ".join(words)
+    )
 
 
 def _keypoint_values(values: Sequence[float], shape: tuple[int, int] | None) -> int:
@@ -199,11 +201,11 @@ def _keypoint_values(values: Sequence[float], shape: tuple[int, int] | None) -> 
     return len(extra) if is_pose else 0
 
 
-def _parse_dota(line: str, categories: Mapping[str, str], grid: PixelGrid) -> Record:
+def _parse_dota(line: str, categories: Mapping[str, str], grid: PixelGrid) -> ObjectRecord:
     """Roboflow's oriented boxes for YOLOv5: four corners in pixels, the class's name and a difficulty."""
     words = line.split()
     name = {name.replace(" ", "-"): name for name in categories.values()}.get("-".join(words[8:-1]))
     if name is None or not all(re.fullmatch(r"-?\d+(\.\d*)?(e-\d+)?", word) for word in words[:8]):
         raise ValueError(f"expected four corners in pixels, one of the classes and a difficulty, found {line[:60]!r}")
     outline = [float(word) / grid.size_wh[place % 2] for place, word in enumerate(words[:8])]
-    return Record(name, around_points(outline), outline=outline)
+    return ObjectRecord(name, around_points(outline), outline=outline)

@@ -215,7 +215,7 @@ def send_set_samples(named: NamedSet, asked: Sending, site: Site) -> SentSamples
     return SentSamples(sent=len(items), left_out=len(rows) - len(items))
 
 
-def _key_of(curated: CuratedSet, suspect: suspects.Suspect) -> str:
+def _key_of(curated: CuratedSet, suspect: suspects.SetSuspect) -> str:
     """It changes with all that the person is shown, so that a decision is about what they saw."""
     return f"{suspect.number}-{digest(curated.stored.manifest.content, repr(suspect))[:12]}"
 

@@ -23,7 +23,7 @@ from edgewatch.storage.errors import ConflictError
 from edgewatch.web.api.explore_shapes import NamedSet, Selection
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Admin, Context, Site
-from edgewatch.web.explore_sets import Job, OpenSet, camera_detector, latest_job, start_job
+from edgewatch.web.explore_sets import ExploreJob, OpenSet, camera_detector, latest_job, start_job
 
 router = APIRouter()
 
@@ -112,7 +112,7 @@ def _plan(site: Context, named: OpenSet, asked: AskedExport) -> ExportPlan:
         return plan_export(corpus, curated, asked.resolve(named, curated)[0], asked.format, asked.splits)
 
 
-def _work(site: Context, named: OpenSet, asked: AskedJob, job: Job) -> None:
+def _work(site: Context, named: OpenSet, asked: AskedJob, job: ExploreJob) -> None:
     corpus = named.read_source(site.settings, job.progress)
     choice = (
         DetectorChoice(words=asked.words, camera=asked.camera) if asked.kind == "predict" else corpus.origin.detector

@@ -1,17 +1,17 @@
 """What each of novelty's heuristics gains on real footage: the same runs with each switched off in turn.
 
-It feeds the stage that `replay` and the daemon use, before health checks, the second look and the day's budget, and
-keeps embeddings in `--cache`. A variant takes about a minute. The building site's events are model-labelled.
+It drives the scorer that `replay` and the daemon use, without health checks, the second look and the day's budget.
+Each picture is embedded once, and kept in `--cache`. The building site's events are model-labelled.
 """
 
 import argparse
 import hashlib
 import json
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from math import inf
 from pathlib import Path
 
@@ -19,19 +19,23 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from edgewatch.analysis.novelty.cells import as_bytes, describe
+from edgewatch.analysis.motion.movers import Movers
+from edgewatch.analysis.motion.parameters import MotionParameters
+from edgewatch.analysis.novelty.cells import EmbeddedSample, Grid, unit
 from edgewatch.analysis.novelty.parameters import DEFAULTS, NoveltyParameters
+from edgewatch.analysis.novelty.scorer import Scorer
+from edgewatch.analysis.novelty.state import NoveltyState
+from edgewatch.analysis.novelty.watch import NoveltyWatch
 from edgewatch.config import CameraSettings, InferenceSettings, Settings
 from edgewatch.core.geometry import to_pixels
-from edgewatch.core.types import Item, Sample
+from edgewatch.core.types import WHOLE_FRAME, Item, Sample
 from edgewatch.inference.embedder import load_embedder
-from edgewatch.runtime.camera.novelty import NoveltyStage
-from edgewatch.runtime.scan import FixedReference
+from edgewatch.runtime.camera.embedding import CameraEmbedder
 from edgewatch.sources import read_samples
 from tests.support.needs import footage
 
 SWITCHES = {
-    "Nothing switched off": {},
+    "Nothing": {},
     "Distance around a cell": {"distance": {"surroundings_share": 0}},
     "Passers-by on new ground": {"distance": {"moved_share": 0}},
     "Passers-by of other frames": {"reference": {"passing_cells": 0}},
@@ -64,66 +68,72 @@ FIRST_DAY = datetime(2024, 6, 3, 12, tzinfo=UTC)
 CAMERA, SETTINGS = CameraSettings(source=""), Settings(timezone="UTC")
 
 
-class CachedEmbedder:
-    """The default embedder, with each picture's cells kept on disk."""
+FINDING_MOVERS = ("steady", "lighting_pixels", "least_shake_pixels")
+"""The switches that change which movers are found, and not only how they are judged."""
 
-    novelty_maps = ("cells",)
+Step = tuple[Sample, EmbeddedSample, Movers | None]
+
+
+class Footage:
+    """Footage as the scorer takes it, worked out once."""
 
     def __init__(self, folder: Path) -> None:
-        self._real, self._folder = load_embedder(InferenceSettings(threads=1)), folder
-        self.name, self.checksum, self.input_size = self._real.name, self._real.checksum, self._real.input_size
-        self.card = self._real.card
+        self._embedder, self._folder = load_embedder(InferenceSettings(threads=1)), folder
         folder.mkdir(parents=True, exist_ok=True)
+        self.steps = cache(self._steps)
 
-    def embed(self, images: list[np.ndarray]) -> list[dict[str, np.ndarray]]:
-        (image,) = images
-        path = self._folder / f"{hashlib.sha1(image.tobytes()).hexdigest()}.npy"
+    def _steps(self, path: Path, day: int | None = None, motion: MotionParameters = DEFAULTS.motion) -> list[Step]:
+        """With a `day`, the clip plays on a day of its own."""
+        samples = list(read_samples(str(path), interval=0.5, timezone=UTC))
+        if day is not None:
+            samples = [replace(s, time=FIRST_DAY + timedelta(days=day) + (s.time - samples[0].time)) for s in samples]
+        embedder = CameraEmbedder.suited_to(samples[0].picture, self._embedder, WHOLE_FRAME)
+        return [(sample, self._embedded(embedder, sample), embedder.movers(sample, motion)) for sample in samples]
+
+    def _embedded(self, embedder: CameraEmbedder, sample: Sample) -> EmbeddedSample:
+        pixels = embedder.pixels(sample.picture)
+        path = self._folder / f"{hashlib.sha1(pixels.tobytes()).hexdigest()}.npy"
         if not path.exists():
-            np.save(path, as_bytes(describe(self._real.embed(images)[0], self._real.novelty_maps)))
-        return [{"cells": np.load(path).astype(np.float32)}]
+            np.save(path, embedder.embed(sample.time, sample.picture)[0].cells)
+        return EmbeddedSample.of(sample.time, unit(np.load(path).astype(np.float32)), pixels)
 
 
-def samples_of(path: Path, interval: float = 2.0) -> Iterator[Sample]:
-    return read_samples(str(path), interval=interval, timezone=UTC)
+def play(steps: Iterable[Step], state: NoveltyState, parameters: NoveltyParameters) -> tuple[list[Item], list[float]]:
+    """Return the items, each with the frames that were last reported, and every sample's novelty."""
+    steps, items, novelties = list(steps), {}, []
+    grid = Grid(*steps[0][1].cells.shape[:2], WHOLE_FRAME)
+    watch = NoveltyWatch("camera", Scorer(CAMERA, SETTINGS, grid, state, parameters))
+    for sample, embedded, movers in steps:
+        seen = watch.observe(sample, embedded, embedded.vectors(), movers)
+        novelties.append(seen.score.novelty)
+        for item in seen.items:
+            items[item.id] = replace(item, frames=items.get(item.id, item).frames) if not item.frames else item
+    return list(items.values()), novelties
 
 
-def on_day(clip: Path, day: int) -> list[Sample]:
-    samples = list(samples_of(clip, 0.5))
-    return [replace(s, time=FIRST_DAY + timedelta(days=day) + (s.time - samples[0].time)) for s in samples]
+def walkway(clips: Footage, parameters: NoveltyParameters) -> str:
+    """It learns from most ordinary clips. Every other clip then starts from that state."""
+    motion = replace(DEFAULTS.motion, **{name: getattr(parameters.motion, name) for name in FINDING_MOVERS})
+    ordinary, events = sorted(footage("walkway/ordinary").iterdir()), walkway_events()
+    unseen, learnt = ordinary[4::5], NoveltyState()
+    known = (clips.steps(clip, day, motion) for day, clip in enumerate(ordinary) if clip not in unseen)
+    play((step for steps in known for step in steps), learnt, parameters)
+    counts, truth, novelties = [], [], []
+    for clip in [*events, *unseen]:
+        steps = clips.steps(clip, len(ordinary), motion)
+        items, scores = play(steps, deepcopy(learnt), parameters)
+        counts.append(sum(item.time >= steps[0][0].time for item in items))
+        if clip in events:
+            truth += [any(start <= n / 2 < end for start, end in events[clip]) for n in range(len(steps))]
+            novelties += scores
+    found, false = counts[: len(events)], counts[len(events) :]
+    return f"{roc_auc_score(truth, novelties):.3f} | {np.count_nonzero(found)} in {sum(found)} items | {sum(false)}"
 
 
-def items_of(
-    samples: Iterable[Sample], embedder: CachedEmbedder, parameters: NoveltyParameters, folder: Path
-) -> list[Item]:
-    stage, items = NoveltyStage("camera", CAMERA, SETTINGS, embedder, folder, parameters=parameters), {}
-    for sample in samples:
-        prepared = stage.prepare(sample)
-        maps = None if prepared.pixels is None else embedder.embed([prepared.pixels])[0]
-        for item in stage.observe(prepared, maps).items:
-            items[item.id] = (
-                item if item.frames or item.id not in items else replace(item, frames=items[item.id].frames)
-            )
-    stage.save()
-    return list(items.values())
-
-
-def walkway(embedder: CachedEmbedder, parameters: NoveltyParameters, scratch: Path) -> str:
-    ordinary = [on_day(clip, day) for day, clip in enumerate(sorted(footage("walkway/ordinary").iterdir()))]
-    events = json.loads(footage("walkway/events.json").read_text())
-    clips = {name: on_day(footage("walkway/test") / name, len(ordinary)) for name in events}
-    fixed = FixedReference((s for clip in ordinary for s in clip), CAMERA, SETTINGS, embedder, parameters)
-    truth = [any(a <= n / 2 < b for a, b in events[name]) for name, clip in clips.items() for n in range(len(clip))]
-    auroc = roc_auc_score(truth, [fixed.score(sample).novelty for clip in clips.values() for sample in clip])
-
-    unseen = [on_day(clip, len(ordinary)) for clip in sorted(footage("walkway/ordinary").iterdir())[4::5]]
-    learnt = (sample for number, clip in enumerate(ordinary) if number % 5 != 4 for sample in clip)
-    items_of(learnt, embedder, parameters, scratch / "learnt")
-    counts = []
-    for number, clip in enumerate([*clips.values(), *unseen]):
-        items = items_of(clip, embedder, parameters, shutil.copytree(scratch / "learnt", scratch / str(number)))
-        counts.append(sum(item.time >= clip[0].time for item in items))
-    found, false = counts[: len(clips)], counts[len(clips) :]
-    return f"{auroc:.3f} | {np.count_nonzero(found)} ({sum(found)} items) | {sum(false)}"
+@cache
+def walkway_events() -> dict[Path, list[list[float]]]:
+    spans = json.loads(footage("walkway/events.json").read_text())
+    return {footage("walkway/test") / name: seconds for name, seconds in spans.items()}
 
 
 def shows(item: Item, time: str, point: tuple[int, int]) -> bool:
@@ -133,14 +143,12 @@ def shows(item: Item, time: str, point: tuple[int, int]) -> bool:
     return bool(on_it.any() and item.time - timedelta(minutes=1) <= when <= item.last_seen + timedelta(minutes=1))
 
 
-def building_site(embedder: CachedEmbedder, parameters: NoveltyParameters, scratch: Path) -> str:
-    items = items_of(samples_of(footage("building-site")), embedder, parameters, scratch / "site")
-    found = [name for name, event in SITE_EVENTS.items() if any(shows(item, *event) for item in items)]
-    return f"{len(found)} | {len(items)}"
-
-
-def harbour(embedder: CachedEmbedder, parameters: NoveltyParameters, scratch: Path) -> str:
-    return str(len(items_of(samples_of(footage("harbour-year")), embedder, parameters, scratch / "harbour")))
+def time_lapses(clips: Footage, parameters: NoveltyParameters) -> str:
+    site, harbour = (
+        play(clips.steps(footage(name)), NoveltyState(), parameters)[0] for name in ("building-site", "harbour-year")
+    )
+    found = [name for name, event in SITE_EVENTS.items() if any(shows(item, *event) for item in site)]
+    return f"{len(found)} | {len(site)} | {len(harbour)}"
 
 
 def switched(changes: dict[str, dict[str, object]]) -> NoveltyParameters:
@@ -150,17 +158,20 @@ def switched(changes: dict[str, dict[str, object]]) -> NoveltyParameters:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("only", nargs="*", help="the beginnings of the names of the variants to run")
+    parser.add_argument("--only", choices=["walkway", "time-lapses"])
     arguments = parser.parse_args()
-    embedder = CachedEmbedder(arguments.cache)
-    print("| Switched off | Walkway AUROC | Event clips | False items | Site events | Site items | Harbour items |")
-    print("|---" * 7 + "|")
-    for name, changes in SWITCHES.items():
-        if name.startswith(tuple(arguments.only) or ""):
-            runs = [walkway] if "motion" in changes else [walkway, building_site, harbour]
-            with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
-                figures = [run(embedder, switched(changes), Path(scratch)) for run in runs]
-            print(f"| {name} | {' | '.join(figures)} |", flush=True)
+    clips = Footage(arguments.cache)
+    tables = {
+        "walkway": (walkway, "AUROC | Event clips found | False items", {"scene", "learning"}),
+        "time-lapses": (time_lapses, "Site events found | Site items | Harbour items", {"motion", "thing"}),
+    }
+    for table, (run, columns, has_no_part) in tables.items():
+        if arguments.only in (None, table):
+            print(f"| Switched off | {columns} |\n|---|---|---|---|")
+            for name, changes in SWITCHES.items():
+                if has_no_part.isdisjoint(changes):
+                    with threadpool_limits(1):
+                        print(f"| {name} | {run(clips, switched(changes))} |", flush=True)
 
 
 if __name__ == "__main__":

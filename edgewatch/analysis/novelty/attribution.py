@@ -23,7 +23,7 @@ _CORE_SHARE = 0.6
 
 
 @dataclass(eq=False)
-class Claim:
+class ThingClaim:
     """The part of a sample that one thing accounts for."""
 
     thing: Thing | None
@@ -44,7 +44,7 @@ class Claim:
 
 @dataclass
 class Attribution:
-    claims: list[Claim]
+    claims: list[ThingClaim]
     unexplained: Distances
     """What is left once the things' memories count as reference."""
     heat: Floats
@@ -86,10 +86,12 @@ def attribute(
             or gap > parameters.scene.new_look_share * gauge.thresholds[SCENE]
             or measured.gauge.heat(measured.distances).max() > parameters.thing.new_look_novelty
         )
-        claims = [Claim(scene, [whole] if whole.novelty > 1 else [], [], [whole.xyxy], bool(new_look), Change.SCENE)]
+        claims = [
+            ThingClaim(scene, [whole] if whole.novelty > 1 else [], [], [whole.xyxy], bool(new_look), Change.SCENE)
+        ]
     elif whole.novelty > 1:
         grower = next((thing for thing in things if may_grow_into_scene(thing, measured, parameters.scene)), None)
-        claims = [Claim(grower, [whole], [], [whole.xyxy], new_look=True, change=Change.SCENE)]
+        claims = [ThingClaim(grower, [whole], [], [whole.xyxy], new_look=True, change=Change.SCENE)]
         return Attribution(claims, distances, gauge.heat(distances), distances.anywhere)
     local = _LocalParts(measured, [thing for thing in things if not thing.whole_scene], parameters.thing)
     # A strange thing in a strange scene is stranger than either.
@@ -131,15 +133,17 @@ class _LocalParts:
         self.unexplained = replace(plain, anywhere=anywhere, here=here) if self._nearer else plain
         self._left_over = measured.gauge.heat(self.unexplained)
 
-    def claims(self, tracker: Tracker, owners: Mapping[str, Thing]) -> list[Claim]:
+    def claims(self, tracker: Tracker, owners: Mapping[str, Thing]) -> list[ThingClaim]:
         found = Detections.from_labels([region.xyxy for region in self._regions], ["far"] * len(self._regions))
         ids = tracker.update(self._measured.sample.time, found, 0.0, NOVELTY).track_ids or ()
-        known = {thing: Claim(thing, boxes=list(boxes), change=thing.change) for thing, boxes in self._present.items()}
+        known = {
+            thing: ThingClaim(thing, boxes=list(boxes), change=thing.change) for thing, boxes in self._present.items()
+        }
         new: list[tuple[Region, Track]] = []
         for region, track in zip(self._regions, (tracker.tracks[str(track_id)] for track_id in ids), strict=True):
             for owner, part in self._owners_of(region, track, owners.get(track.id)):
                 if owner:
-                    known.setdefault(owner, Claim(owner)).add(part, track)
+                    known.setdefault(owner, ThingClaim(owner)).add(part, track)
                 else:
                     new.append((part, track))
         claims = [*known.values(), *self._arrivals(new)]
@@ -244,9 +248,9 @@ class _LocalParts:
         lights = (colour_distance(sample, m.sample, self._measured.distances.watched) for m in thing.memories)
         return stands and part.novelty > limits.stranger_novelty and min(lights) < limits.same_light_distance
 
-    def _arrivals(self, parts: list[tuple[Region, Track]]) -> list[Claim]:
+    def _arrivals(self, parts: list[tuple[Region, Track]]) -> list[ThingClaim]:
         """Make one new thing of parts that lie together, and one of all that moves unusually."""
-        claims: list[Claim] = []
+        claims: list[ThingClaim] = []
         for region, track in parts:
             moves = self._moves_unusually[self._grid.mask([region.xyxy])].any()
             change = Change.MOTION if moves else Change.APPEARED
@@ -255,11 +259,11 @@ class _LocalParts:
             if claim is None and claims and region.novelty < self._parameters.faint_share * parts[0][0].novelty:
                 claim = claims[0]
             if claim is None:
-                claims.append(claim := Claim(None, change=change))
+                claims.append(claim := ThingClaim(None, change=change))
             claim.add(region, track)
         if len(claims) > self._parameters.most_separate_arrivals:
             regions, tracks = (list(column) for column in zip(*parts, strict=True))
-            return [Claim(None, regions, tracks, [region.xyxy for region in regions])]
+            return [ThingClaim(None, regions, tracks, [region.xyxy for region in regions])]
         return claims
 
     def _change_in(self, regions: list[Region]) -> Change:

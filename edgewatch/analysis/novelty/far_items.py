@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from edgewatch.analysis.novelty.attribution import Attribution, Claim, attribute
+from edgewatch.analysis.novelty.attribution import Attribution, ThingClaim, attribute
 from edgewatch.analysis.novelty.cells import nearest_looking
 from edgewatch.analysis.novelty.conditions import COMPARABLE
 from edgewatch.analysis.novelty.distance import LASTING
@@ -107,7 +107,7 @@ class FarItems:
         self._changed = {}
         return items
 
-    def _begin(self, claim: Claim, sample: Sample, measured: Measurement) -> Thing:
+    def _begin(self, claim: ThingClaim, sample: Sample, measured: Measurement) -> Thing:
         time = sample.time
         # A thing that was left behind, or that is only found by lasting, came to rest a little earlier.
         rested = [track.still_since for track in claim.tracks]
@@ -126,17 +126,17 @@ class FarItems:
         depths = np.hstack([edges[:, 2:] * cells, (1 - edges[:, :2]) * cells])
         return bool((depths.min(axis=1) < self._parameters.sliver_cells + 1).all())
 
-    def _is_glimpse(self, claim: Claim, time: datetime) -> bool:
+    def _is_glimpse(self, claim: ThingClaim, time: datetime) -> bool:
         in_video = self._scorer.time is not None and abs(time - self._scorer.time) <= self._parameters.continuity
         is_new = claim.thing is None and claim.change is Change.APPEARED and not self.has_glimpse
         return in_video and is_new and self._is_sliver(claim.boxes)
 
-    def _left_behind(self, claim: Claim, time: datetime) -> Claim | None:
+    def _left_behind(self, claim: ThingClaim, time: datetime) -> ThingClaim | None:
         """Take from a moving thing's claim the small part that has come to rest, as a thing of its own."""
         thing, limits = claim.thing, self._parameters
         if not (thing and thing.moved_at and claim.tracks and thing in self._evidence):
             return None
-        left, rest = Claim(None, new_look=True), Claim(thing)
+        left, rest = ThingClaim(None, new_look=True), ThingClaim(thing)
         for region, track in zip(claim.regions, claim.tracks, strict=True):
             (left if abs(time - track.still_since) >= limits.left_after else rest).add(region, track)
         if not left.regions or claim.change is Change.MOTION:
@@ -155,7 +155,7 @@ class FarItems:
                 memory.others = memory.others + left.boxes
         return left
 
-    def _follow(self, thing: Thing, claim: Claim, measured: Measurement) -> None:
+    def _follow(self, thing: Thing, claim: ThingClaim, measured: Measurement) -> None:
         """Note where a thing is now, and whether it has moved or come back."""
         time, limits = measured.sample.time, self._parameters
         unbroken = abs(time - thing.last_seen) <= limits.continuity
@@ -187,7 +187,7 @@ class FarItems:
             events.remove(waiting[0])
 
     def _remember(
-        self, thing: Thing, claim: Claim, others: list[Box], measured: Measurement, attribution: Attribution
+        self, thing: Thing, claim: ThingClaim, others: list[Box], measured: Measurement, attribution: Attribution
     ) -> bool:
         sample, memories = measured.sample, thing.memories
         if claim.change is Change.SCENE and not thing.whole_scene:
@@ -206,7 +206,7 @@ class FarItems:
             thing.forget_one(self._calendar)
         return True
 
-    def _keep_frame(self, thing: Thing, claim: Claim, frame: Frame, new_look: bool) -> None:
+    def _keep_frame(self, thing: Thing, claim: ThingClaim, frame: Frame, new_look: bool) -> None:
         if not frame.regions or (thing.quiet and not thing.ongoing):
             return
         held, is_sliver = self._evidence[thing], self._is_sliver(claim.boxes)

@@ -42,7 +42,7 @@ class Entry:
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbours:
+class NearestFrames:
     """The frames that one sample is judged against, nearest-looking first."""
 
     for_cells: list[EmbeddedSample]
@@ -74,7 +74,7 @@ class Reference:
 
     def neighbours(
         self, sample: EmbeddedSample, entries: list[Entry], *, earlier_days: bool = False
-    ) -> Neighbours | None:
+    ) -> NearestFrames | None:
         """Choose among `entries`. With `earlier_days` only other days judge the scene, so snow cannot creep in."""
         if not entries:
             return None
@@ -86,7 +86,7 @@ class Reference:
         gap = limits.other_season_reach if out_of_season and self._calendar.follows_the_clock_outdoors else COMPARABLE
         for_cells = self._comparable(time, entries, gap, limits.fewest_comparable_frames)
         for_cells = nearest_looking(sample, for_cells, CAPACITY)
-        return Neighbours(
+        return NearestFrames(
             for_cells[: limits.cell_frames],
             nearest_looking(sample, self._comparable(time, for_scene, gap, limits.scene_frames), limits.scene_frames),
             out_of_season,

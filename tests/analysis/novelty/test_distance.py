@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from edgewatch.analysis.novelty.cells import EmbeddedSample, Grid, unit
 from edgewatch.analysis.novelty.distance import ANYWHERE, IN_PLACE, SCENE, Distances, cell_distances
 from edgewatch.analysis.novelty.gauge import Gauge
-from edgewatch.analysis.novelty.reference import Neighbours
+from edgewatch.analysis.novelty.reference import NearestFrames
 from edgewatch.core.types import WHOLE_FRAME
 from tests.support.novelty import utc
 
@@ -25,7 +25,7 @@ def view(*things, grey=100):
 
 
 def measures_above_zero(sample, ordinary):
-    levels = Neighbours([ordinary] * 6, [ordinary], False).distances(sample, sample.vectors(), EVERY_CELL).levels
+    levels = NearestFrames([ordinary] * 6, [ordinary], False).distances(sample, sample.vectors(), EVERY_CELL).levels
     return {measure for measure in (ANYWHERE, IN_PLACE, SCENE) if levels[measure] > 0.05}
 
 

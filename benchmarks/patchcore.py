@@ -1,7 +1,7 @@
 """anomalib's PatchCore on a subset of the walkway: its frame AUROC, and its CPU time for a picture.
 
 It needs an environment of its own with `anomalib`: `python benchmarks/patchcore.py FOOTAGE_DIR`. The backbone is
-ResNet-18, as in edgewatch, and the input size and the 10% coreset are anomalib's defaults.
+ResNet-18, as in edgewatch, at anomalib's default input size, with a 2% coreset.
 """
 
 import json
@@ -36,7 +36,7 @@ def main(walkway: Path) -> None:
     started = time.process_time()
     for frame in reference:
         model(frame)
-    model.subsample_embedding(0.1)
+    model.subsample_embedding(sampling_ratio=0.02)
     fitting = time.process_time() - started
 
     events = json.loads((walkway / "events.json").read_text())

@@ -28,7 +28,7 @@ class MotionParameters:
     width_over_height: float = 2.0
     """A place reaches this many times farther sideways than up or down, where perspective changes things faster."""
     usual_quantile: float = 0.8
-    size_power: float = 0.2
+    size_power: float = 0.1
     look_power: float = 0.7
     wrong_way_factor: float = 2.0
     """A mover counts up to this many times where hardly any other goes its way."""

@@ -62,7 +62,7 @@ class ThresholdParameters:
     margins: tuple[float, ...] = (1.02, 1.02, 1.0, 1.15, 1.02)
     young_margin: float = 1.0
     """A short history has not met its rarer ordinary sights, so this is added over the root of its blocks."""
-    later_over_own: tuple[float, ...] = (0.9, 0.9, 1.5, 1.0, 1.0)
+    later_over_own: tuple[float, ...] = (0.93, 0.93, 1.5, 1.0, 1.0)
     """Later samples' levels over those of the reference's own samples, where a history is made from the reference.
 
     Its own are each measured without their day, so look less familiar. But its fixtures have had no time to change.

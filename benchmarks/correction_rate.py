@@ -13,7 +13,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from benchmarks.campus_rule import FPS, read_truth
-from edgewatch.analysis.doubt import DoubtWatch, merit_of
+from edgewatch.analysis.doubt import DoubtParameters, RaisedDoubt, find_doubts, merit_of, still_raised
+from edgewatch.analysis.tracking.tracker import Tracker
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Reason
@@ -71,14 +72,18 @@ def trained_on(examples: Sequence[Example]) -> Detector:
 
 def review(detector: Detector, frames: Iterable[Example], a_day: int) -> dict[Reason, list[bool]]:
     """Whether each item needs fixing: each day's best doubts, and every frame that an audit could draw."""
-    watch, corrected, doubted = DoubtWatch(), {Reason.AUDIT: [], Reason.DOUBT: []}, []
+    tracker, raised, parameters = Tracker(), {}, DoubtParameters()
+    corrected, doubted = {Reason.AUDIT: [], Reason.DOUBT: []}, []
     for number, frame in enumerate(frames, start=1):
         found = detector.detect(frame.picture)
         answer = frame.checked(found[found.confidence >= detector.cut])
         wrong = bool(fixed_classes(answer, frame.truth, frame.picture.size_wh))
-        if doubts := [doubt for doubt in watch.look(frame.time, found, detector.cut) if doubt.track.item_id is None]:
-            for doubt in doubts:
-                doubt.track.item_id = frame.id
+        doubts = find_doubts(
+            tracker.update(frame.time, found, detector.cut, keep=raised), detector.cut, tracker.tracks, parameters
+        )
+        raised = still_raised(raised, doubts, frame.time, tracker.tracks, parameters)
+        if doubts := [doubt for doubt in doubts if doubt.track.id not in raised]:
+            raised |= {doubt.track.id: RaisedDoubt(frame.id, frame.time) for doubt in doubts}
             doubted.append((merit_of(doubts), wrong))
         else:
             corrected[Reason.AUDIT].append(wrong)

@@ -37,6 +37,6 @@ def test_an_alerts_link_works_under_a_sub_path_of_nginx(store, browser, tmp_path
             page.get_by_role("button", name="Normal now").click()
             expect(page.get_by_role("status")).to_contain_text("Saved")
             page.goto(f"{public_url}/#/cameras/gate%2F1")
-            expect(page.get_by_role("heading", name="Distance")).to_be_visible()
+            expect(page.get_by_role("heading", name="How unusual")).to_be_visible()
             assert [cookie["path"] for cookie in page.context.cookies()] == ["/site/cams/api"]
     assert all(address.startswith(f"{public_url}/") for address in asked)

@@ -16,7 +16,7 @@ from edgewatch.web.context import Context, Site
 router = APIRouter(tags=["Requests to a runner"])
 
 
-class Example(Shape):
+class ExampleBox(Shape):
     xyxy: Xyxy
 
 
@@ -41,7 +41,7 @@ def send_frame_to_review(name: str, site: Site) -> Progress:
 
 
 @router.post("/frames/{frame_id}/look-alikes", status_code=202)
-def find_look_alikes(frame_id: str, example: Example, site: Site) -> Progress:
+def find_look_alikes(frame_id: str, example: ExampleBox, site: Site) -> Progress:
     """Finds things in the frame that resemble the box. Result: `boxes`."""
     with site.store.reading() as session:
         frame = get_frame(session, frame_id)

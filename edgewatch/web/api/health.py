@@ -17,7 +17,7 @@ from edgewatch.web.context import Admin, Site
 router = APIRouter(tags=["Cameras"])
 
 
-class Fault(Shape):
+class FaultRecord(Shape):
     fault: Reason
     item_id: str
     start: datetime
@@ -35,7 +35,7 @@ class Outage(Shape):
 
 
 class Health(Shape):
-    faults: list[Fault]
+    faults: list[FaultRecord]
     """Those that go on, then the newest."""
     outages: list[Outage]
     """The times without pictures that were too short to be the fault `offline`, newest first."""
@@ -65,8 +65,8 @@ def accept_new_view(name: str, view: NewView, site: Site, _: Admin) -> Progress:
     return ask_runner(site, name, Command.ACCEPT_VIEW, view_id=new_id(), realign=view.how == "realign")
 
 
-def _fault(item: ItemRow) -> Fault:
-    return Fault(
+def _fault(item: ItemRow) -> FaultRecord:
+    return FaultRecord(
         fault=item.reasons[0],
         item_id=item.id,
         start=item.time,

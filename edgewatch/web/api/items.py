@@ -59,7 +59,7 @@ class ItemMedia(Shape):
     time: datetime
 
 
-class Item(ItemSummary):
+class ItemDetail(ItemSummary):
     before: ItemMedia | None
     """The last picture before the change, at `items/{id}/before`."""
     after: ItemMedia | None
@@ -101,14 +101,14 @@ def list_items(
 
 
 @router.get("/items/{item_id}")
-def get_item(item_id: str, site: Site) -> Item:
+def get_item(item_id: str, site: Site) -> ItemDetail:
     """An item with its frames, boxes, heat maps and verdicts."""
     with site.store.reading() as session:
         item = review.get_item(session, item_id)
         questioned = review.questioned_label(session, item)
         frames = [describe_frame(session, frame, questioned) for frame in item.frames]
         media = {kind: ItemMedia.model_validate(row) for (_, kind), row in item_media(session, [item.id]).items()}
-        return Item(
+        return ItemDetail(
             **dict(_summaries(session, [item])[0]),
             before=media.get(MediaKind.BEFORE),
             after=media.get(MediaKind.AFTER),
@@ -120,7 +120,7 @@ def get_item(item_id: str, site: Site) -> Item:
 
 
 @router.post("/items/{item_id}/hold")
-def hold_item(item_id: str, site: Site) -> Item:
+def hold_item(item_id: str, site: Site) -> ItemDetail:
     """Keeps the item's present frames for two hours, to draw on. Otherwise better ones may replace them."""
     with site.store.writing() as session:
         review.hold_frames(session, review.get_item(session, item_id, lock=True))

@@ -34,12 +34,12 @@ class Credentials(Shape):
     password: Text
 
 
-class Link(Shape):
+class LoginLink(Shape):
     secret: Text
     """The last part of the link."""
 
 
-class NewLogin(Link):
+class NewLogin(LoginLink):
     name: Text = ""
     """Only for the first admin."""
     password: Text
@@ -76,7 +76,7 @@ def log_in(credentials: Credentials, site: Site, request: Request, response: Res
 
 
 @open_router.post("/link")
-def read_link(link: Link, site: Site) -> LinkOwner:
+def read_link(link: LoginLink, site: Site) -> LinkOwner:
     """Whose one-time link this is, if it still works."""
     with site.store.reading() as session:
         return LinkOwner(name=access.find_link(session, link.secret).user_name)

@@ -20,7 +20,7 @@ from edgewatch.web.context import Site, User
 router = APIRouter(tags=["Rules"])
 
 
-class Rule(Shape):
+class RuleDetail(Shape):
     id: str | None = None
     """Null for a rule of the config file, which can be changed only there."""
     camera: str
@@ -48,7 +48,7 @@ class RuleChange(Shape):
 
 
 @router.get("/rules")
-def list_rules(site: Site, camera: str | None = None) -> list[Rule]:
+def list_rules(site: Site, camera: str | None = None) -> list[RuleDetail]:
     """The rules of the config file and those made in the pages."""
     listed = []
     with site.store.reading() as session:
@@ -56,12 +56,12 @@ def list_rules(site: Site, camera: str | None = None) -> list[Rule]:
         for row in registry.list_cameras(session) if camera is None else [get_camera(session, camera)]:
             listed += [_describe(session, rule, tries.get(rule.id)) for rule in rules.camera_rules(session, row.name)]
             for settings in effective_settings(row).rules:
-                listed.append(Rule(camera=row.name, terms=RuleTerms.of(settings, size_of(session, row))))
+                listed.append(RuleDetail(camera=row.name, terms=RuleTerms.of(settings, size_of(session, row))))
     return listed
 
 
 @router.post("/cameras/{name:path}/rules", status_code=201)
-def add_rule(name: str, terms: RuleTerms, site: Site, user: User) -> Rule:
+def add_rule(name: str, terms: RuleTerms, site: Site, user: User) -> RuleDetail:
     """A rule with no item behind it. To make one from an item, give the verdict `rule`."""
     with site.store.writing() as session:
         rule = RuleRow(camera=name, created_by=user.name)
@@ -70,14 +70,14 @@ def add_rule(name: str, terms: RuleTerms, site: Site, user: User) -> Rule:
 
 
 @router.get("/rules/{rule_id}")
-def get_rule(rule_id: str, site: Site) -> Rule:
+def get_rule(rule_id: str, site: Site) -> RuleDetail:
     """One rule, with what its try said."""
     with site.store.reading() as session:
         return _describe(session, rules.get_rule(session, rule_id), rules.last_tries(session).get(rule_id))
 
 
 @router.patch("/rules/{rule_id}")
-def change_rule(rule_id: str, change: RuleChange, site: Site) -> Rule:
+def change_rule(rule_id: str, change: RuleChange, site: Site) -> RuleDetail:
     """Changes what is sent. New terms are tried on the rule's frame again."""
     with site.store.writing() as session:
         rule = rules.get_rule(session, rule_id)
@@ -123,9 +123,9 @@ def _follow_classes(session: Session, camera: CameraRow, brought: list[str]) -> 
         camera.edited = camera.edited | {"classes_of_rules": kept}
 
 
-def _describe(session: Session, rule: RuleRow, trial: dict[str, Any] | None) -> Rule:
+def _describe(session: Session, rule: RuleRow, trial: dict[str, Any] | None) -> RuleDetail:
     size_wh = size_of(session, get_camera(session, rule.camera))
-    return Rule(
+    return RuleDetail(
         id=rule.id,
         camera=rule.camera,
         terms=RuleTerms.of(RuleSettings(**rule.settings), size_wh),

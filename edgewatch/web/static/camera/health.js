@@ -27,7 +27,7 @@ const acceptViewButton = (name, shift) => isAdmin() && button("Accept the new vi
 }, { kind: "small" });
 
 export const faultNotice = (name, { fault, message, shift }) =>
-  notice("bad", h(".stack.tight", h("p", h("strong", message || `${REASONS[fault].title}.`), " ", REASONS[fault].advice),
+  notice("bad", h(".stack.tight", h("p", message || `${REASONS[fault].title}.`), h("p", REASONS[fault].advice),
     h(".row", ["moved", "covered", "blurred"].includes(fault) && acceptViewButton(name, shift))));
 
 function row({ fault, item_id: item, start, end, message, why }) {

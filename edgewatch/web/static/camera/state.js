@@ -33,7 +33,8 @@ export function cameraNotices(camera) {
   if (!watched && status.runner && status.up) return notice("bad", `The machine ${status.runner} has stopped reporting. If it is only cut off from the database, it still watches and alerts, and its items arrive when it is back.`);
   if (!watched) return notice("info", "This camera is not being watched. If it was just added or resumed, that takes a few seconds. Otherwise start ", h("code", "edgewatch run"), ".");
   return [
-    status.problem && notice("bad", status.problem),
+    // Once the camera is Offline, the fault's own notice gives the cause.
+    status.problem && !status.faults?.includes("offline") && notice("bad", status.problem),
     status.detector_problem && notice("bad", status.detector_problem),
     status.up && status.learning && notice("info", "This camera is learning what is usual in the present conditions. Until it knows, nothing counts as unusual. Rules work already."),
   ];

@@ -110,12 +110,12 @@ class Bursts:
         self._filling: dict[Burst, int] = {}
         """How many of its packets lie beyond each burst's last gap."""
         self._reorders = recorded
-        self._was_called = threading.Event()
+        self._was_called, self._was_called_before = threading.Event(), False
 
     @property
     def are_wanted(self) -> bool:
-        """Whether a burst was called since the last sample, so that the next one probably will be."""
-        return self._was_called.is_set()
+        """Whether a burst was called during the last two samples, so that the next one may well be."""
+        return self._was_called.is_set() or self._was_called_before
 
     @property
     def filled_by(self) -> float | None:
@@ -141,6 +141,7 @@ class Bursts:
 
     def of(self, picture: VideoPicture, earlier: list[VideoFrame], decoder: VideoCodecContext | None = None) -> Burst:
         """Call it once the picture's own packet is pushed. `earlier` are the neighbours that are already decoded."""
+        self._was_called_before = self._was_called.is_set()
         self._was_called.clear()
         resumed = [decoder] if decoder else []
         burst = Burst(picture, self._tick, self._new_decoder, earlier, resumed=resumed, was_called=self._was_called)

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class MotionParameters:
+    costly_pixels: int = 1_000_000
+    """The frames next to a larger sample cost as much as all the rest, so every second sample goes without them."""
+    alert_novelty: float = 0.8
+    """After motion of this novelty, the next sample never goes without."""
     picture_pixels: int = 360 * 240
     cell_pixels: int = 4
     least_change_levels: float = 8.0

@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from edgewatch.core.geometry import as_boxes, box_areas, intersections, into_cro
 from edgewatch.core.types import Box, Change, Frame, Item, Reason, Sample, new_id
 
 _MOST_FRAMES = 4
-_REPORT_EVERY_SECONDS, _REPORT_EVERY_SHARE = (5, 60), 0.08
-"""How long a thing has lasted is reported to within that share, and those bounds."""
+_REPORT_EVERY = timedelta(seconds=60)
 _CLEARLY_FARTHER = 1.03
 _EXTENTS_KEPT = 64
 _MOTION_EVENTS_KEPT = 500
@@ -38,7 +37,7 @@ class _Evidence:
     """Its boxes in each of the last samples."""
     resting_place: list[Box] = field(default_factory=list)
     leading_boxes: list[Box] = field(default_factory=list)
-    """Its boxes in its first frame."""
+    """Its boxes in its most telling frame."""
 
 
 class FarItems:
@@ -236,8 +235,7 @@ class FarItems:
         # A quiet thing that comes back has not lasted all that time, so its item stays as it ended.
         if thing.ongoing or not thing.quiet:
             reported = self._evidence.setdefault(thing, _Evidence()).reported or thing.time
-            wait = np.clip(_REPORT_EVERY_SHARE * (time - thing.time).total_seconds(), *_REPORT_EVERY_SECONDS)
-            if not thing.ongoing or abs(time - reported).total_seconds() >= wait:
+            if not thing.ongoing or abs(time - reported) >= _REPORT_EVERY:
                 self._changed[thing] = None
             thing.ongoing = True
         thing.last_seen, thing.missed_samples, thing.gone_seconds = max(thing.last_seen, time), 0, 0.0

@@ -68,5 +68,7 @@ class Gauge:
             heat = np.maximum(heat, distances.watched, dtype=np.float32) * np.float32(scene)
         threshold = float(self.thresholds[ANYWHERE])
         # Below its threshold a broad measure says little about the sample, and would only blur the ranking.
-        novelty = float(heat.max()) if regions else (distances.levels / self.thresholds)[[ANYWHERE, MOTION]].max()
+        look, motion = (distances.levels / self.thresholds)[[ANYWHERE, MOTION]]
+        # Whichever of two ordinary levels happens to be higher is mostly noise, so both have a say.
+        novelty = float(heat.max()) if regions else np.hypot(look, motion) / 2**0.5 if motion else look
         return Score(float(novelty * threshold), threshold, heat, tuple(regions), self.grid.area, learning)

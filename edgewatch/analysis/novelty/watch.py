@@ -1,5 +1,6 @@
 """One camera's novelty over time: it scores each sample, groups the far ones, and decides what the reference learns."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,6 +30,7 @@ class NoveltyWatch:
         self._far = FarItems(name, scorer)
         self._last: tuple[Measurement, Observation] | None = None
         self._levels: Floats | None = None
+        self._had_movers = False
         self._admitted: datetime | None = None
         self._recent: deque[tuple[datetime, Floats]] = deque()
         """`anywhere` of the samples back to the first that is old enough for a thing to have stayed."""
@@ -52,6 +54,14 @@ class NoveltyWatch:
         self._forget_before(time)
         again = replace(last.distances, earlier=self._least_lately(time))
         return bool(last.distances.levels[LASTING] <= last.gauge.thresholds[LASTING] < again.lasting_level)
+
+    def wants_movers(self, sample: Sample) -> bool:
+        """Say whether a changed sample's motion is worth the decoding of the frames next to it."""
+        limits = self.scorer.parameters.motion
+        if self._last is None or math.prod(sample.picture.size_wh) <= limits.costly_pixels or not self._had_movers:
+            return True
+        last = self._last[0]
+        return bool(last.distances.levels[MOTION] > limits.alert_novelty * last.gauge.thresholds[MOTION])
 
     def observe(
         self, sample: Sample, embedded: EmbeddedSample, vectors: Floats, movers: Movers | None = None
@@ -80,6 +90,7 @@ class NoveltyWatch:
                     self.keep_out(claim.boxes, measured.since)
             self._learn_around_things(measured, score)
         self.scorer.learn_motion(measured)
+        self._had_movers = movers is not None
         self._far.keep_picture(sample, measured)
         self._recent.append((time, anywhere))
         self._levels = levels if measured.ordinary and not unmet_light else None

@@ -23,7 +23,7 @@ class FarStage:
         return self._novelty.item_boxes.keys()
 
     def check(self, frame: Frame, seen: Observation) -> Findings:
-        findings = Findings(ongoing={Reason.FAR: dict.fromkeys(self.remembered)})
+        findings = Findings(ongoing={Reason.FAR: self._novelty.ongoing})
         for item in seen.items:
             track_ids = self._tracker.same_things([item.id])
             findings.items.append(replace(self._with_a_frame(item, frame), merit=item.novelty, track_ids=track_ids))

@@ -118,7 +118,8 @@ class NoveltyStage:
         elif maps and prepared.pixels is not None and prepared.embedder is opened.embedder:
             vectors = opened.embedder.vectors(maps)
             embedded = EmbeddedSample.of(sample.time, vectors, prepared.pixels, sample.picture)
-            movers = opened.embedder.movers(sample, self._parameters.motion) if prepared.differs else None
+            looks = prepared.differs and opened.watch.wants_movers(sample)
+            movers = opened.embedder.movers(sample, self._parameters.motion) if looks else None
             observation = opened.watch.observe(sample, embedded, vectors, movers)
             self._change.remember(sample.time, prepared.luma)
         else:
@@ -197,6 +198,11 @@ class NoveltyStage:
     @property
     def entries(self) -> Sequence[Entry]:
         return self._state.entries
+
+    @property
+    def ongoing(self) -> dict[str, datetime]:
+        """When each far item that has not ended was last seen, by id."""
+        return {thing.id: thing.last_seen for thing in self._state.things if thing.ongoing}
 
     @property
     def item_boxes(self) -> dict[str, list[Box]]:

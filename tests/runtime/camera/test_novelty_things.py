@@ -163,6 +163,13 @@ def test_a_quiet_camera_decodes_no_burst(camera, hall):
         camera.see(Sample(START + timedelta(minutes=minutes), ArrayPicture(hall[2]), "", burst=pytest.fail))
 
 
+def test_a_large_picture_has_every_second_burst_decoded_while_its_motion_is_ordinary(camera):
+    camera.size_wh, decoded = (1440, 960), []
+    for sample in walkway("ordinary/01.mp4", 1)[:4]:
+        camera.see(replace(sample, burst=lambda sample=sample: decoded.append(sample.time.second) or sample.burst()))
+    assert decoded == [0, 2]
+
+
 def walkway(name, day):
     samples = list(read_samples(str(footage("walkway") / name), interval=1, timezone=UTC))
     return [replace(sample, time=START + day * DAY + (sample.time - samples[0].time)) for sample in samples]

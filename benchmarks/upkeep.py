@@ -10,7 +10,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from sqlalchemy import select, update
+from sqlalchemy import insert, literal, select, update
 
 from benchmarks.review_list import fill
 from edgewatch.config import Settings
@@ -23,6 +23,7 @@ from edgewatch.storage import erasing
 from edgewatch.storage.backup.create import back_up
 from edgewatch.storage.backup.restore import restore
 from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.media import MediaRow
 from edgewatch.storage.database.tables.watching import FrameRow, ItemRow
 from edgewatch.storage.retention import apply_retention
 
@@ -42,6 +43,9 @@ def measure(folder: Path, count: int) -> dict[str, float]:
         fill(store, count, open_share=0.1)
         with store.writing() as session:
             session.execute(update(FrameRow).values(image="frames/" + FrameRow.id + ".jpg"))
+            columns = FrameRow.image, FrameRow.camera, FrameRow.view_id, FrameRow.time, FrameRow.time, literal("frame")
+            names = ["key", "camera", "view_id", "time", "until", "kind"]
+            session.execute(insert(MediaRow).from_select(names, select(*columns)))
             keys, item_id = session.scalars(select(FrameRow.image)).all(), session.scalars(select(ItemRow.id)).first()
         assert item_id
         # Not through the store, which would wait for the disk after each one.

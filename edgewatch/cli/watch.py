@@ -48,8 +48,8 @@ def demo(
     port: Port = None,
 ) -> None:
     """Try it all on a simulated car park with a fast clock. Needs no camera."""
+    from edgewatch.cli.daemon.demo import run_demo
     from edgewatch.config import load_settings
-    from edgewatch.runtime.demo import run_demo
 
     _log_to_terminal()
     run_demo(load_settings(config, data_dir=data_dir, web={"host": host, "port": port}))
@@ -72,7 +72,7 @@ def run(
 
     settings = read()
     with _lasting_imports():
-        from edgewatch.runtime.service import run_daemon
+        from edgewatch.cli.daemon.service import run_daemon
 
     _log_to_terminal()
     # With no file to read again, SIGHUP keeps its other meaning: the terminal has closed.

@@ -9,9 +9,9 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from edgewatch.cli import app as command
+from edgewatch.cli.daemon.http import add_monitoring
 from edgewatch.config import Settings, WebSettings
 from edgewatch.integrations.metrics import DaemonReport, Metrics
-from edgewatch.runtime.http import add_monitoring
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.access import Role
 from edgewatch.storage.errors import StoreAwayError

@@ -16,13 +16,13 @@ from sqlalchemy import select
 from typer.testing import CliRunner
 
 from edgewatch.cli import app
+from edgewatch.cli.daemon.service import run_daemon
 from edgewatch.config import Settings
 from edgewatch.core.pictures import ArrayPicture, decode_image
 from edgewatch.core.types import Sample
 from edgewatch.corpus.opening import open_corpus
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.graphs.builder import IMAGE, SCORES
-from edgewatch.runtime.service import run_daemon
 from edgewatch.sources.simulator import CarPark, SimulatedSource
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.learning import TrainingRow

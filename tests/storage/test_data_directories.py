@@ -11,13 +11,13 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, make_url, select
 
+from edgewatch.cli.daemon.service import run_daemon
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.core.types import Reason
 from edgewatch.corpus.stored import SetFolder
 from edgewatch.errors import EdgewatchError
 from edgewatch.integrations.mqtt import Publisher
 from edgewatch.runtime.replay import replay
-from edgewatch.runtime.service import run_daemon
 from edgewatch.runtime.timekeeping import Timekeeper
 from edgewatch.storage.backup.archive import named_files
 from edgewatch.storage.backup.restore import restore

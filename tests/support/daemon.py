@@ -91,7 +91,7 @@ def daemon(folder, settings, *, command=("run",), sources=None, show_log=True, s
 _WITH_SOURCES = """
 import logging, pathlib, pkgutil, sys
 from edgewatch.config import load_settings
-from edgewatch.runtime.service import run_daemon
+from edgewatch.cli.daemon.service import run_daemon
 logging.basicConfig(level=logging.INFO)
 run_daemon(load_settings(pathlib.Path(sys.argv[1])), pkgutil.resolve_name(sys.argv[2])())
 """

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from edgewatch.cli.daemon.http import Server, add_monitoring
 from edgewatch.config import Settings
 from edgewatch.history.indexing import Indexer
 from edgewatch.inference.embedder import load_embedder
@@ -18,7 +19,6 @@ from edgewatch.integrations.metrics import Metrics
 from edgewatch.integrations.service import Integrations
 from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.claims import joined
-from edgewatch.runtime.http import Server, add_monitoring
 from edgewatch.runtime.learning_link import LearningLink
 from edgewatch.runtime.memory import release_free_memory, share_heaps
 from edgewatch.runtime.reloading import Reloader

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
+from edgewatch.cli.daemon.service import run_daemon
 from edgewatch.config import CameraSettings, Location, Settings
-from edgewatch.runtime.service import run_daemon
 from edgewatch.sources.simulator import CarPark, demo_source
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.watching import DistanceRow

@@ -7,7 +7,14 @@ import numpy as np
 
 from edgewatch.analysis.novelty.cells import Mask
 from edgewatch.analysis.novelty.conditions import Calendar
-from edgewatch.analysis.novelty.distance import MEASURES, MOTION, SCENE, Distances, colour_distance, standing_out
+from edgewatch.analysis.novelty.distance import (
+    MEASURES,
+    MOTION,
+    SCENE,
+    Distances,
+    colour_distance,
+    standing_out,
+)
 from edgewatch.analysis.novelty.gauge import WARM, grown
 from edgewatch.analysis.novelty.parameters import NoveltyParameters, ThingParameters
 from edgewatch.analysis.novelty.scenes import against_scene, known_scene, may_grow_into_scene
@@ -113,7 +120,7 @@ class _LocalParts:
         self._moves_unusually = np.broadcast_to(plain.motion > measured.gauge.thresholds[MOTION], self.heat.shape)
         self._regions = measured.gauge.regions(self.heat)
         self._things = self._candidates(things)
-        places = {thing: thing.likest_in_place(measured.vectors, grid, plain.here) for thing in self._things}
+        places = {thing: thing.likest_in_place(measured.vectors, grid, unusual) for thing in self._things}
         self._present = {
             thing: boxes for thing, (share, boxes) in places.items() if share < parameters.recognised_share
         }
@@ -194,7 +201,7 @@ class _LocalParts:
         things = self._things
         if self._moves_unusually[cells].any():
             # Each passage is an event of its own, however like an earlier one it looks.
-            things = [thing for thing in things if self._is_under_way(thing) and not thing.quiet]
+            things = [thing for thing in things if self._is_under_way(thing) and self._may_be_passing(thing)]
         if removals := [thing for thing in things if thing.change is Change.REMOVED]:
             # An absence has no look of its own to be known by, only its place.
             nearest = max(removals, key=lambda thing: _shared_place(region.xyxy, thing))
@@ -220,6 +227,10 @@ class _LocalParts:
         """Say whether it has just moved or come. Of a judged thing only a move counts: what came may be gone again."""
         latest = thing.moved_at if thing.verdict else thing.moved_at or thing.time
         return latest is not None and abs(self._measured.sample.time - latest) <= self._parameters.continuity
+
+    def _may_be_passing(self, thing: Thing) -> bool:
+        age = abs(self._measured.sample.time - thing.time)
+        return thing.change is Change.MOTION or (not thing.quiet and age <= self._parameters.linger)
 
     def _carries_on(self, thing: Thing, track: Track) -> bool:
         """Say whether a region on a thing's track is that thing, although it no longer looks the same."""

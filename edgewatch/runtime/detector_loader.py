@@ -83,7 +83,8 @@ class DetectorLoader:
             if earlier and earlier.detector.name != model.detector.name:
                 self._warm(model)
             which = "its own model" if model.detector.name == setup.live_version else model.detector.name
-            logger.info("%s: looking for %s with %s.", self._name, ", ".join(camera.look_for), which)
+            if known := [label for label in camera.look_for if label in model.detector.classes]:
+                logger.info("%s: looking for %s with %s.", self._name, ", ".join(known), which)
         self._worker.ask(lambda pipeline: pipeline.use_detector(model))
         self._loaded_for = wanted
 

@@ -25,6 +25,8 @@ class CameraDetector:
     camera: CameraSettings
 
     def detect(self, picture: Picture, shared: SharedPass | None = None) -> Detections:
+        if set(self.camera.look_for).isdisjoint(self.detector.classes):
+            return Detections.empty(tuple(self.camera.look_for))
         found = self.detector.detect(cropped(picture, self.camera.crop), shared)
         found = narrowed(found, self.camera.look_for, self.detector.cut)
         return replace(found, xyxy=from_crop(found.xyxy, self.camera.crop))
@@ -109,7 +111,7 @@ class Detecting:
         """Use another model. The picture gets a fresh answer even if it never changes."""
         self.model, self.problem, self.failures = model, None, 0
         if model is None:
-            self.answer, self.newest = None, None
+            self.answer = self.newest = self._answered_by = None
             self.kept.clear()
         elif latest and self.newest is None:
             self.newest = Job(Frame(latest.sample, latest.score, light=latest.light))

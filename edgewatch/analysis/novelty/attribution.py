@@ -120,7 +120,7 @@ class _LocalParts:
         self._moves_unusually = np.broadcast_to(plain.motion > measured.gauge.thresholds[MOTION], self.heat.shape)
         self._regions = measured.gauge.regions(self.heat)
         self._things = self._candidates(things)
-        places = {thing: thing.likest_in_place(measured.vectors, grid, unusual) for thing in self._things}
+        places = {thing: thing.likest_in_place(measured.vectors, grid, plain.here) for thing in self._things}
         self._present = {
             thing: boxes for thing, (share, boxes) in places.items() if share < parameters.recognised_share
         }

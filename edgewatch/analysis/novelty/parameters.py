@@ -117,8 +117,6 @@ class ThingParameters:
     new_look_novelty: float = 0.7
     recognised_share: float = 0.75
     """A region shows a judged thing only if it is nearer to that thing than this share of the way to the reference."""
-    faintest_share: float = 0.7
-    """A thing that is not far is still there only while its place is beyond this share of the lasting threshold."""
     nearer_share: float = 0.85
     """A thing explains a cell if its memories lower that cell's novelty to this share."""
     explained_share: float = 0.4

@@ -27,6 +27,7 @@ _LOOKS_FOR_A_NAME = 3
 _LOOK_AGAIN_AFTER = timedelta(seconds=10)
 """It doubles with each look at one item."""
 _MUCH_FARTHER = 1.25
+_SAME_LIGHT = 1.5
 _LONGEST_SIDE = 1920
 
 
@@ -152,10 +153,11 @@ class SecondLookStage:
         boxes, is_listed = _boxes(frame), earlier is not None and not earlier.weather
 
         def look(judge: Judge) -> RegionJudgement:
-            image = _pixels(frame.sample)
+            image, other = _pixels(frame.sample), decode_image(ordinary_jpeg)
             # Once a thing has been gone for a while, the nearest ordinary frame lacks it too.
-            before = item.before if item.change is Change.REMOVED else None
-            other = _pixels(before) if before else decode_image(ordinary_jpeg)
+            if item.change is Change.REMOVED and item.before:
+                before = _pixels(item.before)
+                other = before if 1 / _SAME_LIGHT < (before.mean() + 1) / (image.mean() + 1) < _SAME_LIGHT else other
             if is_listed:
                 return judge.name(image, other, boxes[0], item.change)
             return judge.judge(image, other, boxes, item.novelty, item.change)

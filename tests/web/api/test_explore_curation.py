@@ -2,6 +2,7 @@ import io
 import time
 import zipfile
 
+import numpy as np
 import pytest
 
 from edgewatch.core.pictures import decode_image
@@ -88,3 +89,11 @@ def test_a_cameras_set_shows_embeds_and_exports_its_frames_masked(client, store)
     for jpeg in (client.get(f"{base}/rows/0/image").content, archive.read(archive.namelist()[0])):
         image = decode_image(jpeg)
         assert image[: len(image) // 3].max() < 10 < image[-5:].max()
+
+
+def test_a_search_by_words_becomes_a_field_to_sort_by(client, store, tmp_path):
+    for name, bgr in (("blue", (255, 0, 0)), ("green", (0, 200, 0)), ("red", (0, 0, 255))):
+        write_image(tmp_path / "set" / f"{name}.png", np.full((64, 64, 3), bgr, np.uint8))
+    base = f"/api/sets/{prepared(tmp_path / 'set', store.data_dir).folder.id}"
+    field = finished(client, base, kind="search", text="the colour = red")["result_field"]
+    assert client.get(f"{base}/samples", params={"sort": field}).json()["samples"][0]["name"] == "red.png"

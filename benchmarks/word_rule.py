@@ -1,22 +1,21 @@
-"""How soon a rule on a typed word alerts in the daemon, and how much memory goes when the word does. Linux only."""
+"""How soon a rule on a typed word alerts in the daemon. It also waits for the model to go when the word does."""
 
 import asyncio
-import os
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Sample
 from edgewatch.core.wall_clock import utc_now
+from edgewatch.inference import word_model
 from edgewatch.sources.simulator.demo import SimulatedSource
 from tests.support.campus import campus_picture
 from tests.support.daemon import daemon
 
 INTERVAL = 2
-ARRIVED = "van-arrived"
+ARRIVED, MODELS_IN_MEMORY = "van-arrived", "word-models"
 
 
 class Campus(SimulatedSource):
@@ -30,6 +29,7 @@ class Campus(SimulatedSource):
 
     async def next_sample(self):
         await asyncio.sleep(INTERVAL)
+        self._signal.with_name(MODELS_IN_MEMORY).write_text(str(len(word_model._in_use)))
         return Sample(utc_now(), self._with_van if self._signal.exists() else self._empty, "campus")
 
 
@@ -37,37 +37,26 @@ def sources():
     return {"campus": Campus(Path(sys.argv[1]).with_name(ARRIVED))}
 
 
-@dataclass(frozen=True)
-class Result:
-    seconds: float
+def seconds_to_alert(folder: Path, show_log: bool = False) -> float:
     """From the van's arrival, so with up to one interval of waiting for a sample."""
-    freed_megabytes: float
-
-
-def measure(folder: Path, show_log: bool = False) -> Result:
     settings = {"cameras": {"campus": {"source": "rtsp://127.0.0.1/unused", "interval": INTERVAL}}}
     with daemon(folder, settings, sources="benchmarks.word_rule:sources", show_log=show_log) as site:
-
-        def megabytes():
-            return int(Path(f"/proc/{site.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
-
         rule = (
             site.api.post("/api/cameras/campus/rules", json={"name": "Van", "label": "van"}).raise_for_status().json()
         )
         site.wait_for(lambda: site.metric("objects", camera="campus", **{"class": "van"}) == 0, "a count of no vans")
+        assert not site.items(reason="rule"), "it alerted with no van"
         (folder / ARRIVED).touch()
         arrived = time.monotonic()
         site.wait_for(lambda: site.items(reason="rule"), "the alert")
-        seconds, loaded = time.monotonic() - arrived, megabytes()
+        seconds = time.monotonic() - arrived
 
         site.api.delete(f"/api/rules/{rule['id']}").raise_for_status()
         site.api.patch("/api/cameras/campus/settings", json={"look_for": []}).raise_for_status()
-        site.wait_for(lambda: megabytes() < loaded - 300, "the model to leave memory")
-        site.wait_for_samples("campus", 2)
-        return Result(seconds, loaded - megabytes())
+        site.wait_for(lambda: (folder / MODELS_IN_MEMORY).read_text() == "0", "the model to leave memory", 60)
+        return seconds
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        result = measure(Path(scratch), show_log=True)
-    print(f"Alert after {result.seconds:.1f} s. Removing the word freed {result.freed_megabytes:.0f} MB.")
+        print(f"Alert after {seconds_to_alert(Path(scratch)):.1f} s.")

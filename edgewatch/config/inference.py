@@ -21,7 +21,7 @@ class InferenceSettings(Section):
     threads: int | None = Field(None, ge=1, le=256)
     """CPU threads for one model run. Default: chosen from the number of cores."""
     full_precision: bool = False
-    """Run the built-in ResNets in 32-bit floats. Default: 8-bit integers on a CPU and 16-bit floats on a GPU."""
+    """Run the built-in models in 32-bit floats. Default: 8-bit integers on a CPU and 16-bit floats on a GPU."""
     detector_size: int = Field(800, ge=128, le=1600)
     """The shorter side, in pixels, at which the built-in detector sees a picture. Time grows with its square."""
     ray_address: str | None = None

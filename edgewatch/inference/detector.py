@@ -117,7 +117,8 @@ class CardDetector:
         if self._layout.pixels.startswith("rgb"):
             planes = planes[:, ::-1] / 255
         if self._layout.pixels == "rgb normalised":
-            planes = (planes - np.reshape(IMAGENET_MEAN, (3, 1, 1))) / np.reshape(IMAGENET_STD, (3, 1, 1))
+            mean, std = np.array([IMAGENET_MEAN, IMAGENET_STD], np.float32)[..., None, None]
+            planes = (planes - mean) / std
         values = {self._picture_input.name: planes, _SIZES_INPUT: np.array([[image.shape[1], image.shape[0]]])}
         return {
             needed.name: values[needed.name].astype(_NUMPY_TYPES.get(needed.type, np.float32), copy=False)

@@ -15,7 +15,7 @@ from edgewatch.core.types import Floats, Size
 
 
 @dataclass(frozen=True)
-class Weights:
+class Coefficients:
     """Of a logistic model. Each multiplies the like-named measure of a box."""
 
     bias: float
@@ -27,8 +27,8 @@ class Weights:
     overlap: float = 0
 
 
-PRESENT = Weights(bias=4.3, logit=1.2, margin=1.5, second_opinion=1.0, size=-1.6)
-THIS_BOX = Weights(bias=2.6, logit=0.4, margin=0.6, second_opinion=0.3, behind_best=-2, overlap=-1.3)
+PRESENT = Coefficients(bias=4.3, logit=1.2, margin=1.5, second_opinion=1.0, size=-1.6)
+THIS_BOX = Coefficients(bias=2.6, logit=0.4, margin=0.6, second_opinion=0.3, behind_best=-2, overlap=-1.3)
 
 _MOST_OPINIONS = 3
 _HOPELESS, _SURE = -1, 4

@@ -6,10 +6,10 @@ import numpy as np
 import onnx
 
 from edgewatch.inference.graphs.builder import VECTOR, Graph, Weights
-from edgewatch.inference.graphs.transformer import Encoder, gelu
+from edgewatch.inference.graphs.transformer import TransformerEncoder, gelu
 
 PATCH, WIDTH = 14, 384
-_ENCODER = Encoder(
+_ENCODER = TransformerEncoder(
     gelu,
     epsilon=1e-6,
     blocks="encoder.layer",

@@ -10,13 +10,13 @@ from onnx import TensorProto, helper
 
 from edgewatch.core.types import Floats
 from edgewatch.inference.graphs.builder import BOXES, Graph, Weights
-from edgewatch.inference.graphs.transformer import Encoder, gelu, part_of, quick_gelu
+from edgewatch.inference.graphs.transformer import TransformerEncoder, gelu, part_of, quick_gelu
 from edgewatch.inference.layouts import CENTRE_TO_CORNERS
 
 SIDE, PATCH = 768, 32
 EMBEDDINGS, LOGIT_SHIFTS, LOGIT_SCALES = "embeddings", "logit_shifts", "logit_scales"
 
-_ENCODER = Encoder(quick_gelu, epsilon=1e-5)
+_ENCODER = TransformerEncoder(quick_gelu, epsilon=1e-5)
 _MEAN, _STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 _START, _END = "<|startoftext|>", "<|endoftext|>"
 

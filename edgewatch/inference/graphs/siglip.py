@@ -8,9 +8,9 @@ import onnx
 from onnx import TensorProto, helper
 
 from edgewatch.inference.graphs.builder import Graph, Weights
-from edgewatch.inference.graphs.transformer import HEAD_WIDTH, Encoder, part_of, tanh_gelu
+from edgewatch.inference.graphs.transformer import HEAD_WIDTH, TransformerEncoder, part_of, tanh_gelu
 
-_ENCODER = Encoder(tanh_gelu, epsilon=1e-6)
+_ENCODER = TransformerEncoder(tanh_gelu, epsilon=1e-6)
 
 
 def build_siglip(weights: Weights, files: Mapping[str, Path]) -> Iterator[tuple[str, onnx.ModelProto | bytes]]:

@@ -27,7 +27,7 @@ def quick_gelu(graph: Graph, x: str) -> str:
 
 
 @dataclass(frozen=True)
-class Encoder:
+class TransformerEncoder:
     """A stack of blocks that normalise first. The default names of its layers are CLIP's."""
 
     activation: Callable[[Graph, str], str]

@@ -34,7 +34,7 @@ def detect(
     from edgewatch.core.masks import masked_sample
     from edgewatch.inference.detector import Detector, load_detector
     from edgewatch.inference.rows import detection_row
-    from edgewatch.inference.words import detector_for_words
+    from edgewatch.inference.words import detector_for_words, refused_words
 
     if camera and detector:
         raise EdgewatchError("Give --camera or --detector, not both.")
@@ -47,22 +47,23 @@ def detect(
         store = Store.open(settings, create=False)
         with store.reading() as session:
             view = camera_settings(session, settings, camera)
+    words = None if look_for is None else [word.strip() for word in look_for.split(",") if word.strip()]
+    view = view.model_copy(update={"look_for": words or view.look_for})
     samples = samples_with_progress(source, interval or view.interval, settings.timezone, "Detecting")
     as_published = settings.inference.model_copy(update={"full_precision": True})
     with results(out) as rows:
         model: Detector | None = None
-        words = None if look_for is None else [word.strip() for word in look_for.split(",") if word.strip()]
         if camera:
-            model = load_live_detector(
-                store, settings, camera, view.model_copy(update={"look_for": words or view.look_for})
-            )
+            model = load_live_detector(store, settings, camera, view)
+            typed = [word for word in view.look_for if word not in model.classes]
+            if words is None and (taken := [word for word in typed if word not in refused_words(typed)]):
+                words = [*model.classes, *taken]
         elif detector or words is None:
             model = load_detector(detector or view.detector, as_published)
-        if words is not None:
-            model = detector_for_words(settings.inference, words, model)
+        if words is not None or model is None:
+            model = detector_for_words(settings.inference, words or [], model, view.word_thresholds)
             for note in model.notes.values():
                 typer.echo(note, err=True)
-        assert model
         for sample in samples:
             row = detection_row(masked_sample(sample, view.privacy_masks), model, view.crop)
             print(json.dumps(row), file=rows, flush=True)

@@ -63,7 +63,8 @@ class ItemWriter:
             self.offer(finding)
         for finding in findings.absorbed:
             # Even if it lost to better items: nothing joins the reference unseen.
-            if listed := self.ledger.entry_of(finding.id) or self.offer(finding, outside_budget=True):
+            listed = self.ledger.entry_of(finding.id) or self.offer(finding, outside_budget=True)
+            if listed and self._site.live:
                 self.write(absorbed_record(listed.id))
         self._changes.writes += findings.writes
 

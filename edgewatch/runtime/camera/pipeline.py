@@ -9,7 +9,7 @@ from edgewatch.analysis.health.movement import Move
 from edgewatch.analysis.tracking.tracker import DETECTOR, Tracker
 from edgewatch.config import CameraSettings
 from edgewatch.core.masks import masked_sample
-from edgewatch.core.types import Detections, FeatureMaps, Frame, Pixels, Reason, Sample
+from edgewatch.core.types import Detections, FeatureMaps, Frame, Pixels, Reason, Sample, VerdictKind
 from edgewatch.core.wall_clock import is_set, utc_now
 from edgewatch.history.keeping import HistoryKeeper
 from edgewatch.inference.detector import SharedPass
@@ -172,6 +172,9 @@ class CameraPipeline:
             looked_at = self.second_look.check(far.items, self._ordinary_jpeg, indoor=indoor)
             far.items = self._far_hold.passing(looked_at, detecting=self._may_alert_soon)
             self.take_in(far)
+            # Nobody could review a replay in that week, so its item stays open while the reference learns.
+            for lasting in () if self.site.live else far.absorbed:
+                self.novelty.apply_verdict(lasting.id, lasting.id, VerdictKind.NORMAL, sample, [])
             self.items.forget_old(sample.time, self._far.remembered)
 
     def take_detections(self, source: str, job: Job, model: CameraDetector, detections: Detections) -> None:

@@ -113,7 +113,7 @@ class CardDetector:
     def _inputs(self, image: Pixels) -> dict[str, NDArray[Any]]:
         if self._layout.pixels == "as they are":
             return {self._picture_input.name: image[None]}
-        planes = image.transpose(2, 0, 1)[None].astype(np.float32, order="C")
+        planes: NDArray[Any] = image.transpose(2, 0, 1)[None].astype(np.float32, order="C")
         if self._layout.pixels.startswith("rgb"):
             planes = planes[:, ::-1] / 255
         if self._layout.pixels == "rgb normalised":

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from huggingface_hub import hf_hub_download
 
 from edgewatch.inference.builtin import BUILT_INS, built_in_graph
-from edgewatch.runtime import detector_loop
+from edgewatch.runtime import detector_loader
 from tests.support.daemon import daemon
 from tests.support.processes import free_port
 from tests.support.streams import mediamtx, numbered_frame, write_clip
@@ -23,7 +23,7 @@ def wait_less():
     """As a daemon's `sources`. The hub's client pauses for 23 s between its own tries, and the daemon for 60 s."""
     from huggingface_hub.utils import _http
 
-    detector_loop._RELOAD_AFTER_SECONDS = 1
+    detector_loader._RELOAD_AFTER_SECONDS = 1
     _http.time = SimpleNamespace(**vars(time) | {"sleep": lambda _: None})
     return {}
 

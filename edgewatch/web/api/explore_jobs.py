@@ -73,7 +73,7 @@ def get_set_job(named: NamedSet) -> JobState | None:
 
 
 @router.post("/sets/{set_id}/job", status_code=202)
-def start_set_job(named: NamedSet, asked: AskedJob, site: Site, _: Admin) -> JobState:
+def start_set_job(_: Admin, named: NamedSet, asked: AskedJob, site: Site) -> JobState:
     """Admins only. One job runs at a time."""
     if asked.kind == "search" and not asked.text.strip():
         raise EdgewatchError("The text to search for is empty.")
@@ -81,7 +81,7 @@ def start_set_job(named: NamedSet, asked: AskedJob, site: Site, _: Admin) -> Job
 
 
 @router.delete("/sets/{set_id}/job", status_code=204)
-def stop_set_job(named: NamedSet, _: Admin) -> None:
+def stop_set_job(_: Admin, named: NamedSet) -> None:
     """Admins only. What the job has computed stays cached, so running it again resumes it."""
     if job := latest_job(named.folder):
         job.stopped = job.running
@@ -89,14 +89,14 @@ def stop_set_job(named: NamedSet, _: Admin) -> None:
 
 @router.get("/sets/{set_id}/export/summary")
 def get_set_export_summary(
-    named: NamedSet, asked: Annotated[AskedExport, Query()], site: Site, _: Admin
+    _: Admin, named: NamedSet, asked: Annotated[AskedExport, Query()], site: Site
 ) -> ExportSummary:
     """Admins only. What the export would hold."""
     return ExportSummary.model_validate(_plan(site, named, asked))
 
 
 @router.get("/sets/{set_id}/export", response_class=StreamingResponse, responses={200: _ZIP})
-def download_set(named: NamedSet, asked: Annotated[AskedExport, Query()], site: Site, _: Admin) -> StreamingResponse:
+def download_set(_: Admin, named: NamedSet, asked: Annotated[AskedExport, Query()], site: Site) -> StreamingResponse:
     """Admins only. The chosen samples that were not dropped, with their decisions applied and a log of the changes."""
     name = re.sub(r"[^a-zA-Z0-9]+", "-", Path(named.stored.manifest.name).stem).strip("-")[:60] or "set"
     headers = {"Content-Disposition": f'attachment; filename="{name}-cleaned.zip"'}

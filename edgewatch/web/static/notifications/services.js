@@ -11,7 +11,7 @@ export const SERVICES = {
     fields: () => [
       ["topic", "Topic", { value: `edgewatch-${randomText().slice(0, 16)}`, pattern: "[\\w\\-]{1,64}" },
         "Subscribe to this topic in the ntfy app. Anybody who knows it can see the pictures, so keep it hard to guess."],
-      ["server", "Server", { value: "https://ntfy.sh" }],
+      ["server", "Server", { value: "ntfy.sh" }, "Begin it with http:// if your own server has no certificate."],
       ["token", "Access token", { type: "password", required: false }, "Only if the server asks for one."],
     ],
     address: ({ topic, server, token }) => ({
@@ -53,7 +53,7 @@ export const SERVICES = {
   webhook: {
     title: "A webhook (for your own program)",
     fields: () => [
-      ["webhook", "Address", { type: "url", placeholder: "https://example.org/hook" }],
+      ["webhook", "Address", { type: "url" }, "It begins with http:// or https://."],
       ["secret", "Signing secret", { value: randomText(), minlength: 16 }, "Copy it into your program now. It cannot be shown again."],
     ],
     address: ({ webhook, secret }) => ({ webhook, secret }),

@@ -9,7 +9,7 @@ from benchmarks.corpus_peer_jobs import timed
 from benchmarks.corpus_peers import run_peer
 from edgewatch.config import Settings
 from edgewatch.corpus.api import open_corpus
-from edgewatch.corpus.embedding.clip import Clip
+from edgewatch.corpus.embedding.clip import ClipEncoders
 from edgewatch.inference.builtin import BUILT_INS
 from edgewatch.inference.text_image import SIGLIP
 from tests.support import needs
@@ -20,7 +20,7 @@ _COMPARED = 6
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         corpus = open_corpus(needs.footage("coco-50"), settings=Settings(data_dir=scratch))
-        model = Clip(SIGLIP, corpus.settings.inference)
+        model = ClipEncoders(SIGLIP, corpus.settings.inference)
         images, seconds = timed(lambda: corpus.embed(range(len(corpus)), model.image_encoder()))
     shown = [set(boxes.labels) for boxes in corpus.entries.boxes]
     classes = sorted(set().union(*shown))

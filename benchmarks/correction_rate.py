@@ -76,10 +76,13 @@ def review(detector: Detector, frames: Iterable[Example], a_day: int) -> dict[Re
     corrected, doubted = {Reason.AUDIT: [], Reason.DOUBT: []}, []
     for number, frame in enumerate(frames, start=1):
         found = detector.detect(frame.picture)
-        answer = frame.checked(found[found.confidence >= detector.cut])
+        answer = frame.checked(found[found.confidence >= detector.confidence_threshold])
         wrong = bool(fixed_classes(answer, frame.truth, frame.picture.size_wh))
         doubts = find_doubts(
-            tracker.update(frame.time, found, detector.cut, keep=raised), detector.cut, tracker.tracks, parameters
+            tracker.update(frame.time, found, detector.confidence_threshold, keep=raised),
+            detector.confidence_threshold,
+            tracker.tracks,
+            parameters,
         )
         raised = still_raised(raised, doubts, frame.time, tracker.tracks, parameters)
         if doubts := [doubt for doubt in doubts if doubt.track.id not in raised]:

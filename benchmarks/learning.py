@@ -40,7 +40,7 @@ def measure(detector, examples, shared_pass=lambda picture: None):
         shared, started = shared_pass(example.picture), time.process_time()
         found = detector.detect(example.picture, shared)
         seconds += time.process_time() - started
-        marks.append(mark(example, found, detector.cut))
+        marks.append(mark(example, found, detector.confidence_threshold))
     return score(marks), seconds / len(examples)
 
 

@@ -52,10 +52,12 @@ def compare_detector(python, pictures):
     for key, picture in zip(images, pictures, strict=True):
         xyxy, labels, confidence = (answers[f"{key}/{part}"] for part in ("boxes", "labels", "scores"))
         theirs, ours = Detections.from_labels(xyxy.clip(0, 1), labels.tolist(), confidence), detector.detect(picture)
-        ours_alone += (iou(ours[ours.confidence >= detector.cut].xyxy, theirs.xyxy).max(axis=1, initial=0) < 0.7).sum()
-        confident = theirs[theirs.confidence >= detector.cut]
+        ours_alone += (
+            iou(ours[ours.confidence >= detector.confidence_threshold].xyxy, theirs.xyxy).max(axis=1, initial=0) < 0.7
+        ).sum()
+        confident = theirs[theirs.confidence >= detector.confidence_threshold]
         # The publisher leaves a second box on the same object in, which would be counted twice.
-        theirs = suppress_duplicates(confident, detector.cut, 0.7)
+        theirs = suppress_duplicates(confident, detector.confidence_threshold, 0.7)
         repeats += len(confident) - len(theirs)
         boxes += len(theirs)
         for row, claimed in enumerate(match(theirs, ours, 0.7)):

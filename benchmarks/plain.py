@@ -15,7 +15,7 @@ from safetensors.numpy import load
 
 from benchmarks.cameras import INTERVAL
 from edgewatch.inference.builtin import BUILT_INS, built_in_graph, read_weights
-from edgewatch.inference.graphs.builder import IMAGE, cut
+from edgewatch.inference.graphs.builder import IMAGE, subgraph
 from edgewatch.inference.graphs.resnet import build_resnet
 
 INGEST_WH, NOVELTY_WH, DETECTOR_WH = (640, 360), (448, 256), (672, 384)
@@ -43,7 +43,7 @@ class PatchSearch:
 
     def __init__(self) -> None:
         resnet = build_resnet(load(read_weights(BUILT_INS["resnet18"], None)))
-        self._embed = model(cut(resnet, ["stage2", "stage3"]).SerializeToString(), NOVELTY_WH)
+        self._embed = model(subgraph(resnet, ["stage2", "stage3"]).SerializeToString(), NOVELTY_WH)
         # The search takes as long whatever the reference holds.
         cells = self._cells(np.zeros((2, 2, 3), np.uint8))
         self._reference = np.tile(cells, (_REFERENCE_FRAMES, 1, 1))

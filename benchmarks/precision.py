@@ -35,7 +35,9 @@ def main() -> None:
     print("| Backbone | AP50 | Precision | Recall | CPU ms a picture |\n|---|---|---|---|---|")
     for name, settings in VARIANTS.items():
         detector, started = load_detector(STOCK_DETECTOR, InferenceSettings(threads=1, **settings)), time.process_time()
-        scores = score([mark(example, detector.detect(example.picture), detector.cut) for example in examples])
+        scores = score(
+            [mark(example, detector.detect(example.picture), detector.confidence_threshold) for example in examples]
+        )
         cost = 1000 * (time.process_time() - started) / len(examples)
         print(f"| {name} | {scores.ap:.3f} | {scores.precision:.3f} | {scores.recall:.3f} | {cost:.0f} |", flush=True)
 

@@ -98,7 +98,9 @@ def count_cones(store):
     counts = []
     for picture in islice(images(), HALF + 1, None, 4):
         found = detector.detect(picture)
-        counts.append(((found.confidence >= detector.cut).sum(), (yellow(picture.bgr()) >= whole / 2).sum()))
+        counts.append(
+            ((found.confidence >= detector.confidence_threshold).sum(), (yellow(picture.bgr()) >= whole / 2).sum())
+        )
     found, truth = np.array(counts).T
     hidden = truth < len(CONES)
     return (

@@ -31,7 +31,11 @@ PUBLISHERS_THRESHOLD = 0.1
 def ours(pictures, words):
     detector = word_detector(InferenceSettings(threads=1), words)
     started = time.process_time()
-    return [detector.detect(picture) for picture in pictures], time.process_time() - started, detector.cut
+    return (
+        [detector.detect(picture) for picture in pictures],
+        time.process_time() - started,
+        detector.confidence_threshold,
+    )
 
 
 def theirs(python, pictures, words):

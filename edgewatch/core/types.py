@@ -221,7 +221,7 @@ class Frame:
     """The nearest frame of the reference, to flip against."""
     light: str | None = None
     """`day`, `twilight` or `night`."""
-    cut: float | None = None
+    confidence_threshold: float | None = None
     """The confidence from which `model`'s boxes are confident."""
     ordinary_time: datetime | None = None
     id: str = field(default_factory=new_id)

@@ -15,7 +15,7 @@ from edgewatch.inference.builtin import BUILT_INS
 from edgewatch.inference.coco import COCO_CLASSES
 from edgewatch.inference.graphs.builder import IMAGENET_MEAN, IMAGENET_STD
 
-TAUGHT_CUT = 0.5
+TAUGHT_THRESHOLD = 0.5
 """A taught model's scores are calibrated, so from here a box is more likely right than wrong."""
 
 

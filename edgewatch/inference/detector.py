@@ -19,14 +19,14 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.inference.builtin import BUILT_INS, built_in_graph
 from edgewatch.inference.cards import DetectorCard, Teaching, read_card, read_graph
 from edgewatch.inference.coco import COCO_CLASSES
-from edgewatch.inference.graphs.builder import BOXES, IMAGE, IMAGENET_MEAN, IMAGENET_STD, SCORES, cut
+from edgewatch.inference.graphs.builder import BOXES, IMAGE, IMAGENET_MEAN, IMAGENET_STD, SCORES, subgraph
 from edgewatch.inference.layouts import LAYOUTS, LayoutMismatchError, Outputs, decode, fitting_layouts
 from edgewatch.inference.merging import suppress_duplicates, vote
 from edgewatch.inference.sessions import Session, describe_shapes
 
 STOCK_DETECTOR = "detr-resnet-50"
-FLOOR_OF_CUT = 1 / 3
-"""Boxes are given down to this share of the cut, for doubt to work with."""
+FLOOR_OF_THRESHOLD = 1 / 3
+"""Boxes are given down to this share of the confidence threshold, for doubt to work with."""
 
 _GREY = 114
 _SIZES_INPUT = "orig_target_sizes"
@@ -52,7 +52,7 @@ class Detector(Protocol):
     def classes(self) -> tuple[str, ...]: ...
 
     @property
-    def cut(self) -> float:
+    def confidence_threshold(self) -> float:
         """The confidence from which a box counts."""
 
     def detect(self, picture: Picture, shared: SharedPass | None = None) -> Detections:
@@ -65,7 +65,7 @@ class CardDetector:
     def __init__(
         self, name: str, graph: bytes | onnx.ModelProto, card: DetectorCard, settings: InferenceSettings
     ) -> None:
-        self.name, self.card, self.cut = name, card, card.cut
+        self.name, self.card, self.confidence_threshold = name, card, card.cut
         self._layout, self._settings = LAYOUTS[card.layout], settings
         self._session = Session(name, graph, settings)
         self.device = self._session.device
@@ -83,7 +83,9 @@ class CardDetector:
         image, area = self._fit(picture, size_wh)
         answers = self._decode(self._session.run(self._inputs(image)), size_wh)
         in_picture = Detections(into_crop(answers.xyxy, area), answers.scores, self.classes)
-        return suppress_duplicates(in_picture, self.cut * FLOOR_OF_CUT, self._layout.same_object_iou)
+        return suppress_duplicates(
+            in_picture, self.confidence_threshold * FLOOR_OF_THRESHOLD, self._layout.same_object_iou
+        )
 
     def _decode(self, outputs: Outputs, size_wh: Size) -> Detections:
         try:
@@ -165,7 +167,7 @@ class TaughtDetector(CardDetector):
         model = onnx.load_from_string(graph)
         super().__init__(name, model, card, settings)
         self._teaching = teaching
-        head = cut(model, [BOXES, SCORES], teaching.maps)
+        head = subgraph(model, [BOXES, SCORES], teaching.maps)
         self._head = Session(name, head.SerializeToString(), settings)
 
     def detect(self, picture: Picture, shared: SharedPass | None = None) -> Detections:
@@ -178,7 +180,11 @@ class TaughtDetector(CardDetector):
             outputs = self._head.run({name: shared.maps[name][None] for name in self._teaching.maps})
         else:
             outputs = self._session.run({IMAGE: picture.bgr(size_wh)[None]})
-        return vote(self._decode(outputs, size_wh), self.cut * FLOOR_OF_CUT, self._teaching.same_object_iou)
+        return vote(
+            self._decode(outputs, size_wh),
+            self.confidence_threshold * FLOOR_OF_THRESHOLD,
+            self._teaching.same_object_iou,
+        )
 
 
 def open_detector(name: str, graph: bytes, card: DetectorCard, settings: InferenceSettings) -> CardDetector:

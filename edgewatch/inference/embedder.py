@@ -16,7 +16,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.inference.builtin import BUILT_INS, built_in_graph
 from edgewatch.inference.cards import EmbedderCard, read_card, read_graph
 from edgewatch.inference.graphs.adapter import adapt_embedder, fixed_shape
-from edgewatch.inference.graphs.builder import CELLS, IMAGE, VECTOR, cut
+from edgewatch.inference.graphs.builder import CELLS, IMAGE, VECTOR, subgraph
 from edgewatch.inference.sessions import Session, describe_shapes
 
 BUILT_IN_CARDS = {
@@ -89,7 +89,7 @@ class Embedder:
         outputs = [output.name for output in model.graph.output]
         if unknown := set(names).difference(outputs):
             raise EdgewatchError(f"{self.name} has no map {min(unknown)}. It has: {', '.join(outputs)}.")
-        return cut(model, names)
+        return subgraph(model, names)
 
     def _session(self, names: Sequence[str]) -> Session:
         key = frozenset(names)

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgewatch.core.geometry import iou
 from edgewatch.core.types import Detections, Picture
-from edgewatch.inference.detector import FLOOR_OF_CUT, CardDetector, Detector, SharedPass
+from edgewatch.inference.detector import FLOOR_OF_THRESHOLD, CardDetector, Detector, SharedPass
 from edgewatch.inference.synonyms import classes_meant, with_synonyms
 
 _SAME_OBJECT_IOU = 0.5
@@ -27,7 +27,7 @@ class JoinedDetector:
         wanted: Sequence[str],
         guarded: Collection[str] = (),
     ) -> None:
-        self.own, self.name, self.cut = own, own.name, own.cut
+        self.own, self.name, self.confidence_threshold = own, own.name, own.confidence_threshold
         self.wanted, self.guarded = wanted, guarded
         also_stock = own.card.teaching.also_stock if own.card.teaching else ()
         lacking = [
@@ -42,8 +42,8 @@ class JoinedDetector:
         own = self.own.detect(picture, shared)
         if self.stock is None:
             return own
-        stock = narrowed(self.stock.detect(picture), self.stock_classes, self.stock.cut)
-        return join(own, self.cut, stock, self.stock.cut, self.guarded)
+        stock = narrowed(self.stock.detect(picture), self.stock_classes, self.stock.confidence_threshold)
+        return join(own, self.confidence_threshold, stock, self.stock.confidence_threshold, self.guarded)
 
 
 def with_classes(detections: Detections, classes: Sequence[str]) -> Detections:
@@ -55,22 +55,24 @@ def with_classes(detections: Detections, classes: Sequence[str]) -> Detections:
     return replace(detections, scores=scores, classes=tuple(classes))
 
 
-def narrowed(detections: Detections, classes: Sequence[str], cut: float) -> Detections:
+def narrowed(detections: Detections, classes: Sequence[str], threshold: float) -> Detections:
     """Only these classes, and only the boxes that one of them still makes worth giving."""
     kept = with_classes(detections, classes)
-    return kept[kept.confidence >= cut * FLOOR_OF_CUT]
+    return kept[kept.confidence >= threshold * FLOOR_OF_THRESHOLD]
 
 
-def join(own: Detections, own_cut: float, stock: Detections, stock_cut: float, guarded: Collection[str]) -> Detections:
-    """One set of boxes, the most confident first, with the stock scores moved onto the scale of `own_cut`."""
+def join(
+    own: Detections, own_threshold: float, stock: Detections, stock_threshold: float, guarded: Collection[str]
+) -> Detections:
+    """One set of boxes, the most confident first, with the stock scores moved onto the scale of `own_threshold`."""
     classes = tuple(dict.fromkeys((*own.classes, *stock.classes)))
-    own, stock = with_classes(own, classes), with_classes(on_scale(stock, stock_cut, own_cut), classes)
+    own, stock = with_classes(own, classes), with_classes(on_scale(stock, stock_threshold, own_threshold), classes)
 
     same_object = iou(own.xyxy, stock.xyxy) >= _SAME_OBJECT_IOU
     same_class = np.array(own.labels, str)[:, None] == np.array(stock.labels, str)
     people = [name for name in set(stock.labels) if classes_meant(name, ["person"])]
     may_hide = same_class | ~np.isin(np.array(stock.labels, str), [*people, *guarded])
-    own_wins = (own.confidence >= own_cut)[:, None] | (own.confidence[:, None] >= stock.confidence)
+    own_wins = (own.confidence >= own_threshold)[:, None] | (own.confidence[:, None] >= stock.confidence)
     stock_kept = ~(same_object & may_hide & own_wins).any(axis=0)
     own_kept = ~(same_object & same_class & stock_kept).any(axis=1)
 
@@ -86,6 +88,8 @@ def together(*parts: Detections) -> Detections:
     return both[np.argsort(-both.confidence, kind="stable")]
 
 
-def on_scale(detections: Detections, cut: float, new_cut: float) -> Detections:
-    """The same boxes, with their scores stretched so that those which reached `cut` now reach `new_cut`."""
-    return replace(detections, scores=np.interp(detections.scores, [0, cut, 1], [0, new_cut, 1]).astype(np.float32))
+def on_scale(detections: Detections, threshold: float, new_threshold: float) -> Detections:
+    """The same boxes, with their scores stretched so that those which reached `threshold` reach `new_threshold`."""
+    return replace(
+        detections, scores=np.interp(detections.scores, [0, threshold, 1], [0, new_threshold, 1]).astype(np.float32)
+    )

@@ -11,7 +11,7 @@ from edgewatch.inference.detector import Detector
 def detection_row(sample: Sample, detector: Detector, crop: Box) -> dict[str, Any]:
     """The confident boxes, in pixels of the whole source."""
     found = detector.detect(cropped(sample.picture, crop))
-    found = found[found.confidence >= detector.cut]
+    found = found[found.confidence >= detector.confidence_threshold]
     boxes = to_pixels(from_crop(found.xyxy, crop), sample.picture.size_wh).tolist()
     return {
         "source": sample.source,

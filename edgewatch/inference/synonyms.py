@@ -8,7 +8,7 @@ import numpy as np
 
 from edgewatch.core.types import Detections, Picture
 from edgewatch.inference.coco import COCO_CLASSES
-from edgewatch.inference.detector import FLOOR_OF_CUT, Detector, SharedPass
+from edgewatch.inference.detector import FLOOR_OF_THRESHOLD, Detector, SharedPass
 
 _SYNONYMS = {
     "person": "human, human being, pedestrian, someone, somebody, anyone, anybody",
@@ -105,11 +105,17 @@ class Synonyms:
 
 class _SynonymDetector:
     def __init__(self, detector: Detector, synonyms: Synonyms) -> None:
-        self.name, self.cut, self.classes = detector.name, detector.cut, synonyms.classes
+        self.name, self.confidence_threshold, self.classes = (
+            detector.name,
+            detector.confidence_threshold,
+            synonyms.classes,
+        )
         self._detector, self._synonyms = detector, synonyms
 
     def detect(self, picture: Picture, shared: SharedPass | None = None) -> Detections:
-        return self._synonyms.rename(self._detector.detect(picture, shared), self.cut * FLOOR_OF_CUT)
+        return self._synonyms.rename(
+            self._detector.detect(picture, shared), self.confidence_threshold * FLOOR_OF_THRESHOLD
+        )
 
 
 def with_synonyms(detector: Detector, words: Sequence[str]) -> Detector:

@@ -19,14 +19,14 @@ __all__ = ["WordDetector", "detector_for_words", "refused_words", "word_detector
 class WordDetector:
     """The word model as one camera uses it. Its classes are the words as typed, less those that are refused."""
 
-    name, cut = WORD_MODEL, 0.5
+    name, confidence_threshold = WORD_MODEL, 0.5
 
     def __init__(self, settings: InferenceSettings, words: Sequence[str], thresholds: Mapping[str, float]) -> None:
         refused = refused_words(words)
         self.classes = tuple(word for word in dict.fromkeys(words) if word not in refused)
         self._model = load_word_model(settings) if self.classes else None
         self._queries = [self._model.query(word) for word in self.classes] if self._model else []
-        self._thresholds = [thresholds.get(word, self.cut) for word in self.classes]
+        self._thresholds = [thresholds.get(word, self.confidence_threshold) for word in self.classes]
         self.unreliable = {query.word for query in self._queries if query.note}
         self.notes = refused | {query.word: query.note for query in self._queries if query.note}
         """A sentence for each word that is refused or unreliable."""
@@ -36,7 +36,7 @@ class WordDetector:
             return Detections.empty()
         found = self._model.find(self._model.see(picture), *self._queries)
         by_word = (
-            on_scale(narrowed(found, [word], threshold), threshold, self.cut)
+            on_scale(narrowed(found, [word], threshold), threshold, self.confidence_threshold)
             for word, threshold in zip(self.classes, np.clip(self._thresholds, 0.01, 0.99).tolist(), strict=True)
         )
         return together(*by_word)
@@ -61,12 +61,20 @@ class CombinedDetector:
 
     def __init__(self, first: Detector | None, words: WordDetector, classes: Sequence[str]) -> None:
         self._parts: list[Detector] = [part for part in (first, words) if part and set(part.classes) & set(classes)]
-        self.name, self.cut = " + ".join(part.name for part in self._parts), self._parts[0].cut
+        self.name, self.confidence_threshold = (
+            " + ".join(part.name for part in self._parts),
+            self._parts[0].confidence_threshold,
+        )
         self.classes, self.notes = tuple(classes), words.notes
 
     def detect(self, picture: Picture, shared: SharedPass | None = None) -> Detections:
-        found = together(*(on_scale(part.detect(picture, shared), part.cut, self.cut) for part in self._parts))
-        return narrowed(found, self.classes, self.cut)
+        found = together(
+            *(
+                on_scale(part.detect(picture, shared), part.confidence_threshold, self.confidence_threshold)
+                for part in self._parts
+            )
+        )
+        return narrowed(found, self.classes, self.confidence_threshold)
 
 
 def detector_for_words(

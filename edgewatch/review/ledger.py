@@ -24,7 +24,7 @@ _WORTH_TELLING = timedelta(minutes=1)
 
 
 @dataclass
-class Entry:
+class LedgerEntry:
     """The state of one item. The ledger alone changes it, and the store holds a copy for the pages."""
 
     id: str
@@ -62,19 +62,19 @@ class Entry:
 
 @dataclass(frozen=True)
 class Outcome:
-    entry: Entry
+    entry: LedgerEntry
     alert: bool
-    displaced: list[Entry]
+    displaced: list[LedgerEntry]
 
 
 class Ledger:
-    def __init__(self, entries: list[Entry], timezone: ZoneInfo, *, live: bool) -> None:
+    def __init__(self, entries: list[LedgerEntry], timezone: ZoneInfo, *, live: bool) -> None:
         """A backlog is limited only when `live`: nobody could have reviewed a replay's first days before its last."""
         self.entries = {entry.id: entry for entry in entries}
         self.shares: dict[Reason, int] = dict.fromkeys(_BUDGETED, 0)
         self._timezone, self._live = timezone, live
 
-    def entry_of(self, finding_id: str) -> Entry | None:
+    def entry_of(self, finding_id: str) -> LedgerEntry | None:
         return next((entry for entry in self.entries.values() if finding_id in entry.findings.values()), None)
 
     def ongoing(self, reason: Reason) -> list[str]:
@@ -97,7 +97,7 @@ class Ledger:
     def has_room_for(self, finding: Item) -> bool:
         return self._weigh(finding, alerting=False, outside_budget=False, new_id="") is not None
 
-    def follow(self, reason: Reason, last_seen: Mapping[str, datetime | None]) -> list[Entry]:
+    def follow(self, reason: Reason, last_seen: Mapping[str, datetime | None]) -> list[LedgerEntry]:
         """Take in all the findings of a reason that go on, by id, and end the others. Return what is worth storing."""
         changed = []
         for entry in self.entries.values():
@@ -113,13 +113,13 @@ class Ledger:
                 entry.last_seen = time
         return changed
 
-    def end(self, finding_id: str, last_seen: datetime) -> Entry | None:
+    def end(self, finding_id: str, last_seen: datetime) -> LedgerEntry | None:
         if entry := self.entry_of(finding_id):
             entry.ongoing -= {reason for reason, found in entry.findings.items() if found == finding_id}
             entry.last_seen = max(entry.last_seen, last_seen)
         return entry
 
-    def mark_reviewed(self, item_id: str, *, reviewed: bool) -> Entry | None:
+    def mark_reviewed(self, item_id: str, *, reviewed: bool) -> LedgerEntry | None:
         if entry := self.entries.get(item_id):
             entry.reviewed, entry.displaced = reviewed, False
         return entry
@@ -143,7 +143,7 @@ class Ledger:
             return None
         before = own or self._same_thing(finding, reason)
         day = finding.time.astimezone(self._timezone).date()
-        entry = deepcopy(before) if before else Entry(new_id or finding.id, finding.time, finding.last_seen, day)
+        entry = deepcopy(before) if before else LedgerEntry(new_id or finding.id, finding.time, finding.last_seen, day)
         _add_finding(entry, finding, reason)
         may_alert = alerting and not entry.is_weather and reason not in entry.alerted
         if alert := may_alert and self._deserves_alert(entry, reason):
@@ -158,7 +158,7 @@ class Ledger:
             entry.frame_ids = before.frame_ids
         return Outcome(entry, alert, displaced or [])
 
-    def _still_matters(self, entry: Entry, days: tuple[date, date]) -> bool:
+    def _still_matters(self, entry: LedgerEntry, days: tuple[date, date]) -> bool:
         if entry.ongoing:
             return True
         if entry.displaced or entry.is_weather or (entry.pool is None and Reason.FAR not in entry.findings):
@@ -166,14 +166,14 @@ class Ledger:
         in_backlog = self._live and entry.pool in (Reason.DOUBT, Reason.AUDIT) and entry.displaceable
         return in_backlog or any(abs((entry.day - day).days) <= _REMEMBERED_DAYS for day in days)
 
-    def _same_thing(self, finding: Item, reason: Reason) -> Entry | None:
+    def _same_thing(self, finding: Item, reason: Reason) -> LedgerEntry | None:
         joinable = (e for e in self.entries.values() if e.ongoing and reason not in e.findings and not e.reviewed)
         return next((entry for entry in joinable if not finding.track_ids.isdisjoint(entry.track_ids)), None)
 
-    def _rivals(self, entry: Entry, pool: Reason) -> list[Entry]:
+    def _rivals(self, entry: LedgerEntry, pool: Reason) -> list[LedgerEntry]:
         return [e for e in self.entries.values() if e.id != entry.id and not e.displaced and e.pool == pool]
 
-    def _deserves_alert(self, entry: Entry, reason: Reason) -> bool:
+    def _deserves_alert(self, entry: LedgerEntry, reason: Reason) -> bool:
         if reason is not Reason.FAR:
             return reason not in (Reason.DOUBT, Reason.AUDIT, Reason.TEACH)
         if Reason.RULE in entry.alerted:
@@ -182,7 +182,7 @@ class Ledger:
         alerted = [rival.merits[reason] for rival in rivals if rival.day == entry.day and rival.alerted]
         return not entry.reviewed and entry.merits[reason] >= alert_bar(alerted, self.shares[reason])
 
-    def _make_room(self, entry: Entry, alert: bool) -> list[Entry] | None:
+    def _make_room(self, entry: LedgerEntry, alert: bool) -> list[LedgerEntry] | None:
         """Return the entries that would give way, or None if there is no room."""
         pool = entry.pool
         if pool is None:
@@ -203,7 +203,7 @@ class Ledger:
         return giving_way
 
 
-def _add_finding(entry: Entry, finding: Item, reason: Reason) -> None:
+def _add_finding(entry: LedgerEntry, finding: Item, reason: Reason) -> None:
     if finding.frames and not entry.reviewed:
         offered = [frame.id for frame in finding.frames]
         leads = not entry.frame_ids or _is_more_telling(entry, finding, reason)
@@ -231,7 +231,7 @@ def _add_finding(entry: Entry, finding: Item, reason: Reason) -> None:
         entry.details["far_id"] = finding.id
 
 
-def _is_more_telling(entry: Entry, finding: Item, reason: Reason) -> bool:
+def _is_more_telling(entry: LedgerEntry, finding: Item, reason: Reason) -> bool:
     """The frame that fired a rule leads; else the farthest."""
     if Reason.RULE in entry.findings or reason is not Reason.FAR:
         return reason is Reason.RULE and reason not in entry.findings
@@ -239,5 +239,5 @@ def _is_more_telling(entry: Entry, finding: Item, reason: Reason) -> bool:
     return score is not None and score.novelty >= entry.novelty
 
 
-def _titled_by(entry: Entry) -> Reason:
+def _titled_by(entry: LedgerEntry) -> Reason:
     return next(reason for reason in (Reason.RULE, Reason.FAR, *entry.findings) if reason in entry.findings)

@@ -59,7 +59,7 @@ class _Memory:
 
 
 @dataclass
-class Outcome:
+class ReplayOutcome:
     name: str
     replayed: Replayed | None
     problems: list[str]
@@ -68,7 +68,7 @@ class Outcome:
 
 def replay_many(
     settings: Settings, sources: Mapping[str, str], interval: float | None, read: Reader
-) -> Iterator[Outcome]:
+) -> Iterator[ReplayOutcome]:
     """`sources` is by camera. `read` is for those that are replayed on this machine."""
     if settings.inference.ray_address:
         yield from _on_the_cluster(settings, sources, interval)
@@ -76,10 +76,10 @@ def replay_many(
     for name, source in sources.items():
         camera = replay_settings(settings, name)
         samples = read(source, interval or camera.interval, settings.timezone, f"Replaying {name}")
-        yield Outcome(name, replay(settings, name, camera, samples), [])
+        yield ReplayOutcome(name, replay(settings, name, camera, samples), [])
 
 
-def _on_the_cluster(settings: Settings, sources: Mapping[str, str], interval: float | None) -> Iterator[Outcome]:
+def _on_the_cluster(settings: Settings, sources: Mapping[str, str], interval: float | None) -> Iterator[ReplayOutcome]:
     if not (settings.database_url and settings.bucket):
         raise EdgewatchError("A replay on Ray writes from other machines, so it needs `database_url` and `bucket`.")
     if any(map(is_url, sources.values())):
@@ -108,8 +108,8 @@ def _on_the_cluster(settings: Settings, sources: Mapping[str, str], interval: fl
 
 def _replay_here(
     settings: Settings, name: str, camera: CameraSettings, source: str, interval: float | None, memory: _Memory
-) -> tuple[Outcome, _Memory]:
-    outcome = Outcome(name, None, [])
+) -> tuple[ReplayOutcome, _Memory]:
+    outcome = ReplayOutcome(name, None, [])
 
     def note(file: str, why: str) -> None:
         outcome.problems.append(f"Skipped {file}: {why}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from edgewatch.core.types import Detections
-from edgewatch.inference.cards import TAUGHT_CUT
+from edgewatch.inference.cards import TAUGHT_THRESHOLD
 from edgewatch.inference.detector import CardDetector, Detector
 from edgewatch.inference.joined import JoinedDetector, join, narrowed
 from edgewatch.review.examples import Example
@@ -25,7 +25,7 @@ class Contest:
         self.live_roles = Roles(own.classes if self._own else (), teaching.also_stock if teaching else ())
         self._live_answers: dict[Example, Detections] = {}
         self._stock_answers: dict[Example, Detections] = {}
-        self._live_cut = own.cut
+        self._live_threshold = own.confidence_threshold
 
     def runs_stock(self, roles: Roles) -> bool:
         return any(one.from_stock(self._checked, self._stock.classes) for one in (roles, self.live_roles))
@@ -40,27 +40,27 @@ class Contest:
         for done, example in enumerate(examples):
             on_step(done / len(examples))
             own = self._own.detect(example.picture) if self._own else Detections.empty()
-            self._live_answers[example] = self._joined(example, own, self._live_cut, self.live_roles)
+            self._live_answers[example] = self._joined(example, own, self._live_threshold, self.live_roles)
 
     def live_boxes(self, example: Example) -> Detections | None:
         found = self._live_answers.get(example)
-        return None if found is None else found[found.confidence >= self._live_cut]
+        return None if found is None else found[found.confidence >= self._live_threshold]
 
     def trials(self, answers: Mapping[Example, Detections], roles: Roles, held_out: bool = True) -> list[PairedAnswers]:
         """`answers` are the candidate's own."""
         trials = []
         for example, found in answers.items():
             if example in self._live_answers:
-                joined = self._joined(example, narrowed(found, roles.own, TAUGHT_CUT), TAUGHT_CUT, roles)
-                live = mark(example, self._live_answers[example], self._live_cut)
-                trials.append(PairedAnswers(example, live, mark(example, joined, TAUGHT_CUT), held_out))
+                joined = self._joined(example, narrowed(found, roles.own, TAUGHT_THRESHOLD), TAUGHT_THRESHOLD, roles)
+                live = mark(example, self._live_answers[example], self._live_threshold)
+                trials.append(PairedAnswers(example, live, mark(example, joined, TAUGHT_THRESHOLD), held_out))
         return trials
 
-    def _joined(self, example: Example, own: Detections, cut: float, roles: Roles) -> Detections:
+    def _joined(self, example: Example, own: Detections, threshold: float, roles: Roles) -> Detections:
         classes = roles.from_stock(self._checked, self._stock.classes)
         if example.classes.isdisjoint(classes):
             return own
         if example not in self._stock_answers:
             self._stock_answers[example] = self._stock.detect(example.picture)
-        stock = narrowed(self._stock_answers[example], classes, self._stock.cut)
-        return join(own, cut, stock, self._stock.cut, self._guarded)
+        stock = narrowed(self._stock_answers[example], classes, self._stock.confidence_threshold)
+        return join(own, threshold, stock, self._stock.confidence_threshold, self._guarded)

@@ -72,7 +72,11 @@ def gate(
 
     def marked(example: Example, detector: Detector) -> MatchedBoxes:
         # As on the camera, a car still counts where a class that is not looked for scores higher.
-        return mark(example, narrowed(detector.detect(example.picture), checked, detector.cut), detector.cut)
+        return mark(
+            example,
+            narrowed(detector.detect(example.picture), checked, detector.confidence_threshold),
+            detector.confidence_threshold,
+        )
 
     trials: list[PairedAnswers] = []
     for example in chosen:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
-from edgewatch.inference.graphs.builder import BOXES, SCORES, Graph, cut
+from edgewatch.inference.graphs.builder import BOXES, SCORES, Graph, subgraph
 from edgewatch.inference.layouts import CENTRE_TO_CORNERS
 from edgewatch.training.calibration import Calibration
 from edgewatch.training.head import Head
@@ -48,4 +48,4 @@ def append_head(
     graph.output(BOXES, graph.op("MatMul", graph.op("Concat", middle, size, axis=2), CENTRE_TO_CORNERS))
     logits = graph.op("Mul", columns([4 + number for number in class_ids]), calibration.slope)
     graph.output(SCORES, graph.op("Sigmoid", graph.op("Add", logits, calibration.shift)))
-    return cut(graph.model, [BOXES, SCORES])
+    return subgraph(graph.model, [BOXES, SCORES])

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from edgewatch.core.types import Size
 from edgewatch.datasets.weights import thin_group_weights
-from edgewatch.inference.cards import TAUGHT_CUT, DetectorCard, Teaching
+from edgewatch.inference.cards import TAUGHT_THRESHOLD, DetectorCard, Teaching
 from edgewatch.inference.embedder import Embedder
 from edgewatch.review.examples import Example
 from edgewatch.training.calibration import Calibration
@@ -69,7 +69,7 @@ class HeadTrainer:
             also_stock=tuple(also_stock),
         )
         card = DetectorCard(
-            layout="edgewatch", classes=tuple(classes), input_size=size, cut=TAUGHT_CUT, teaching=teaching
+            layout="edgewatch", classes=tuple(classes), input_size=size, cut=TAUGHT_THRESHOLD, teaching=teaching
         )
         return model.SerializeToString(), card
 

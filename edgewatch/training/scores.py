@@ -23,7 +23,7 @@ class Scores(BaseModel):
     count_error: float | None
     """How far a frame's count is off, summed over the classes."""
     mistakes: int
-    """Missed boxes plus false ones, at the cut."""
+    """Missed boxes plus false ones, at the confidence threshold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +42,13 @@ class MatchedBoxes:
         return MatchedBoxes(truth, self.labels[own], self.confidence[own], self.confident[own], self.right[own])
 
 
-def mark(example: Example, found: Detections, cut: float) -> MatchedBoxes:
+def mark(example: Example, found: Detections, threshold: float) -> MatchedBoxes:
     """A box that matches a checked one counts even if its centre lies just outside the checked area."""
     right = match(found, example.truth) >= 0
     counts = right | example.can_judge(found)
     found, right = found[counts], right[counts]
     return MatchedBoxes(
-        example.truth.labels, np.array(found.labels, str), found.confidence, found.confidence >= cut, right
+        example.truth.labels, np.array(found.labels, str), found.confidence, found.confidence >= threshold, right
     )
 
 

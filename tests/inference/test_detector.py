@@ -145,6 +145,6 @@ def test_in_integers_the_stock_detector_finds_nearly_the_same_boxes():
     for picture in map(read_image, find_images(needs.footage("coco-50"))[:2]):
         wanted, given = exact.detect(picture), quick.detect(picture)
         assert not np.array_equal(wanted.confidence, given.confidence)
-        found += (match(wanted[wanted.confidence >= exact.cut], given) >= 0).tolist()
+        found += (match(wanted[wanted.confidence >= exact.confidence_threshold], given) >= 0).tolist()
     assert len(found) > 10
     assert np.mean(found) >= 0.9

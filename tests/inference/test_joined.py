@@ -8,10 +8,12 @@ from edgewatch.inference.joined import JoinedDetector
 HERE, THERE = (0.1, 0.1, 0.3, 0.5), (0.6, 0.1, 0.8, 0.5)
 
 
-def answering(classes, cut, boxes, also_stock=()):
+def answering(classes, threshold, boxes, also_stock=()):
     found = Detections.from_rows([{"label": name, "xyxy": box, "confidence": score} for name, box, score in boxes])
     card = SimpleNamespace(teaching=SimpleNamespace(also_stock=also_stock))
-    return SimpleNamespace(name="v1", classes=classes, cut=cut, card=card, detect=lambda *_: found)
+    return SimpleNamespace(
+        name="v1", classes=classes, confidence_threshold=threshold, card=card, detect=lambda *_: found
+    )
 
 
 @pytest.mark.parametrize(

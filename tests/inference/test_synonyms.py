@@ -10,7 +10,9 @@ from edgewatch.inference.synonyms import classes_meant, with_synonyms
 
 BOXES = np.float32([[0, 0, 0.1, 0.1], [0.2, 0.2, 0.5, 0.5]])
 FOUND = Detections(BOXES, np.float32([[0.95, 0, 0], [0, 0.6, 0.3]]), ("person", "car", "truck"), ("a", "b"))
-STOCK = SimpleNamespace(name="stock", cut=0.7, classes=FOUND.classes, detect=lambda picture, shared: FOUND)
+STOCK = SimpleNamespace(
+    name="stock", confidence_threshold=0.7, classes=FOUND.classes, detect=lambda picture, shared: FOUND
+)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +56,7 @@ def test_a_detectors_own_class_comes_before_a_synonym():
 def test_boxes_carry_the_users_word(words, labels, confidence):
     detector = with_synonyms(STOCK, [*words, "forklift"])
     assert set(words) <= set(detector.classes) - {"forklift"}
-    found = narrowed(detector.detect(None), words, detector.cut)
+    found = narrowed(detector.detect(None), words, detector.confidence_threshold)
     assert found.labels == labels
     assert found.confidence == pytest.approx(confidence)
     assert {"a", "b"} & set(found.track_ids)

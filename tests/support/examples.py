@@ -50,4 +50,6 @@ def simulated(scene, minutes, classes, item=None):
 def scripted(answers, name="scripted", classes=("car",)):
     """A detector that gives each example's picture the boxes listed for it."""
     by_picture = {one.picture: found for one, found in answers.items()}
-    return SimpleNamespace(name=name, classes=classes, cut=0.5, detect=lambda picture, shared=None: by_picture[picture])
+    return SimpleNamespace(
+        name=name, classes=classes, confidence_threshold=0.5, detect=lambda picture, shared=None: by_picture[picture]
+    )

@@ -136,7 +136,10 @@ def live_mistakes(store, settings, scene, times, classes):
         plough = np.array(truth.labels, str) == "snowplough"
         obscured |= ~plough & (intersections(xyxy, xyxy[plough]).sum(axis=1) > 0.4 * box_areas(xyxy))
         found = detector.detect(picture)
-        found = found[(found.confidence >= detector.cut) & ~(iou(found.xyxy, seen.xyxy[obscured]) > 0.3).any(axis=1)]
+        found = found[
+            (found.confidence >= detector.confidence_threshold)
+            & ~(iou(found.xyxy, seen.xyxy[obscured]) > 0.3).any(axis=1)
+        ]
         wrong = fixed_classes(found, seen[~obscured], picture.size_wh)
         mistakes.append(wrong.intersection(classes))
     return mistakes

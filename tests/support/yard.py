@@ -44,7 +44,7 @@ def picture(*boxes):
 class Scripted:
     name: str = "stock"
     classes: tuple = ("person",)
-    cut: float = 0.5
+    confidence_threshold: float = 0.5
     sees: list = field(default_factory=list)
     confidence: float = 0.95
     passes: list = field(default_factory=list)

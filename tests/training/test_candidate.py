@@ -31,7 +31,9 @@ def opened(candidate):
 
 
 def scores(detector, examples, name):
-    return score([mark(one, detector.detect(one.picture), detector.cut).only(name) for one in examples])
+    return score(
+        [mark(one, detector.detect(one.picture), detector.confidence_threshold).only(name) for one in examples]
+    )
 
 
 @pytest.mark.parametrize(("rows", "words"), [([], "has a box"), (cars(3), "too few boxes")])

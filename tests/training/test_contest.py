@@ -11,7 +11,9 @@ CHECKED = ("truck", "plough")
 def test_the_candidate_is_judged_with_the_stock_detector_which_runs_once_a_frame():
     frame, calls = example(("truck", 0), ("plough", 1), classes=CHECKED), []
     trucks = boxes(("truck", 0), ("truck", 1))
-    stock = SimpleNamespace(name="stock", classes=("truck",), cut=0.7, detect=lambda _: calls.append(1) or trucks)
+    stock = SimpleNamespace(
+        name="stock", classes=("truck",), confidence_threshold=0.7, detect=lambda _: calls.append(1) or trucks
+    )
     contest = Contest(stock, stock, CHECKED, guarded=())
     contest.run_live([frame], lambda _: None)
     [trial] = contest.trials({frame: boxes(("plough", 1, 0.9))}, Roles(("plough",)))

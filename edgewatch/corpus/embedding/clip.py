@@ -12,7 +12,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.inference.text_image import SIGLIP, TextImageModel, load_siglip
 
 
-class Clip:
+class ClipEncoders:
     def __init__(self, model: str, settings: InferenceSettings) -> None:
         """`model` is the built-in one, a folder, or a repository on the Hugging Face hub."""
         self._name, self._settings = model, settings
@@ -25,7 +25,7 @@ class Clip:
 
     def __reduce__(self) -> tuple[object, ...]:
         folder = Path(self._name).expanduser().absolute()
-        return loaded_once, (Clip, str(folder) if folder.is_dir() else self._name, on_a_worker(self._settings))
+        return loaded_once, (ClipEncoders, str(folder) if folder.is_dir() else self._name, on_a_worker(self._settings))
 
     def image_encoder(self) -> Encoder:
         return Encoder(self._key, self._prepare, self._encode, settings=self._settings)

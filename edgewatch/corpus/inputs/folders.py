@@ -70,7 +70,7 @@ def read_files(
             files = [path for path in files if not path.is_relative_to(source / own.relative_to(source.resolve()))]
     if not files:
         raise EdgewatchError(" ".join([f"{source} holds no images or videos.", *passed_over]))
-    reader, rows, skipped = _Reader(Cache(data_dir), interval, timezone), [], {}
+    reader, rows, skipped = _FolderReader(Cache(data_dir), interval, timezone), [], {}
     for path, (found, problem) in zip(files, progress(reader.read(files), "Reading", len(files)), strict=True):
         rows += found
         if problem:
@@ -110,7 +110,7 @@ def _fields_from_folders(folders_by_row: Sequence[tuple[str, ...]]) -> dict[str,
     return ({"split": splits} if any(splits) else {}) | ({"label": labels} if len(set(labels) - {""}) > 1 else {})
 
 
-class _Reader:
+class _FolderReader:
     """Proves that each file is readable and takes its digest, once for as long as the file stays the same."""
 
     def __init__(self, cache: Cache, interval: float, timezone: ZoneInfo) -> None:

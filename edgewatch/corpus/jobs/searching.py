@@ -7,7 +7,7 @@ import numpy as np
 from edgewatch.core.geometry import as_boxes, box_areas, to_fractions
 from edgewatch.core.types import Box, Floats, Picture
 from edgewatch.corpus.corpus import Corpus
-from edgewatch.corpus.embedding.clip import Clip
+from edgewatch.corpus.embedding.clip import ClipEncoders
 from edgewatch.corpus.embedding.encoder import embed_in_blocks
 from edgewatch.corpus.embedding.networks import WINDOWS
 from edgewatch.corpus.jobs.judging import spread
@@ -54,7 +54,7 @@ def search_text(
     corpus.need_pictures("Text search")
     if not text.strip():
         raise EdgewatchError("The text to search for is empty.")
-    model = Clip(clip or SIGLIP, corpus.settings.inference)
+    model = ClipEncoders(clip or SIGLIP, corpus.settings.inference)
     query = model.text_vector(text)
     vectors = corpus.embed(range(len(corpus)), model.image_encoder())
     if vectors.shape[1] != len(query):

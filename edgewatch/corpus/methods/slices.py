@@ -28,11 +28,11 @@ def discover_slices(vectors: Floats, loss: Floats, most: int = 8) -> list[Rows]:
     return sorted((rows[cluster == number] for number in np.unique(cluster)), key=lambda part: -loss[part].sum())
 
 
-def box_agreement(labels: Sequence[Detections], predictions: Sequence[Detections], cut: float = 0.5) -> Floats:
-    """Each image's F1, counting predictions from `cut` up that match a label's class at an IoU of 0.5."""
+def box_agreement(labels: Sequence[Detections], predictions: Sequence[Detections], threshold: float = 0.5) -> Floats:
+    """Each image's F1, counting predictions from `threshold` up that match a label's class at an IoU of 0.5."""
     scores = np.ones(len(labels))
     for row, (truth, guess) in enumerate(zip(labels, predictions, strict=True)):
-        sure = guess[guess.confidence >= cut]
+        sure = guess[guess.confidence >= threshold]
         if boxes := len(truth) + len(sure):
             same_class = np.array(truth.labels, str)[:, None] == np.array(sure.labels, str)
             fits = (iou(truth.xyxy, sure.xyxy) >= 0.5) & same_class

@@ -92,7 +92,7 @@ class Graph:
         return f"{self._prefix}{self._count}"
 
 
-def cut(model: onnx.ModelProto, outputs: Sequence[str], inputs: Sequence[str] = ()) -> onnx.ModelProto:
+def subgraph(model: onnx.ModelProto, outputs: Sequence[str], inputs: Sequence[str] = ()) -> onnx.ModelProto:
     """Reduces `model`, in place, to what computes `outputs`, starting from the float tensors `inputs` if given.
 
     ONNX Runtime runs a whole graph whichever outputs are asked for.

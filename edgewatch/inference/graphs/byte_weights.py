@@ -5,7 +5,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from scipy.linalg import hadamard
 
-from edgewatch.inference.graphs.builder import Graph, cut
+from edgewatch.inference.graphs.builder import Graph, subgraph
 
 _LARGEST = 127
 _NARROWEST = 64
@@ -53,4 +53,4 @@ def with_byte_weights(model: onnx.ModelProto) -> onnx.ModelProto:
             model.graph.node.append(helper.make_node("Cast", [rows], node.output, to=TensorProto.FLOAT))
         else:
             model.graph.node.append(node)
-    return cut(model, [output.name for output in model.graph.output])
+    return subgraph(model, [output.name for output in model.graph.output])

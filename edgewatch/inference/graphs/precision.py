@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from onnx import TensorProto, helper, numpy_helper
 
 from edgewatch.core.types import Floats
-from edgewatch.inference.graphs.builder import Graph, cut
+from edgewatch.inference.graphs.builder import Graph, subgraph
 
 Ranges = Mapping[str, Floats]
 
@@ -70,7 +70,7 @@ class _Rewriting(ABC):
             model.graph.node.append(node)
             if result in self.ranges:
                 self.twins[result] = self.narrow(result)
-        return cut(model, [output.name for output in model.graph.output])
+        return subgraph(model, [output.name for output in model.graph.output])
 
     def values(self, constant: str) -> Floats:
         return numpy_helper.to_array(self._constants[constant])

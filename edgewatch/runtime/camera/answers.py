@@ -25,7 +25,7 @@ class Answer:
         return self.detections[self.detections.confidence >= self.threshold]
 
     def on(self, frame: Frame) -> Frame:
-        return replace(frame, detections=self.detections, model=self.model, cut=self.threshold)
+        return replace(frame, detections=self.detections, model=self.model, confidence_threshold=self.threshold)
 
 
 def recent_answer(detectors: Mapping[str, Detecting], camera: CameraSettings) -> Answer | None:
@@ -33,13 +33,18 @@ def recent_answer(detectors: Mapping[str, Detecting], camera: CameraSettings) ->
     oldest, joined = monotonic() - camera.interval - camera.blind_after, None
     for detecting in detectors.values():
         frame = detecting.answer
-        if frame is None or frame.detections is None or frame.cut is None or frame.sample.received < oldest:
+        if (
+            frame is None
+            or frame.detections is None
+            or frame.confidence_threshold is None
+            or frame.sample.received < oldest
+        ):
             continue
         found, known = frame.detections, list(filter(detecting.has_looked_for, camera.look_for))
-        counts = count_by_zone(found[found.confidence >= frame.cut], known, camera.zones)
+        counts = count_by_zone(found[found.confidence >= frame.confidence_threshold], known, camera.zones)
         if joined is None:
-            joined = Answer(found, frame.model, frame.cut, counts)
+            joined = Answer(found, frame.model, frame.confidence_threshold, counts)
         else:
-            both = together(joined.detections, on_scale(found, frame.cut, joined.threshold))
+            both = together(joined.detections, on_scale(found, frame.confidence_threshold, joined.threshold))
             joined = replace(joined, detections=both, counts={z: counts[z] | joined.counts[z] for z in counts})
     return joined

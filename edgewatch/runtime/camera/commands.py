@@ -178,10 +178,10 @@ def _try_rule(site: Site, worker: CameraWorker, rule_id: str) -> Result:
         if _RULES_BY_CHANGE.get((item and item.change) or "") != rule.settings.when:
             return _missed("its item is about another kind of change")
         boxes = as_boxes([region["xyxy"] for region in frame.regions])
-        found, cut = Detections.from_labels(boxes, [""] * len(boxes)), 0.0
+        found, threshold = Detections.from_labels(boxes, [""] * len(boxes)), 0.0
     elif label is None:
         appearance = read_appearance(site.store, row, camera.crop, site.embedder)
-        found, cut = appearance.find(cells_of(cropped(picture, camera.crop), site.embedder)), MATCH
+        found, threshold = appearance.find(cells_of(cropped(picture, camera.crop), site.embedder)), MATCH
         found = replace(found, xyxy=from_crop(found.xyxy, camera.crop))
     elif first is None:
         problem = snapshot.status.detector_problem or "No detector is running."
@@ -189,12 +189,15 @@ def _try_rule(site: Site, worker: CameraWorker, rule_id: str) -> Result:
     elif model is None:
         return _missed(f"no model knows {label} yet. Label it and retrain, or match by appearance instead")
     elif camera.frigate_events and model is first:  # Frigate cannot be shown the frame again.
-        found, cut = Detections.from_rows(frame.detections or []), frame.cut or model.detector.cut
+        found, threshold = (
+            Detections.from_rows(frame.detections or []),
+            frame.cut or model.detector.confidence_threshold,
+        )
     else:
-        found, cut = model.detect(picture), model.detector.cut
+        found, threshold = model.detect(picture), model.detector.confidence_threshold
 
     what = label or ("unusual thing" if rule.settings.when else "thing like the example")
-    count, elsewhere = map(len, rule.split(found[found.confidence >= cut]))
+    count, elsewhere = map(len, rule.split(found[found.confidence >= threshold]))
     if not count + elsewhere:
         return _missed(f"no {what} was found in it. Correct the boxes and retrain")
     if not count:

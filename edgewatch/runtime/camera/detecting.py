@@ -28,7 +28,7 @@ class CameraDetector:
         if set(self.camera.look_for).isdisjoint(self.detector.classes):
             return Detections.empty(tuple(self.camera.look_for))
         found = self.detector.detect(cropped(picture, self.camera.crop), shared)
-        found = narrowed(found, self.camera.look_for, self.detector.cut)
+        found = narrowed(found, self.camera.look_for, self.detector.confidence_threshold)
         return replace(found, xyxy=from_crop(found.xyxy, self.camera.crop))
 
     def detect_sample(self, sample: Sample, shared: SharedPass | None = None) -> Detections:
@@ -43,7 +43,11 @@ class CameraDetector:
         return True
 
     def stamp(self, frame: Frame, detections: Detections) -> None:
-        frame.detections, frame.model, frame.cut = detections, self.detector.name, self.detector.cut
+        frame.detections, frame.model, frame.confidence_threshold = (
+            detections,
+            self.detector.name,
+            self.detector.confidence_threshold,
+        )
 
     def knows(self, label: str) -> bool:
         return label in self.detector.classes
@@ -72,7 +76,9 @@ class _BothDetectors(CameraDetector):
 
     def detect_sample(self, sample: Sample, shared: SharedPass | None = None) -> Detections:
         first, second = self.first.detect_sample(sample, shared), self.second.detect_sample(sample)
-        return together(first, on_scale(second, self.second.detector.cut, self.detector.cut))
+        return together(
+            first, on_scale(second, self.second.detector.confidence_threshold, self.detector.confidence_threshold)
+        )
 
 
 @dataclass(eq=False)
@@ -122,7 +128,12 @@ class Detecting:
         if model is None:
             return None
         if answer and self.is_idle and not changed and not model.has_news(answer.sample, frame.sample):
-            self.answer = replace(frame, detections=answer.detections, model=answer.model, cut=answer.cut)
+            self.answer = replace(
+                frame,
+                detections=answer.detections,
+                model=answer.model,
+                confidence_threshold=answer.confidence_threshold,
+            )
             return self.answer
         if changed or self.is_idle:
             self._pass_over(self.newest)

@@ -47,13 +47,13 @@ class DoubtStage:
     def check(self, frame: Frame, camera: CameraSettings, *, fresh: bool) -> Findings:
         """`fresh` detections are new, and not reused for an unchanged sample."""
         findings, time, tracks = Findings(), frame.sample.time, self._tracker.tracks
-        if fresh and frame.detections is not None and frame.cut is not None:
+        if fresh and frame.detections is not None and frame.confidence_threshold is not None:
             if frame.model != self._model:
                 self._raised, self._model = {}, frame.model
             ignored = np.zeros(len(frame.detections), bool)
             for outline in camera.ignore:
                 ignored |= inside(centres(frame.detections.xyxy), outline)
-            doubts = find_doubts(frame.detections[~ignored], frame.cut, tracks, self._parameters)
+            doubts = find_doubts(frame.detections[~ignored], frame.confidence_threshold, tracks, self._parameters)
             self._raised = still_raised(self._raised, doubts, time, tracks, self._parameters)
             self._doubted = [doubt.track.xyxy for doubt in doubts]
             new = [doubt for doubt in doubts if self._is_new(doubt)][:_MOST_REGIONS]

@@ -22,7 +22,7 @@ class FrigateModel:
 
     classes: tuple[str, ...]
     name: str = "frigate"
-    cut: float = FRIGATE_THRESHOLD
+    confidence_threshold: float = FRIGATE_THRESHOLD
 
     def detect(self, picture: Picture, shared: SharedPass | None = None) -> Detections:
         return Detections.empty(self.classes)
@@ -41,7 +41,7 @@ class FrigateDetector(CameraDetector):
             raise FrigateAwayError(why)
         guarded = self.detector.guarded if isinstance(self.detector, JoinedDetector) else ()
         own = self.detect(sample.picture, shared)
-        return join(own, self.detector.cut, self._reported(sample), FRIGATE_THRESHOLD, guarded)
+        return join(own, self.detector.confidence_threshold, self._reported(sample), FRIGATE_THRESHOLD, guarded)
 
     def has_news(self, answered: Sample, newer: Sample) -> bool:
         start, end = answered.time.timestamp(), newer.time.timestamp()
@@ -88,7 +88,7 @@ class FrigateDetector(CameraDetector):
     def _reported(self, sample: Sample) -> Detections:
         thresholds, reports = self._events.thresholds, [sighting.report for sighting in self._sightings(sample)]
         xyxy = to_fractions([report.box for report in reports], self._events.size or sample.picture.size_wh).clip(0, 1)
-        # Each class's threshold becomes the one cut. Frigate reports only what has passed it, so nothing lies below.
+        # Each class's threshold becomes the common one. Frigate reports only what has passed it.
         scale = (FRIGATE_THRESHOLD + 1e-3, 1)
         scores = [np.interp(max(r.score, r.top_score or 0), (thresholds[r.label], 1), scale) for r in reports]
         found = Detections.from_labels(xyxy, [report.label for report in reports], scores)

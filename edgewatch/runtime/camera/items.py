@@ -11,7 +11,7 @@ import numpy as np
 
 from edgewatch.core.types import FAULTS, Frame, Item, Reason, Sample
 from edgewatch.integrations.events import Event, EventType
-from edgewatch.review.ledger import Entry, Ledger
+from edgewatch.review.ledger import Ledger, LedgerEntry
 from edgewatch.runtime.camera.findings import Findings
 from edgewatch.runtime.camera.memory import recalled, stored
 from edgewatch.runtime.delivery import absorbed_record
@@ -30,7 +30,7 @@ _TIDY_EVERY = timedelta(minutes=10)
 
 @dataclass
 class _Unsaved:
-    entry: Entry
+    entry: LedgerEntry
     frames: list[Frame] = field(default_factory=list)
     before: Sample | None = None
     after: Sample | None = None
@@ -39,7 +39,7 @@ class _Unsaved:
 class ItemWriter:
     def __init__(self, site: Site, camera: str, state: Mapping[str, str]) -> None:
         self._site, self._camera = site, camera
-        entries = [recalled(ENTRY, Entry, state, key) for key in state if key.startswith(ITEM_KEY)]
+        entries = [recalled(ENTRY, LedgerEntry, state, key) for key in state if key.startswith(ITEM_KEY)]
         self.ledger = Ledger(entries, site.settings.timezone, live=site.live)
         self._unsaved: dict[str, _Unsaved] = {}
         self._changes = Changes()
@@ -68,7 +68,7 @@ class ItemWriter:
                 self.write(absorbed_record(listed.id))
         self._changes.writes += findings.writes
 
-    def offer(self, finding: Item, *, outside_budget: bool = False) -> Entry | None:
+    def offer(self, finding: Item, *, outside_budget: bool = False) -> LedgerEntry | None:
         """Queue a finding or update its item, and alert if it deserves that. Return None if it found no place."""
         (reason,), site = finding.reasons, self._site
         earlier = self.ledger.entry_of(finding.id)
@@ -130,12 +130,12 @@ class ItemWriter:
     def forget_changes(self) -> None:
         self._changes = Changes()
 
-    def _save(self, entry: Entry) -> _Unsaved:
+    def _save(self, entry: LedgerEntry) -> _Unsaved:
         unsaved = self._unsaved.setdefault(entry.id, _Unsaved(entry))
         unsaved.entry = entry
         return unsaved
 
-    def _stored_item(self, entry: Entry) -> StoredItem:
+    def _stored_item(self, entry: LedgerEntry) -> StoredItem:
         state = ItemState.WEATHER if entry.is_weather else ItemState.DISPLACED if entry.displaced else ItemState.OPEN
         return StoredItem(
             id=entry.id,
@@ -165,7 +165,7 @@ class ItemWriter:
             pass
         return name
 
-    def _alert(self, entry: Entry, finding: Item, reason: Reason) -> Event:
+    def _alert(self, entry: LedgerEntry, finding: Item, reason: Reason) -> Event:
         details, is_far = dict(finding.details), reason is Reason.FAR
         message = details.pop("message", f"{finding.title or 'Something unfamiliar'} on {self._camera}.")
         details |= {"fault": reason.value} if reason in FAULTS else {"novelty": round(float(finding.novelty), 2)}

@@ -183,7 +183,7 @@ class CameraPipeline:
             model.stamp(kept, detections)
             self.items.write(writes.detections_record(kept))
         if detecting.finish(job):
-            frame, threshold = job.frame, model.detector.cut
+            frame, threshold = job.frame, model.detector.confidence_threshold
             model.stamp(frame, self._tracking.boxes(frame.sample.time, detections, threshold, source, self._followed))
             detecting.take_answer(frame, model)
             self.tally.detected += source == DETECTOR
@@ -306,11 +306,13 @@ class CameraPipeline:
             self.take_in(Findings(writes=self._history.observe(sample, changed=changed, keep_pictures=keep, **seen)))
 
     def _check_detections(self, source: str, frame: Frame, *, fresh: bool) -> None:
-        if self.health.blinded_by or frame.detections is None or frame.cut is None:
+        if self.health.blinded_by or frame.detections is None or frame.confidence_threshold is None:
             return
         for rule in self.setup.rules:
             if rule.settings.label and self.detectors[source].has_looked_for(rule.settings.label):
-                self.take_in(self.rules.check(rule, frame, frame.detections, frame.cut), frame.sample.time)
+                self.take_in(
+                    self.rules.check(rule, frame, frame.detections, frame.confidence_threshold), frame.sample.time
+                )
         if source == DETECTOR and self.health.is_healthy:
             self.take_in(self._doubt.check(frame, self.setup.settings, fresh=fresh), frame.sample.time)
 
@@ -327,7 +329,11 @@ class CameraPipeline:
         if self.detectors[WORDS].model:
             self.detectors[WORDS].kept.append(Job(frame, kept=[frame]))
         elif answer and answer.sample is frame.sample:
-            frame.detections, frame.model, frame.cut = answer.detections, answer.model, answer.cut
+            frame.detections, frame.model, frame.confidence_threshold = (
+                answer.detections,
+                answer.model,
+                answer.confidence_threshold,
+            )
         else:
             detecting.complete_later(frame)
 

@@ -106,7 +106,12 @@ def _detection_columns(frame: Frame) -> dict[str, Any]:
     if frame.detections is None:
         return {}
     classes = list(frame.detections.classes)
-    return {"detections": frame.detections.to_rows(), "classes": classes, "model": frame.model, "cut": frame.cut}
+    return {
+        "detections": frame.detections.to_rows(),
+        "classes": classes,
+        "model": frame.model,
+        "cut": frame.confidence_threshold,
+    }
 
 
 def put_files(files: Files, waiting: list[Record]) -> None:

@@ -47,8 +47,10 @@ def by_word(settings: InferenceSettings, camera: CameraRow, frame: OfferedFrame,
     view = effective_settings(camera)
     if is_stock_word(camera, word):
         stock: Detector = _recent.get(view.detector, lambda: load_detector(view.detector, settings))
-        found = narrowed(with_synonyms(stock, [word]).detect(_watched(frame, camera)), [word], stock.cut)
-        return FrameProposals(_in_frame(on_scale(found, stock.cut, USUAL_THRESHOLD), view))
+        found = narrowed(
+            with_synonyms(stock, [word]).detect(_watched(frame, camera)), [word], stock.confidence_threshold
+        )
+        return FrameProposals(_in_frame(on_scale(found, stock.confidence_threshold, USUAL_THRESHOLD), view))
     model = _recent.get(settings, lambda: load_word_model(settings))
     query = _recent.get(("word", word), lambda: model.query(word))
     shown = frame.id, view.crop, str(view.privacy_masks)

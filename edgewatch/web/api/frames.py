@@ -27,7 +27,7 @@ LongestSide = Annotated[int | None, Query(ge=16, le=4096, description="Scale the
 _NOT_KEPT = {"Cache-Control": "no-store"}
 
 
-class Region(Shape):
+class RegionInPixels(Shape):
     xyxy: Xyxy
     novelty: float
 
@@ -39,14 +39,14 @@ class Label(Shape):
     """Outside `classes` and `areas` the frame is unknown, not background."""
 
 
-class Frame(Shape):
+class FrameInPixels(Shape):
     id: str
     time: datetime
     size_wh: Size
     light: str | None
     novelty: float | None
     heat: Heat | None
-    regions: list[Region]
+    regions: list[RegionInPixels]
     """What the item is about."""
     detections: list[Detection] | None
     """Null where no detector ran."""
@@ -60,17 +60,17 @@ class Frame(Shape):
     """What a person has checked in this frame."""
 
 
-def describe_frame(session: Session, frame: FrameRow, questioned: LabelRow | None) -> Frame:
+def describe_frame(session: Session, frame: FrameRow, questioned: LabelRow | None) -> FrameInPixels:
     label = review.standing_label(session, frame) or questioned
     size_wh = frame.width, frame.height
-    return Frame(
+    return FrameInPixels(
         id=frame.id,
         time=frame.time,
         size_wh=size_wh,
         light=frame.light,
         novelty=frame.novelty,
         heat=Heat(area=box_in_pixels(frame.heat["area"], size_wh), cells=frame.heat["cells"]) if frame.heat else None,
-        regions=[Region(xyxy=box_in_pixels(r["xyxy"], size_wh), novelty=r["novelty"]) for r in frame.regions],
+        regions=[RegionInPixels(xyxy=box_in_pixels(r["xyxy"], size_wh), novelty=r["novelty"]) for r in frame.regions],
         detections=None if frame.detections is None else detections_in_pixels(frame.detections, frame.cut, size_wh),
         classes=frame.classes,
         model=frame.model,

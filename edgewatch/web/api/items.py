@@ -15,7 +15,7 @@ from edgewatch.storage.database.cameras import effective_settings, get_camera
 from edgewatch.storage.database.media import item_media
 from edgewatch.storage.database.tables.media import MediaKind
 from edgewatch.storage.database.tables.watching import FrameRow, ItemRow, ItemState
-from edgewatch.web.api.frames import Frame, Region, describe_frame
+from edgewatch.web.api.frames import FrameInPixels, RegionInPixels, describe_frame
 from edgewatch.web.api.shapes import Shape, Verdict, box_in_pixels
 from edgewatch.web.context import Site
 
@@ -43,7 +43,7 @@ class ItemSummary(Shape):
     frame_id: str | None = None
     """The most telling frame."""
     size_wh: Size | None = None
-    regions: tuple[Region, ...] = ()
+    regions: tuple[RegionInPixels, ...] = ()
     """What the item is about, in the pixels of that frame."""
     verdict: Verdict | None = None
 
@@ -66,7 +66,7 @@ class ItemDetail(ItemSummary):
     """The first picture after it, at `items/{id}/after`."""
     clip: ItemMedia | None
     """The video around its beginning, at `items/{id}/clip`. `time` is that of its first frame."""
-    frames: list[Frame]
+    frames: list[FrameInPixels]
     look_for: list[str]
     history: list[Verdict]
     """Every verdict, the undone ones too."""
@@ -143,7 +143,7 @@ def _summaries(session: Session, items: Sequence[ItemRow]) -> list[ItemSummary]:
         if frame := frames.get(summary.id):
             summary.frame_id, summary.size_wh = frame.id, (size_wh := (frame.width, frame.height))
             summary.regions = tuple(
-                Region(xyxy=box_in_pixels(r["xyxy"], size_wh), novelty=r["novelty"]) for r in frame.regions
+                RegionInPixels(xyxy=box_in_pixels(r["xyxy"], size_wh), novelty=r["novelty"]) for r in frame.regions
             )
         summary.verdict = Verdict.model_validate(verdicts[summary.id]) if summary.id in verdicts else None
     return summaries

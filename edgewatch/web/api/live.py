@@ -70,7 +70,7 @@ def get_live_sample(name: str, site: Site) -> LiveSample:
         novelty=score and score.novelty,
         far=bool(score and score.far),
         heat=score and Heat(area=box_in_pixels(score.area, size_wh), cells=score.heat.astype(float).round(2).tolist()),
-        detections=None if rows is None else detections_in_pixels(rows, frame.cut, size_wh),
+        detections=None if rows is None else detections_in_pixels(rows, frame.confidence_threshold, size_wh),
     )
 
 

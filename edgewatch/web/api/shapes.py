@@ -109,13 +109,13 @@ def outline_in_fractions(outline: Outline, size_wh: Size) -> list[tuple[float, f
     return corners
 
 
-def detections_in_pixels(rows: list[dict[str, Any]], cut: float | None, size_wh: Size) -> list[Detection]:
+def detections_in_pixels(rows: list[dict[str, Any]], threshold: float | None, size_wh: Size) -> list[Detection]:
     return [
         Detection(
             label=row["label"],
             xyxy=box_in_pixels(row["xyxy"], size_wh),
             confidence=row["confidence"],
-            confident=row["confidence"] >= (cut or 0),
+            confident=row["confidence"] >= (threshold or 0),
             scores=row.get("scores", {}),
         )
         for row in rows

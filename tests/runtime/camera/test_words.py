@@ -13,7 +13,7 @@ RULES = [{"name": "people", "label": "person"}, {"name": "cones", "label": "cone
 
 @dataclass
 class Cones:
-    name, classes, cut = "words", ("cone",), 0.2
+    name, classes, confidence_threshold = "words", ("cone",), 0.2
 
     def detect(self, picture, shared=None):
         return Detections.from_labels([CONE], ["cone"], 0.3)
@@ -45,5 +45,8 @@ def test_a_frame_in_review_gets_the_boxes_of_both(yard):
     yard.obey(Command.CAPTURE)
     yard.detect()
     (frame,) = yard.items("teach")[0].frames
-    assert [box["label"] for box in frame.detections if box["confidence"] >= frame.cut] == ["person", "cone"]
+    assert [box["label"] for box in frame.detections if box["confidence"] >= frame.cut] == [
+        "person",
+        "cone",
+    ]
     assert frame.model == "stock"

@@ -127,7 +127,11 @@ def test_a_slow_detector_holds_up_no_alert_and_its_boxes_follow(yard):
     yard.detector.sees = [LEFT]
     yard.detect()
     frame = yard.items("far")[0].frames[0]
-    assert ([box["label"] for box in frame.detections], frame.model, frame.cut) == (["person"], "stock", 0.5)
+    assert ([box["label"] for box in frame.detections], frame.model, frame.cut) == (
+        ["person"],
+        "stock",
+        0.5,
+    )
 
 
 def test_a_parked_doubtful_thing_is_one_item_that_only_queues(yard):

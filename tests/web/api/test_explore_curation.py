@@ -53,7 +53,7 @@ def test_a_page_from_before_the_files_changed_decides_and_exports_nothing(client
 
 def test_predictions_from_the_page_are_checked_and_made_once(client, base, monkeypatch):
     class Detector:
-        name, classes, cut, calls = "cars", ("car",), 0.5, 0
+        name, classes, confidence_threshold, calls = "cars", ("car",), 0.5, 0
 
         def detect(self, picture):
             Detector.calls += 1

@@ -41,7 +41,7 @@ SWITCHES = {
     "Passers-by of other frames": {"reference": {"passing_cells": 0}},
     "Frames for a fixture": {"reference": {"frames_for_a_fixture": 1}},
     "Leeway in another season": {"reference": {"other_season_leeway": 1, "other_season_reach": 1}},
-    "Lasting": {"learning": {"stays_for": timedelta(days=999)}},
+    "Lasting": {"threshold": {"above_median": (1.2, 99, 1.6, 2.0, 1.2)}},
     "Haste for informative samples": {"learning": {"informative_haste": 1}},
     "Margin for a short history": {"threshold": {"young_margin": 0}},
     "Floor above the median": {"threshold": {"above_median": (0,) * 5}},

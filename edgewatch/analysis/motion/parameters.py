@@ -31,6 +31,10 @@ class MotionParameters:
     """A mover is compared with this many usual ones, those nearest to its place."""
     width_over_height: float = 2.0
     """A place reaches this many times farther sideways than up or down, where perspective changes things faster."""
+    known_reach: float = 0.1
+    perspective_doubt: float = 8.0
+    """Where nothing has moved yet, things may only be nearer. A mover is discounted by this for each picture height
+    that it lies above or below its neighbours, beyond `known_reach`."""
     usual_quantile: float = 0.8
     size_power: float = 0.1
     look_power: float = 0.7

@@ -56,6 +56,9 @@ def unusualness(rows: NDArray[np.float64], known: NDArray[np.float64], limits: M
     usual = np.sort(_traits(near), axis=1)[:, int(limits.usual_quantile * limits.neighbours)]
     ratios = np.prod((_traits(rows) / usual) ** (1, limits.size_power, limits.look_power), axis=1)
 
+    beyond = np.abs(rows[:, Y] - np.median(near[..., Y], axis=1)) - limits.known_reach
+    ratios /= 1 + limits.perspective_doubt * beyond.clip(0)
+
     periods = np.sort(near[..., SECONDS] // limits.occasion_seconds, axis=1)
     occasions = 1 + np.count_nonzero(np.diff(periods, axis=1), axis=1)
     same_way = (np.vecdot(near[..., [RIGHT, DOWN]], rows[:, None, [RIGHT, DOWN]]) > 0).mean(axis=1)

@@ -56,8 +56,9 @@ def test_a_day_of_operations(tmp_path):
             assert "Added gate. Changed yard. Removed shed." in running.log
             named = {f"edgewatch {name}" for name in cameras}
             running.wait_for(lambda: devices(inbox).keys() == named, "Home Assistant's devices to follow")
+            inbox.wait_for("edgewatch/shed/cleared/rule")
             for topic in {message.topic for message in inbox.heard if "/shed/" in message.topic}:
-                if "/alert/" not in topic:
+                if "/alert/" not in topic and "/cleared/" not in topic:
                     inbox.wait_for_state(topic, "")
             assert running.metric("samples_total", camera="shed") is None
 

@@ -23,11 +23,11 @@ from types import SimpleNamespace
 import httpx
 from sqlalchemy import select
 
+from edgewatch.cli.daemon import service
 from edgewatch.config import load_settings
 from edgewatch.core.pictures import encode_jpeg
 from edgewatch.core.types import Sample, VerdictKind, new_id
 from edgewatch.review.verdicts import Check, give_verdict
-from edgewatch.runtime import service
 from edgewatch.sources.simulator import SimulatedSource
 from edgewatch.storage.backup.archive import named_files
 from edgewatch.storage.database.cameras import add_classes, ensure_camera

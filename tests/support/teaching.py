@@ -32,7 +32,8 @@ SITE = {
     "timezone": "UTC",
     "data_dir": "data",
     "inference": {"threads": 1, "detector_size": 320},
-    "learning": {"min_verdicts": 8, "niceness": 1},
+    # The simulated scenes are easy, and so few verdicts show drift only against a model that is seldom wrong.
+    "learning": {"min_verdicts": 8, "correction_threshold": 0.25, "niceness": 1},
 }
 
 

@@ -58,6 +58,14 @@ class FarItems:
     def in_view(self) -> tuple[FarThing, ...]:
         return tuple(thing.in_view(change) for thing, change in self.present.items() if not thing.quiet)
 
+    def has_come_to_rest(self, since: datetime, until: datetime) -> bool:
+        """Say whether a part of a moving thing has by now, and not before, stood still long enough to be left."""
+        moving = [track_id for track_id, thing in self._owners.items() if thing.moved_at and thing in self.present]
+        due = (
+            track.still_since + self._parameters.left_after for track in self._tracker.among(moving) if not track.missed
+        )
+        return any(since < time <= until for time in due)
+
     def see(self, frame: Frame, measured: Measurement) -> Attribution:
         """Take in an embedded sample."""
         parameters, time = self._scorer.parameters, frame.sample.time

@@ -45,11 +45,11 @@ class NoveltyWatch:
         return next(iter(self._last[0].ordinary), None) if self._last else None
 
     def needs_embedding(self, time: datetime) -> bool:
-        """Say whether an unchanged picture would now mean more: a glimpse confirmed, or a thing that has lasted."""
+        """Say whether an unchanged picture would now mean more: a glimpse confirmed, or a thing left or lasting."""
         # Not for ever: while the camera is unhealthy, no newer sample comes here.
         if self._last is None or abs(time - (last := self._last[0]).sample.time) >= 2 * self._parameters.stays_for:
             return False
-        if self._far.has_glimpse:
+        if self._far.has_glimpse or self._far.has_come_to_rest(last.sample.time, time):
             return True
         self._forget_before(time)
         again = replace(last.distances, earlier=self._least_lately(time))

@@ -98,7 +98,8 @@ def _fill(archive: ZipFile, store: Store, scratch: Path, progress: Progress) -> 
 
 def _copy_journal(data_dir: Path, to: Path) -> None:
     """With what a stop on a full disk has left in the reserve."""
-    left = Reserve(data_dir / RUNNER).read()
+    (reserve := Reserve(data_dir / RUNNER)).make_room_to_start()
+    left = reserve.read()
     copy_sqlite(data_dir / _JOURNAL, to)
     if left:
         with closing(sqlite3.connect(to)) as copy, copy:

@@ -22,6 +22,8 @@ class FrigateSettings(Section):
     """Classes that Frigate's model has beyond those of its bundled models, such as `package` or `truck`."""
     timeline_url: str | None = None
     """Frigate's address, such as `http://frigate.lan:5000`. With it, alerts are posted to its timeline."""
+    public_url: str | None = None
+    """Where people reach Frigate. Items link to its recordings there. Default: `timeline_url`."""
     username: str | None = None
     """An admin of Frigate, for its port 8971."""
     password: SecretStr | None = None
@@ -29,7 +31,7 @@ class FrigateSettings(Section):
     check_certificate: bool = True
     """Turn it off for the certificate that Frigate signs itself."""
 
-    @field_validator("timeline_url")
+    @field_validator("timeline_url", "public_url")
     @classmethod
     def _whole_address(cls, url: str | None) -> str | None:
         if not url:

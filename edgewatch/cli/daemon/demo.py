@@ -24,9 +24,9 @@ _WELCOME = """
       {link}
 
   1. Review: after two ordinary days a balloon arrives, then snow, then a snowplough. Give each a verdict.
-  2. On the snowplough, choose Correct: draw its box, name it, and fix the cars' boxes.
-  3. Check the cars in five Doubt or Audit items too. On the camera's page, Teach queues more frames.
-  4. On Models, choose Retrain now. The new version goes live if it is better, and the plough returns.
+  2. On the camera's page, type "snowplough" under Looks for, and teach it. The plough comes back every other day.
+  3. History shows how full the car park was, and when anything changed. Search finds things by words.
+  4. Digest sums up each day.
 
   Ctrl-C stops it. It carries on from {data_dir} next time; delete that folder to start again.
 """

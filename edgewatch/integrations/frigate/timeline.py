@@ -10,6 +10,7 @@ from edgewatch.core.geometry import to_fractions
 from edgewatch.errors import EdgewatchError
 from edgewatch.integrations.events import QUEUED_EVENT, Event, EventType
 from edgewatch.integrations.frigate.api import FrigateApi, FrigateUnreachableError
+from edgewatch.integrations.frigate.recordings import name_in_frigate
 from edgewatch.integrations.sender import Sender
 from edgewatch.storage.journal.journal import OUTBOX, Journal
 
@@ -46,17 +47,14 @@ class TimelinePoster(Sender):
         try:
             if event.age > _WORTH_POSTING_SECONDS:
                 raise EdgewatchError("It could not be posted while it was fresh.")
-            self._api.create_event(self._name_in_frigate(alert["camera"]), _LABEL, _manual_event(alert))
+            name = name_in_frigate(alert["camera"], self.settings.cameras.get(alert["camera"]))
+            self._api.create_event(name, _LABEL, _manual_event(alert))
         except FrigateUnreachableError:
             raise
         except EdgewatchError as error:
             logger.warning("%s: an alert is not on Frigate's timeline. %s", alert["camera"], error)
         self._journal.remove(records)
         return 0
-
-    def _name_in_frigate(self, name: str) -> str:
-        camera = self.settings.cameras.get(name)
-        return (camera and camera.frigate_events and camera.frigate_events.camera) or name
 
 
 def check_timeline(frigate: FrigateSettings) -> str:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.core.types import Change, Reason, Size
 from edgewatch.errors import EdgewatchError
+from edgewatch.integrations.frigate.recordings import recording_url
 from edgewatch.storage.database import review
 from edgewatch.storage.database.cameras import effective_settings, get_camera
 from edgewatch.storage.database.media import item_media
@@ -66,6 +67,8 @@ class ItemDetail(ItemSummary):
     """The first picture after it, at `items/{id}/after`."""
     clip: ItemMedia | None
     """The video around its beginning, at `items/{id}/clip`. `time` is that of its first frame."""
+    recording_url: str | None
+    """Frigate's recording of its beginning, where the settings name a Frigate."""
     frames: list[FrameInPixels]
     look_for: list[str]
     history: list[Verdict]
@@ -108,13 +111,15 @@ def get_item(item_id: str, site: Site) -> ItemDetail:
         questioned = review.questioned_label(session, item)
         frames = [describe_frame(session, frame, questioned) for frame in item.frames]
         media = {kind: ItemMedia.model_validate(row) for (_, kind), row in item_media(session, [item.id]).items()}
+        camera = effective_settings(get_camera(session, item.camera))
         return ItemDetail(
             **dict(_summaries(session, [item])[0]),
             before=media.get(MediaKind.BEFORE),
             after=media.get(MediaKind.AFTER),
             clip=media.get(MediaKind.CLIP),
             frames=frames,
-            look_for=effective_settings(get_camera(session, item.camera)).look_for,
+            recording_url=recording_url(site.settings.frigate, item.camera, camera, item.time),
+            look_for=camera.look_for,
             history=[Verdict.model_validate(verdict) for verdict in review.verdict_history(session, item)],
         )
 

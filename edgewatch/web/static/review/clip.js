@@ -33,3 +33,6 @@ function play(item) {
 
 /** Nothing for an item that has no clip. */
 export const clipButton = (item) => item.clip && button("Play clip", () => play(item), { icon: "play", kind: "small" });
+
+export const recordingLink = (item) => item.recording_url &&
+  h("a.button.small", { href: item.recording_url, target: "_blank", rel: "noreferrer" }, "Frigate's recording");

@@ -5,7 +5,7 @@ import { Stage } from "../components/stage.js";
 import { holds, middle } from "../lib/boxes.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { dateTime, exactTime } from "../lib/format.js";
-import { clipButton } from "./clip.js";
+import { clipButton, recordingLink } from "./clip.js";
 import { imageOf } from "./queue.js";
 import { comparisons, story } from "./story.js";
 import { boxesOf } from "./verdicts.js";
@@ -75,7 +75,7 @@ export function viewer(item, firstId, onframe) {
     const toggle = (text, symbol, key, pressed) =>
       button(text, keys[key.toLowerCase()], { icon: symbol, key, kind: "quiet small", "aria-pressed": pressed });
     redraw(tools,
-      h(".row", clipButton(item), before && toggle(before.name, "flip", "F", compared?.src === before.src), toggle("Boxes", "box", "B", layers.boxes),
+      h(".row", clipButton(item), recordingLink(item), before && toggle(before.name, "flip", "F", compared?.src === before.src), toggle("Boxes", "box", "B", layers.boxes),
         heat && toggle("Heat", "heat", "H", layers.heat)),
       frameStrip(item.frames, frame, choose));
   }

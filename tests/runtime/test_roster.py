@@ -49,7 +49,7 @@ def test_a_day_of_operations(tmp_path):
             cameras = {
                 "steady": steady,
                 "yard": steady | rule,
-                "gate": camera | {"source": camera["source"] + "?channel=2"},
+                "gate": camera | {"source": camera["source"] + "?channel=2", "history": False},
             }
             changed = written | {"cameras": cameras, "timezone": "Europe/Paris"}
             reload(running, json.dumps(changed), "These changes need a restart: timezone.")

@@ -48,7 +48,7 @@ from tests.support.yard import picture
 ACTIVITIES = {
     "a verdict": ("edgewatch.review.verdicts:give_verdict", 2),
     "a reference write": ("edgewatch.storage.reference.files:ReferenceFiles.save", 1),
-    "storing items": ("edgewatch.runtime.delivery:_apply", 1),
+    "storing items": ("edgewatch.storage.delivery:_apply", 1),
     "an alert": ("edgewatch.runtime.camera.items:ItemWriter._alert", 20),
     "a promotion": ("edgewatch.training.versions:promote", 2),
     "a migration": ("alembic.command:upgrade", 1.2),

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 
 from edgewatch.corpus.api import search_text
 from edgewatch.errors import EdgewatchError
-from edgewatch.inference.graphs.builder import NeighbourGraph
+from edgewatch.inference.graphs.builder import Graph
 from tests.support.corpus import names, opened, write_image
 
 WORDS = {"<start>": 0, "<end>": 1, "<unknown>": 2, "red": 3, "green": 4, "blue": 5}
@@ -17,7 +17,7 @@ WORDS = {"<start>": 0, "<end>": 1, "<unknown>": 2, "red": 3, "green": 4, "blue":
 def write_clip_model(folder, tokens):
     """An image's vector is its mean colour, and a text's is the sum of the colours that it names."""
     (folder / "onnx").mkdir(parents=True)
-    vision, text = NeighbourGraph(), NeighbourGraph()
+    vision, text = Graph(), Graph()
     vision.model.graph.input.append(helper.make_tensor_value_info("pixel_values", TensorProto.FLOAT, ["n", 3, 8, 8]))
     vision.output("image_embeds", vision.op("Flatten", vision.op("GlobalAveragePool", "pixel_values")))
     for name in ("input_ids", "attention_mask"):

@@ -32,6 +32,9 @@ _BUSY_SHARE = 0.7
 """Of the cores. While the rest of this process or the machine uses more, indexing all but waits."""
 _REST_SECONDS = 30
 """Between looks while there is nothing to do, and between pictures on a machine that is never idle."""
+_CORE_SHARE_A_CAMERA = 0.005
+"""This keeps up with a busy camera's day, and spreads its bursts of pictures out."""
+_LONGEST_PAUSE_SECONDS = _HURRY_SECONDS = 600
 _PICTURES_A_CATCH_UP = 40
 _WAITING = IS_HISTORY, ~MediaRow.indexed
 _MASKED = "indexed masks"
@@ -60,6 +63,22 @@ def index_progress(session: Session, camera: str | None = None) -> IndexProgress
     return IndexProgress(session.scalar(count.where(IS_HISTORY)) or 0, session.scalar(count.where(*_WAITING)) or 0)
 
 
+class Interest:
+    """Says whether somebody has lately looked at history in this process, and so may be about to search."""
+
+    def __init__(self) -> None:
+        self._until = 0.0
+
+    def show(self) -> None:
+        self._until = time.monotonic() + _HURRY_SECONDS
+
+    def __bool__(self) -> bool:
+        return time.monotonic() < self._until
+
+
+interest = Interest()
+
+
 class Indexer:
     """Works through the pictures that are not indexed yet, the newest first."""
 
@@ -69,15 +88,19 @@ class Indexer:
         self._rested_from = time.monotonic(), time.process_time()
         self._indexed = 0
         self._worked_at, self._has_more = time.monotonic(), True
+        self._paused_until = 0.0
 
     def step(self) -> None:
         """For the daemon: one picture, if there is one and the machine has time to spare."""
         now, (since, used) = time.monotonic(), self._rested_from
+        if now < self._paused_until and not interest:
+            return
         load = (time.process_time() - used) / max(now - since, 0.1)
         with suppress(AttributeError):  # Windows has no load average.
             load = max(load, os.getloadavg()[0] - 1)
         if (self._has_more and load < _BUSY_SHARE * (os.cpu_count() or 1)) or now - self._worked_at > _REST_SECONDS:
             self._worked_at, self._has_more = now, self.index_next(wait=False)
+            self._paused_until = now + self._pause_after(time.monotonic() - now) if self._has_more else 0.0
             self._model = self._model if self._has_more else None
         self._rested_from = time.monotonic(), time.process_time()
 
@@ -94,6 +117,11 @@ class Indexer:
                 region_index(self._store).catch_up()
             return True
         return has_regions and region_index(self._store).catch_up()
+
+    def _pause_after(self, seconds: float) -> float:
+        with self._store.reading() as session:
+            cameras = session.scalar(select(func.count()).select_from(CameraRow)) or 1
+        return min(seconds / (_CORE_SHARE_A_CAMERA * cameras), _LONGEST_PAUSE_SECONDS)
 
     def _index(self, row: MediaRow) -> None:
         regions, vectors, masks = list[LabelledSquare](), [], None

@@ -14,7 +14,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.history import questions, search
 from edgewatch.history.changes import AreaChange, area_changes
 from edgewatch.history.counts import Count, Step, counts_over_time, write_csv
-from edgewatch.history.indexing import IndexProgress, index_progress
+from edgewatch.history.indexing import IndexProgress, index_progress, interest
 from edgewatch.history.timeline import CameraTimeline, timeline
 from edgewatch.inference.text_image import TextImageModel, load_siglip, siglip_status
 from edgewatch.storage.database.cameras import effective_settings, get_camera
@@ -67,6 +67,7 @@ class SearchResults(Shape):
 @router.get("/timeline")
 def get_timeline(camera: str, times: Times, site: Site) -> CameraHistory:
     """A camera's kept pictures, items, faults and gaps."""
+    interest.show()
     with site.store.reading() as session:
         return CameraHistory(
             keeps_pictures=effective_settings(get_camera(session, camera)).history,
@@ -121,6 +122,7 @@ def search_history(
     """Finds things in history by words or by a boxed example, on one camera or on all."""
     if bool(words) == bool(like and box):
         raise EdgewatchError("Give either `words`, or `like` and `box`.")
+    interest.show()
     with site.store.reading() as session:
         progress = index_progress(session, camera and get_camera(session, camera).name)
     model = _ready_model(site.settings.inference)

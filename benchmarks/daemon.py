@@ -18,6 +18,8 @@ from tests.support.broker import Broker, Inbox
 from tests.support.daemon import Daemon, daemon
 
 _SAMPLES_TO_SETTLE = 3
+_SECONDS_TO_LOAD = 15
+"""The second look's model loads beside the first samples, which is a cost of the start and not of a camera."""
 
 
 class Camera(NamedTuple):
@@ -52,6 +54,7 @@ def watching(cameras: list[Camera], broker: Broker) -> Iterator[Daemon]:
                 return sampled and all(now["detector_runs_total", name] for name in waited_for)
 
             running.wait_for(has_settled, "the first samples")
+            time.sleep(_SECONDS_TO_LOAD)
             assert metrics(running)["reference_samples"] > 0.9 * CAPACITY * len(named), running.log
             yield running
             # A camera that is taken for faulty is not scored, which would flatter every figure.

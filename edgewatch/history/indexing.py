@@ -99,8 +99,9 @@ class Indexer:
         with suppress(AttributeError):  # Windows has no load average.
             load = max(load, os.getloadavg()[0] - 1)
         if (self._has_more and load < _BUSY_SHARE * (os.cpu_count() or 1)) or now - self._worked_at > _REST_SECONDS:
+            began = time.process_time()
             self._worked_at, self._has_more = now, self.index_next(wait=False)
-            self._paused_until = now + self._pause_after(time.monotonic() - now) if self._has_more else 0.0
+            self._paused_until = now + self._pause_after(time.process_time() - began) if self._has_more else 0.0
             self._model = self._model if self._has_more else None
         self._rested_from = time.monotonic(), time.process_time()
 
@@ -118,10 +119,10 @@ class Indexer:
             return True
         return has_regions and region_index(self._store).catch_up()
 
-    def _pause_after(self, seconds: float) -> float:
+    def _pause_after(self, cpu_seconds: float) -> float:
         with self._store.reading() as session:
             cameras = session.scalar(select(func.count()).select_from(CameraRow)) or 1
-        return min(seconds / (_CORE_SHARE_A_CAMERA * cameras), _LONGEST_PAUSE_SECONDS)
+        return min(cpu_seconds / (_CORE_SHARE_A_CAMERA * cameras), _LONGEST_PAUSE_SECONDS)
 
     def _index(self, row: MediaRow) -> None:
         regions, vectors, masks = list[LabelledSquare](), [], None

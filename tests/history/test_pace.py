@@ -1,4 +1,3 @@
-import time
 from contextlib import closing
 
 from edgewatch.config import Settings
@@ -11,7 +10,7 @@ def test_indexing_pauses_after_a_picture_until_somebody_looks_at_history(tmp_pat
     monkeypatch.setattr(indexing, "_BUSY_SHARE", float("inf"))
     with closing(Store(tmp_path)) as store:
         indexer, pictures = indexing.Indexer(store, Settings()), []
-        indexer.index_next = lambda wait: pictures.append(time.sleep(0.1)) or True
+        indexer.index_next = lambda wait: pictures.append(sum(range(3_000_000))) or True
         for _ in range(3):
             indexer.step()
         assert len(pictures) == 1

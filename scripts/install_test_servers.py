@@ -51,3 +51,5 @@ if __name__ == "__main__":
     # Debian's PostgreSQL may lack pgvector, so that has a server of its own.
     if not (TOOLS / "pgvector" / "bin" / "initdb").exists():
         asyncio.run(install_from_conda_forge(["postgresql", "pgvector"], TOOLS / "pgvector"))
+    # rattler's threads can still call into Python while it shuts down, which crashes about one exit in twelve.
+    os._exit(0)

@@ -1,6 +1,7 @@
-"""An hour of the real daemon with reconnects, viewers, reviews and retraining: `python -m benchmarks.soak`. Linux only.
+"""Two hours of the real daemon with reconnects, viewers, reviews, searches and retraining. Linux only.
 
-It exits with 1 if memory, threads or descriptors grew between the second quarter of the run and the last.
+`python -m benchmarks.soak` exits with 1 if memory, threads or descriptors grew between the second quarter of the run
+and the last.
 """
 
 import argparse
@@ -28,6 +29,7 @@ from tests.support.broker import mosquitto
 from tests.support.cable import Cable, cable_to
 from tests.support.daemon import Daemon, daemon
 from tests.support.learning import fixed_detector
+from tests.support.receivers import SECRET, webhook
 from tests.support.streams import mediamtx, write_clip
 from tests.support.teaching import PARK, SITE, daytimes, edgewatch, labelled_frames, write_config
 
@@ -76,6 +78,7 @@ class Soak:
             tasks.create_task(spread(self.cut_a_cable, reconnects))
             tasks.create_task(spread(self.watch, round(seconds / 15)))
             tasks.create_task(spread(self.review, round(seconds / 20)))
+            tasks.create_task(spread(self.look_back, round(seconds / 90)))
             tasks.create_task(spread(self.retrain, 2, start=0.02))
 
     async def ask(self, method: str, path: str, **options: Any) -> Any:
@@ -118,6 +121,7 @@ class Soak:
         await self.ask("POST", f"/api/cameras/{self._random.choice(list(self.cables)[1:])}/capture")
         for item in (await self.ask("GET", "/api/items", params={"limit": 3}))["items"]:
             await self.ask("GET", f"/api/items/{item['id']}")
+            self.done["clips"] += bool(await self.ask("GET", f"/api/items/{item['id']}/clip"))
             if item["frame_id"]:
                 await self.ask("GET", f"/api/frames/{item['frame_id']}/image")
             kind = self._random.choice(["nothing", "normal"])
@@ -125,6 +129,11 @@ class Soak:
                 self.done["verdicts"] += 1
                 if number % 5 == 0:
                     await self.ask("POST", f"/api/verdicts/{verdict['id']}/undo")
+
+    async def look_back(self, _: int) -> None:
+        await self.ask("GET", "/api/history/timeline", params={"camera": self._random.choice(list(self.cables))})
+        await self.ask("GET", "/api/digest")
+        self.done["searches"] += bool(await self.ask("GET", "/api/history/search", params={"words": "red car"}))
 
     async def retrain(self, _: int) -> None:
         training = await self.ask("POST", "/api/cameras/yard/training")
@@ -150,9 +159,9 @@ def report(soak: Soak) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--minutes", type=float, default=120)
     parser.add_argument("--cameras", type=int, default=16)
-    parser.add_argument("--reconnects", type=int, default=512)
+    parser.add_argument("--reconnects", type=int, default=1024)
     options = parser.parse_args()
     with redirect_stdout(sys.stderr), ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="soak-")))
@@ -174,6 +183,8 @@ def main() -> None:
         cameras: dict[str, dict[str, Any]] = {name: {"source": cable.url} for name, cable in cables.items()}
         cameras["yard"] = PARK | cameras["yard"] | {"rules": [{"name": "Nearly full", "label": "car", "count": 6}]}
         settings = SITE | {"cameras": cameras, "mqtt": broker.settings | {"home_assistant": True}}
+        hook = stack.enter_context(webhook())
+        settings["notifications"] = {"hook": {"webhook": hook.url, "secret": SECRET}}
         running = stack.enter_context(daemon(folder, settings))
         for name in names:
             running.wait_for_samples(name, 1)
@@ -184,7 +195,7 @@ def main() -> None:
         for name in names:
             running.wait_for_samples(name, 1)
         soak.done["samples"] = round(sum(running.metric("samples_total", camera=name) for name in names))
-        log = running.log
+        log, soak.done["notifications"] = running.log, len(hook.messages)
     soak.done["reconnects"] = log.count("receiving pictures") - len(names)
     soak.done["tracebacks in the log"] = log.count("Traceback")
     if "Traceback" in log:

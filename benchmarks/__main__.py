@@ -1,4 +1,4 @@
-"""Measures edgewatch against its targets and prints the table of docs/benchmarks.md. Linux only."""
+"""Measures edgewatch against its targets and prints the speed table of docs/results.md. Linux only."""
 
 import argparse
 import compileall
@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import edgewatch
-from benchmarks.table import HEADER, rows_of, write_part
+from benchmarks.table import HEADER, rows_of, sections, write_part, write_section
 
 # Modules of this package that have `rows()`, in the table's order.
 PARTS = [
@@ -32,8 +32,21 @@ PARTS = [
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"only these of: {', '.join(PARTS)}")
-    parser.add_argument("--write", action="store_true", help="also put the rows into docs/benchmarks.md")
+    parser.add_argument("--write", action="store_true", help="also put the rows into docs/results.md")
+    parser.add_argument(
+        "--section",
+        choices=sections(),
+        metavar="NAME",
+        help="with --write: measure nothing, and put the output of benchmarks.NAME from standard input into the page",
+    )
     options = parser.parse_args()
+    if options.section:
+        if options.parts or not options.write:
+            parser.error("--section goes with --write, and with no part")
+        if not (printed := sys.stdin.read()).strip():
+            parser.error("the benchmark printed nothing, so the page is unchanged")
+        write_section(options.section, printed)
+        return 0
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no part is named {', '.join(sorted(unknown))}. The parts are: {', '.join(PARTS)}")
 

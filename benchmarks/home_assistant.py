@@ -1,6 +1,7 @@
 """Whether alerts reach a phone through Home Assistant's own code and the automation in the manual.
 
-python -m benchmarks.home_assistant PYTHON, where that Python is set up as docs/home-assistant.md says.
+python3.14 -m venv home-assistant && home-assistant/bin/pip install homeassistant paho-mqtt aiohasupervisor
+python -m benchmarks.home_assistant home-assistant/bin/python
 """
 
 import hashlib
@@ -42,7 +43,7 @@ def publishing(journal, port):
 
 
 def main(python, folder):
-    manual = (needs.ROOT / "docs/home-assistant.md").read_text()
+    manual = (needs.ROOT / "docs/guides/home-assistant.md").read_text()
     (folder / "automation.yaml").write_text(re.search(r"```yaml\n(mode:.*?)```", manual, re.DOTALL)[1])
     (folder / "configuration.yaml").touch()
     port, printed, misses = free_port(), folder / "printed", []

@@ -1,4 +1,8 @@
-"""The table of docs/benchmarks.md. A benchmark adds to it with a function `rows()` that gives `Row`s."""
+"""Writes figures into docs/results.md.
+
+A benchmark with a function `rows()` that gives `Row`s has them in the speed table. Any other prints Markdown, which
+replaces what lies between `<!-- NAME -->` and `<!-- /NAME -->`.
+"""
 
 import importlib
 import re
@@ -8,7 +12,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
-PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 HEADER = "| Part | Measure | Result | Target | Met |\n|---|---|---|---|---|\n"
 
 
@@ -31,8 +35,21 @@ def rows_of(part: str) -> list[Row]:
 
 def write_part(part: str, rows: Iterable[Row], order: Iterable[str]) -> None:
     """Replaces one part's rows in the page, and keeps those of the others."""
-    before, after = PAGE.read_text().split(HEADER)
+    before, after = PAGE.read_text("utf-8").split(HEADER)
     table = re.match(r"(\|.*\n)*", after)[0]
     lines = {name: re.findall(rf"\| `{name}` \|.*\n", table) for name in order}
     lines[part] = [row.markdown(part) for row in rows]
-    PAGE.write_text(before + HEADER + "".join(map("".join, lines.values())) + after.removeprefix(table))
+    PAGE.write_text(before + HEADER + "".join(map("".join, lines.values())) + after.removeprefix(table), "utf-8")
+
+
+def sections() -> list[str]:
+    return re.findall(r"^<!-- (\w+) -->$", PAGE.read_text("utf-8"), re.MULTILINE)
+
+
+def write_section(name: str, printed: str) -> None:
+    """Replaces one section's figures with what its benchmark printed, and keeps the method around them."""
+    start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->\n"
+    before, rest = PAGE.read_text("utf-8").split(start)
+    # Markdown needs a blank line around a table, and would run the other lines together without one.
+    blocks = re.findall(r"(?:\|.*\n)+|.+\n", printed.strip() + "\n")
+    PAGE.write_text("\n".join([before + start, *blocks, end + rest.split(end)[1]]), "utf-8")

@@ -1,4 +1,4 @@
-"""The tables of docs/configuration.md. `python -m edgewatch.config.reference PAGE` rewrites them."""
+"""The tables of docs/reference/configuration.md. `python -m edgewatch.config.reference PAGE` rewrites them."""
 
 import json
 import sys
@@ -11,7 +11,9 @@ from pydantic_core import to_jsonable_python
 
 from edgewatch.config.schema import all_keys, dotted, section_of
 
-MARKER = "<!-- Generated from the settings by `python -m edgewatch.config.reference docs/configuration.md`. -->"
+MARKER = (
+    "<!-- Generated from the settings by `python -m edgewatch.config.reference docs/reference/configuration.md`. -->"
+)
 
 
 def with_current_tables(page: str) -> str:

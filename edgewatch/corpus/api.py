@@ -1,4 +1,4 @@
-"""The corpus jobs for Python programs. docs/corpus-commands.md has examples."""
+"""The corpus jobs for Python programs. docs/reference/corpus.md has examples."""
 
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.curation.exporting import export_set

@@ -171,8 +171,10 @@ def test_the_examples_load(example):
 
 
 def test_the_reference_page_is_current_and_complete():
-    page = (ROOT / "docs" / "configuration.md").read_text("utf-8")
-    assert page == with_current_tables(page), "run: python -m edgewatch.config.reference docs/configuration.md"
+    page = (ROOT / "docs" / "reference" / "configuration.md").read_text("utf-8")
+    assert page == with_current_tables(page), (
+        "run: python -m edgewatch.config.reference docs/reference/configuration.md"
+    )
     assert [keys for keys, field in all_keys() if not field.description] == []
 
 

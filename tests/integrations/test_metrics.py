@@ -16,5 +16,5 @@ def test_what_is_unknown_is_left_out_and_a_name_stays_text():
 
 
 def test_every_metric_is_in_the_manual():
-    page = (ROOT / "docs" / "metrics.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "metrics.md").read_text("utf-8")
     assert [metric.name for metric in CAMERA_METRICS + DAEMON_METRICS if f"`{metric.name}`" not in page] == []

@@ -64,7 +64,7 @@ def metrics_token(store):
 
 
 def test_the_manuals_nginx_block_publishes_no_metrics(app, store, tmp_path):
-    block = re.search(r"```nginx\n(.*?)```", (needs.ROOT / "docs/access.md").read_text(), re.DOTALL)[1]
+    block = re.search(r"```nginx\n(.*?)```", (needs.ROOT / "docs/guides/access.md").read_text(), re.DOTALL)[1]
     port, token = free_port(), metrics_token(store)
     with on_loopback(app) as address, httpx.Client(trust_env=False, timeout=60) as client:
         (tmp_path / "nginx.conf").write_text((NGINX % (port, block)).replace("127.0.0.1:8600", address))

@@ -16,7 +16,7 @@ from edgewatch.errors import EdgewatchError
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_HEADING = "# Written by `edgewatch init`. It may hold passwords. docs/configuration.md has every key.\n"
+_HEADING = "# Written by `edgewatch init`. It may hold passwords. docs/reference/configuration.md has every key.\n"
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Delivering a runner's writes, with the verdicts on changes that have lasted a week."""
+"""A runner's writes are delivered to the store here, and a change that has lasted a week is given its verdict."""
 
 from contextlib import suppress
 
@@ -9,7 +9,6 @@ from edgewatch.review.verdicts import give_verdict
 from edgewatch.storage.database.commands import Command, send
 from edgewatch.storage.database.review import get_item, standing_verdicts
 from edgewatch.storage.database.store import Store
-from edgewatch.storage.delivery import absorbed_record as absorbed_record
 from edgewatch.storage.delivery import deliver_writes
 from edgewatch.storage.errors import ConflictError, NotFoundError
 from edgewatch.storage.journal.journal import Journal

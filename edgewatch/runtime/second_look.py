@@ -13,9 +13,6 @@ from edgewatch.review.second_look.vocabulary import PHRASES
 
 logger = logging.getLogger(__name__)
 
-DEADLINE_SECONDS = 2.0
-"""How long a new far item waits for its second look."""
-
 _MOST_WAITING = 16
 """Each holds two pictures. More than this at once means that the machine cannot keep up."""
 _MEANWHILE = "Until then, weather and light are listed, and titles name nothing."

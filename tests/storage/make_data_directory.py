@@ -22,7 +22,6 @@ from edgewatch.corpus.table import Table, text_column
 from edgewatch.review.importing import import_labels
 from edgewatch.review.verdicts import Check, give_verdict, undo_verdict
 from edgewatch.runtime.camera.commands import carry_out
-from edgewatch.runtime.delivery import absorbed_record
 from edgewatch.runtime.timekeeping import Timekeeper
 from edgewatch.storage.database import access, review
 from edgewatch.storage.database.camera_edits import edit_camera
@@ -36,6 +35,7 @@ from edgewatch.storage.database.tables.learning import Trigger, VersionRow, Vers
 from edgewatch.storage.database.tables.review import LabelRow
 from edgewatch.storage.database.tables.watching import CommandRow
 from edgewatch.storage.database.writes import camera_record
+from edgewatch.storage.delivery import absorbed_record
 from edgewatch.storage.journal.journal import OUTBOX, WRITES, Changes
 from edgewatch.training.rechecks import send_back
 from edgewatch.training.suspects import Suspect

@@ -47,17 +47,23 @@ class ClipStage:
         self._pending: dict[str, _Pending] = {}
 
     def follow(
-        self, sample: Sample | None, now: datetime, camera: CameraSettings, *, stopping: bool = False
+        self,
+        sample: Sample | None,
+        now: datetime,
+        camera: CameraSettings,
+        masks: Sequence[Outline],
+        *,
+        stopping: bool = False,
     ) -> list[Record]:
         """Begin the clips of items that are new, and return the records of those that are finished."""
         if sample and sample.clip:
             before, self._listed = self._listed, self._listed_now()
             for item_id in self._listed - before if camera.clips else ():
-                self._begin(item_id, sample, camera)
+                self._begin(item_id, sample, masks)
         records = []
         for item_id, pending in list(self._pending.items()):
             if pending.written is None and (stopping or now >= pending.end or not self._live):
-                pending.masks = [*pending.masks, *(mask for mask in camera.privacy_masks if mask not in pending.masks)]
+                pending.masks = [*pending.masks, *(mask for mask in masks if mask not in pending.masks)]
                 pending.written = _writer.submit(pending.clip, pending.masks)
             if pending.written and (stopping or not self._live):
                 wait([pending.written], _STOP_SECONDS if self._live else None)
@@ -68,10 +74,10 @@ class ClipStage:
     def _listed_now(self) -> set[str]:
         return {key for key, entry in self._ledger.entries.items() if not (entry.is_weather or entry.displaced)}
 
-    def _begin(self, item_id: str, sample: Sample, camera: CameraSettings) -> None:
+    def _begin(self, item_id: str, sample: Sample, masks: Sequence[Outline]) -> None:
         entry = self._ledger.entries[item_id]
         # While a camera is being turned, nobody knows where its masks belong.
-        wanted = _EVENTS if camera.privacy_masks else _EVENTS | _TAMPERING
+        wanted = _EVENTS if masks else _EVENTS | _TAMPERING
         if sample.clip is None or wanted.isdisjoint(entry.findings) or len(self._pending) >= _MOST_PENDING:
             return
         began = min(0.0, (entry.time - sample.time).total_seconds())
@@ -79,7 +85,7 @@ class ClipStage:
             began = 0.0  # Its beginning has left the buffer, as with a rule that waits for minutes.
         start, end = began - _AROUND_SECONDS, began + _AROUND_SECONDS
         until = sample.time + timedelta(seconds=end)
-        self._pending[item_id] = _Pending(sample.time, until, sample.clip(start, end), camera.privacy_masks)
+        self._pending[item_id] = _Pending(sample.time, until, sample.clip(start, end), masks)
 
     def _records(self, item_id: str, pending: _Pending, written: Future[Clip | None]) -> list[Record]:
         if error := written.exception():  # The item stands without its clip.

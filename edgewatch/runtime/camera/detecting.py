@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from edgewatch.analysis.tracking.tracker import DETECTOR
 from edgewatch.config import CameraSettings
 from edgewatch.core.geometry import from_crop
 from edgewatch.core.pictures import cropped
@@ -178,3 +179,15 @@ class Detecting:
             self._tally.undetected += 1
             if job.kept:
                 self.kept.append(Job(job.frame, kept=job.kept))
+
+
+def give_detections(frame: Frame, detectors: Mapping[str, Detecting]) -> None:
+    """Give a frame the boxes that were found on its sample, or else queue it for the detectors."""
+    first, words = detectors[DETECTOR], detectors[WORDS]
+    if words.model:
+        words.kept.append(Job(frame, kept=[frame]))
+    elif (answer := first.answer) and answer.sample is frame.sample:
+        frame.detections, frame.model = answer.detections, answer.model
+        frame.confidence_threshold = answer.confidence_threshold
+    else:
+        first.complete_later(frame)

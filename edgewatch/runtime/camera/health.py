@@ -1,5 +1,6 @@
 """The health stage finds the faults of a camera's picture. The `offline` fault is in `outage`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,8 @@ from edgewatch.analysis.health.faults import BLINDING, Fault, Faults, durations_
 from edgewatch.analysis.health.freezing import Excuse, Pulse
 from edgewatch.analysis.health.movement import Move
 from edgewatch.config import CameraSettings, Settings
+from edgewatch.core.geometry import Outline
+from edgewatch.core.masks import masked_sample
 from edgewatch.core.types import Frame, Item, Reason, Sample, Size, new_id
 from edgewatch.review.ledger import Ledger
 from edgewatch.runtime.camera.findings import Findings, fault_cleared, finding_of
@@ -78,6 +81,16 @@ class HealthStage:
         """The last sample was healthy. It is not from a fault's first sample, long before the alert."""
         return self._faults.suspected is None
 
+    @property
+    def masks(self) -> Sequence[Outline]:
+        """These are the privacy masks, stretched to where their areas went if the camera has moved."""
+        masks = self._camera.privacy_masks
+        return [self.move.swept(mask) for mask in masks] if self.move else masks
+
+    def shown(self, sample: Sample) -> Sample:
+        """Return a sample that has its privacy masks as it may be shown, now that the camera may have moved."""
+        return masked_sample(sample, self.masks) if self.move else sample
+
     def check(self, sample: Sample) -> Findings:
         found, findings = self._examiner.examine(sample, self._novelty.entries, self._faults.suspected), Findings()
         begun, cleared = self._faults.advance(sample.time, found, durations_of(self._camera))
@@ -129,7 +142,7 @@ class HealthStage:
         return findings
 
     def _finding(self, fault: Fault, found: Diagnosis, sample: Sample) -> Item:
-        frame = Frame(sample, light=self._novelty.light_of(sample))
+        frame = Frame(self.shown(sample), light=self._novelty.light_of(sample))
         if ordinary := self._examiner.nearest:
             frame.ordinary_jpeg, frame.ordinary_time = self._novelty.jpeg_of(ordinary), ordinary.time
         details = _details(self._name, fault.reason, found, sample.picture.size_wh)

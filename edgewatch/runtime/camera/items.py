@@ -14,12 +14,12 @@ from edgewatch.integrations.events import Event, EventType
 from edgewatch.review.ledger import Ledger, LedgerEntry
 from edgewatch.runtime.camera.findings import Findings
 from edgewatch.runtime.camera.memory import recalled, stored
-from edgewatch.runtime.delivery import absorbed_record
 from edgewatch.runtime.sample_log import replay_key
 from edgewatch.runtime.site import Site
 from edgewatch.storage.database.records import StoredItem
 from edgewatch.storage.database.tables.watching import ItemState
 from edgewatch.storage.database.writes import item_writes
+from edgewatch.storage.delivery import absorbed_record
 from edgewatch.storage.journal.camera_state import ENTRY, ITEM_KEY
 from edgewatch.storage.journal.journal import Changes, Record
 

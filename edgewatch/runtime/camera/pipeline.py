@@ -11,20 +11,21 @@ from edgewatch.config import CameraSettings
 from edgewatch.core.masks import masked_sample
 from edgewatch.core.types import Detections, FeatureMaps, Frame, Pixels, Reason, Sample, VerdictKind
 from edgewatch.core.wall_clock import is_set, utc_now
-from edgewatch.history.keeping import HistoryKeeper
 from edgewatch.inference.detector import SharedPass
 from edgewatch.review.budget import daily_shares
 from edgewatch.runtime.camera.answers import Answer, recent_answer
+from edgewatch.runtime.camera.blindness import why_blind
 from edgewatch.runtime.camera.changes import ChangeScope
 from edgewatch.runtime.camera.clips import ClipStage
 from edgewatch.runtime.camera.clock_stage import ClockMemory, ClockStage
-from edgewatch.runtime.camera.detecting import WORDS, CameraDetector, Detecting, Job
+from edgewatch.runtime.camera.detecting import WORDS, CameraDetector, Detecting, Job, give_detections
 from edgewatch.runtime.camera.doubt_stage import DoubtMemory, DoubtStage
 from edgewatch.runtime.camera.embedding import EmbedderInput
 from edgewatch.runtime.camera.far_hold import FarHold
 from edgewatch.runtime.camera.far_stage import FarStage
 from edgewatch.runtime.camera.findings import Findings
 from edgewatch.runtime.camera.health import HealthMemory, HealthStage
+from edgewatch.runtime.camera.history_stage import HistoryStage
 from edgewatch.runtime.camera.items import ItemWriter
 from edgewatch.runtime.camera.load import LoadMeter
 from edgewatch.runtime.camera.memory import recalled, stored
@@ -87,7 +88,7 @@ class CameraPipeline:
         self._tracking = TrackingStage(tracker, site.embedder.novelty_maps)
         self._far = FarStage(name, self.novelty, tracker, ledger)
         self.second_look = SecondLookStage(site.second_look, settings, state, wake)
-        self._far_hold = FarHold(ledger, wake)
+        self._far_hold = FarHold(self.second_look, ledger, wake)
         self.rules = RuleStage(name, rules, tracker, ledger, settings.timezone)
         self._doubt = DoubtStage(name, doubts, tracker, ledger)
         self._clips = ClipStage(name, ledger, live=site.live)
@@ -98,9 +99,7 @@ class CameraPipeline:
             CLOCKS: self._clock,
         }
         self._has_new_state = False
-        self._logged, self._history = LoggedSamples(), HistoryKeeper(name)
-        self._not_in_history: tuple[Sample, bool] | None = None
-        """The newest sample, and whether it had changed, while it waits for its boxes."""
+        self._logged, self._history = LoggedSamples(), HistoryStage(name)
         self.configure(setup)
 
     @property
@@ -143,7 +142,9 @@ class CameraPipeline:
         sample, shared, seen = checked.for_novelty.sample, None, None
         # Without the time of day, noon would be judged against midnight, and learnt as that.
         knows_time = is_set() or not self.site.live
-        shown = self._check_health(sample) if knows_time else sample
+        if knows_time:
+            self.take_in(self.health.check(sample))
+        shown = self.health.shown(sample)
         if knows_time and self.health.is_healthy:
             seen = self.novelty.observe(checked.for_novelty, maps)
             frame = Frame(sample, seen.score, seen.score.regions, light=seen.light)
@@ -152,7 +153,8 @@ class CameraPipeline:
             frame = Frame(shown)
         if maps and checked.pixels is not None and shown is sample:
             shared = SharedPass(self.site.embedder.checksum, checked.pixels.shape[1::-1], maps)
-        self.latest, self.problem, self._not_in_history = frame, None, (frame.sample, maps is not None)
+        self.latest, self.problem = frame, None
+        self._history.hold(frame.sample, changed=maps is not None)
         self.take_in(self.outage.picture_came(sample.time))
         self._log(frame, was_embedded=maps is not None)
         if self.health.blinded_by:
@@ -192,8 +194,8 @@ class CameraPipeline:
 
     def take_far_findings(self, *, flush: bool = False) -> None:
         """Take in those that have waited for the second look or the detector. With `flush`, none waits any longer."""
-        looked_at = self.second_look.ready(flush=flush)
-        self.take_in(Findings(self._far_hold.passing(looked_at, detecting=self._may_alert_soon and not flush)))
+        looked_at = self.second_look.ready()
+        self.take_in(Findings(self._far_hold.passing(looked_at, detecting=self._may_alert_soon, flush=flush)))
 
     def lose_picture(self, why: str) -> None:
         self.problem = why
@@ -205,7 +207,8 @@ class CameraPipeline:
         if self.problem and self.problem not in (CONNECTING, ENDED, STOPPED):
             self.take_in(self.outage.no_picture(now, self.setup.settings, self.problem))
         if self.setup.rules:
-            causes = {rule.key: self._why_blind(rule.settings.label) for rule in self.setup.rules}
+            state = self.problem, self.health.blinded_by, self.latest, self.detectors
+            causes = {rule.key: why_blind(rule.settings.label, *state) for rule in self.setup.rules}
             self.take_in(self.rules.check_blindness(now, causes))
 
     def accept_view(self, view_id: str, move: Move | None, time: datetime) -> None:
@@ -234,8 +237,9 @@ class CameraPipeline:
             self._write_history()
         for frame in self.items.unsaved_frames:
             self._complete(frame)
-        sample, camera = self.latest.sample if self.latest else None, self._with_moved_masks(self.setup.settings)
-        self.take_in(Findings(writes=self._clips.follow(sample, self.now, camera, stopping=self.problem == STOPPED)))
+        sample, is_stopping = self.latest.sample if self.latest else None, self.problem == STOPPED
+        clips = self._clips.follow(sample, self.now, self.setup.settings, self.health.masks, stopping=is_stopping)
+        self.take_in(Findings(writes=clips))
         changes = self.items.gather_changes()
         changes.state |= self.second_look.take_changes()
         if self._has_new_state:
@@ -251,7 +255,7 @@ class CameraPipeline:
         self.take_far_findings(flush=True)
         self.items.save_ongoing()
         self._write_history()
-        self.take_in(Findings(writes=self._history.flush()))
+        self.take_in(self._history.flush())
         self.problem, self._has_new_state = STOPPED, True
         self.commit()
         self.novelty.save()
@@ -274,21 +278,6 @@ class CameraPipeline:
             self.health.reconfigure(self._clock.ignoring(camera))
         self._scope = ChangeScope(self.setup, self._clock.outlines(camera))
 
-    def _with_moved_masks(self, camera: CameraSettings) -> CameraSettings:
-        if not (camera.privacy_masks and (move := self.health.move)):
-            return camera
-        return camera.model_copy(update={"privacy_masks": [move.swept(mask) for mask in camera.privacy_masks]})
-
-    def _check_health(self, sample: Sample) -> Sample:
-        """Return the sample as it may be shown: once the camera has moved, also masked where its masks' areas went."""
-        findings, camera = self.health.check(sample), self.setup.settings
-        if self.health.move:
-            sample = masked_sample(sample, self._with_moved_masks(camera).privacy_masks)
-            for item in findings.items:
-                item.frames = [replace(frame, sample=sample) for frame in item.frames]
-        self.take_in(findings)
-        return sample
-
     def _log(self, frame: Frame, *, was_embedded: bool) -> None:
         self.tally.taken += 1
         self.tally.skipped += not was_embedded
@@ -299,11 +288,7 @@ class CameraPipeline:
             self._logged.replayed.append(replay_key(frame.sample))
 
     def _write_history(self) -> None:
-        if self._not_in_history:
-            (sample, changed), answer, self._not_in_history = self._not_in_history, self.recent_answer(), None
-            seen = {"counts": answer.counts, "detections": answer.confident} if answer else dict[str, Any]()
-            keep = self.setup.settings.history
-            self.take_in(Findings(writes=self._history.observe(sample, changed=changed, keep_pictures=keep, **seen)))
+        self.take_in(self._history.release(self.recent_answer, keep_pictures=self.setup.settings.history))
 
     def _check_detections(self, source: str, frame: Frame, *, fresh: bool) -> None:
         if self.health.blinded_by or frame.detections is None or frame.confidence_threshold is None:
@@ -323,42 +308,5 @@ class CameraPipeline:
         """Give a frame that is about to be stored its ordinary frame and, now or later, its detections."""
         if frame.ordinary_jpeg is None and frame.score is not None:
             frame.ordinary_jpeg, frame.ordinary_time = self.novelty.ordinary() or (None, None)
-        if frame.detections is not None or not self.setup.settings.look_for:
-            return
-        detecting, answer = self.detectors[DETECTOR], self.detectors[DETECTOR].answer
-        if self.detectors[WORDS].model:
-            self.detectors[WORDS].kept.append(Job(frame, kept=[frame]))
-        elif answer and answer.sample is frame.sample:
-            frame.detections, frame.model, frame.confidence_threshold = (
-                answer.detections,
-                answer.model,
-                answer.confidence_threshold,
-            )
-        else:
-            detecting.complete_later(frame)
-
-    def _why_blind(self, label: str | None) -> str:
-        if self.problem:
-            return f"the camera gives no pictures. {self.problem}"
-        if fault := self.health.blinded_by:
-            return f"the camera is {fault}"
-        if label is None:
-            score = self.latest.score if self.latest else None
-            if score is None:
-                return "the camera's picture has a fault"
-            return (
-                "the camera is still learning what is usual"
-                if score.learning
-                else "this machine is too slow for its cameras"
-            )
-        first, words = self.detectors[DETECTOR], self.detectors[WORDS]
-        if first.problem:
-            return f"the detector has failed. {first.problem}"
-        if first.model is None:
-            return "the detector is still loading"
-        model = first.model
-        if label not in model.detector.classes:
-            if words.problem:
-                return f"the detector for typed words is not ready. {words.problem}"
-            model = words.model or model
-        return "the detector is late" if model.knows(label) else model.why_unknown(label)
+        if frame.detections is None and self.setup.settings.look_for:
+            give_detections(frame, self.detectors)

@@ -1,12 +1,10 @@
 """The second look's stage gives one camera's far findings their titles and priorities, and marks the weather."""
 
-import threading
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from time import monotonic
 
 import numpy as np
 from astral import Observer
@@ -18,7 +16,7 @@ from edgewatch.core.types import WHOLE_FRAME, Box, Change, Frame, Item, Pixels, 
 from edgewatch.review.second_look.judgement import Judge, RegionJudgement
 from edgewatch.review.second_look.precedents import Precedent, returns_with_the_sun, taught_weight
 from edgewatch.review.second_look.titles import title, weather_title
-from edgewatch.runtime.second_look import DEADLINE_SECONDS, SecondLookModel
+from edgewatch.runtime.second_look import SecondLookModel
 from edgewatch.storage.formats import Format
 
 _KEY = "look/"
@@ -67,8 +65,8 @@ class _Question:
     """As it was last reported."""
     frame: Frame
     answer: Future[RegionJudgement | None]
-    held_until: float | None
-    """On the monotonic clock. None once the item has been passed on."""
+    is_awaited: bool
+    """It is the item's first look, and the item has not been listed without it."""
 
 
 class SecondLookStage:
@@ -86,36 +84,39 @@ class SecondLookStage:
         self._indoor = False
 
     def check(self, items: Iterable[Item], ordinary: Callable[[], bytes | None], *, indoor: bool = False) -> list[Item]:
-        """The findings to offer now. A new one is held back until its answer or its deadline comes.
+        """Ask about the findings that are worth a look. Return them as described so far, with those that are `ready`.
 
         `ordinary` gives the JPEG of the ordinary frame that is nearest to the latest sample.
         """
-        self._indoor, passed = indoor, {}
+        self._indoor, described = indoor, {}
         for item in items:
             if question := self._questions.get(item.id):
                 question.item = item = replace(item, frames=item.frames or question.item.frames)
             elif frame := self._frame_to_look_at(item):
-                question = self._ask(item, frame, frame.ordinary_jpeg or ordinary())
-            if question is None or question.held_until is None:
-                passed[item.id] = self._described(item)
-        return list((passed | {item.id: item for item in self.ready()}).values())
+                self._ask(item, frame, frame.ordinary_jpeg or ordinary())
+            described[item.id] = self._described(item)
+        return list((described | {item.id: item for item in self.ready()}).values())
 
-    def ready(self, *, flush: bool = False) -> list[Item]:
-        """The findings whose answer or deadline has come. With `flush`, none is held back any longer."""
+    def ready(self) -> list[Item]:
+        """Return the findings whose answer has come."""
         items = []
-        for question in list(self._questions.values()):
-            if question.answer.done():
-                del self._questions[question.item.id]
-                if not question.answer.cancelled() and (judgement := question.answer.result()):
-                    self._remember(question, judgement)
-                if question.held_until is not None:
-                    self._model.was_late = False
-            elif question.held_until is not None and (flush or monotonic() >= question.held_until):
-                question.held_until, self._model.was_late = None, True
-            else:
-                continue
+        for question in [question for question in self._questions.values() if question.answer.done()]:
+            del self._questions[question.item.id]
+            if not question.answer.cancelled() and (judgement := question.answer.result()):
+                self._remember(question, judgement)
+            if question.is_awaited:
+                self._model.was_late = False
             items.append(self._described(question.item))
         return items
+
+    def is_awaited(self, item_id: str) -> bool:
+        """Say whether this finding's first answer is still to come, and worth waiting for."""
+        return item_id in self._questions and self._questions[item_id].is_awaited
+
+    def stop_awaiting(self, item_id: str) -> None:
+        """Note that the finding is being listed, with or without its answer."""
+        if self.is_awaited(item_id):
+            self._questions[item_id].is_awaited, self._model.was_late = False, True
 
     def apply_verdict(self, item_id: str, kind: VerdictKind | None) -> None:
         """None withdraws the verdict. Seen teaches nothing."""
@@ -146,9 +147,9 @@ class SecondLookStage:
         is_due = unseen[0].sample.time - look.precedent.time >= _LOOK_AGAIN_AFTER * 2 ** min(look.looks - 1, 6)
         return unseen[0] if is_due or item.novelty > _MUCH_FARTHER * look.novelty else None
 
-    def _ask(self, item: Item, frame: Frame, ordinary_jpeg: bytes | None) -> _Question | None:
+    def _ask(self, item: Item, frame: Frame, ordinary_jpeg: bytes | None) -> None:
         if ordinary_jpeg is None:
-            return None
+            return
         earlier = self._looks.get(item.id)
         boxes, is_listed = _boxes(frame), earlier is not None and not earlier.weather
 
@@ -163,16 +164,10 @@ class SecondLookStage:
             return judge.judge(image, other, boxes, item.novelty, item.change)
 
         if (answer := self._model.ask(look)) is None:
-            return None
-        held_until = None if item.id in self._looks else monotonic() + DEADLINE_SECONDS
-        self._questions[item.id] = _Question(item, frame, answer, held_until)
+            return
+        self._questions[item.id] = _Question(item, frame, answer, is_awaited=earlier is None)
         if not answer.done():
-            deadline = threading.Timer(DEADLINE_SECONDS, self._wake)
-            deadline.daemon = True
-            deadline.start()
-            answer.add_done_callback(lambda _: deadline.cancel())
             answer.add_done_callback(lambda _: self._wake())
-        return self._questions[item.id]
 
     def _remember(self, question: _Question, judgement: RegionJudgement) -> None:
         item, frame = question.item, question.frame

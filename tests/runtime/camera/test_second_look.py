@@ -10,8 +10,10 @@ from edgewatch.core.pictures import ArrayPicture, encode_jpeg
 from edgewatch.core.types import Change, Frame, Item, Reason, Region, Sample, VerdictKind
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.towers import ModelStatus
+from edgewatch.review.ledger import Ledger
 from edgewatch.review.second_look.judgement import RegionJudgement
 from edgewatch.runtime import second_look
+from edgewatch.runtime.camera import far_hold
 from edgewatch.runtime.camera import second_look as staging
 from edgewatch.runtime.camera.second_look import SecondLookStage
 
@@ -31,7 +33,11 @@ class Camera:
         monkeypatch.setattr(second_look, "load_judge", lambda _: self)
         monkeypatch.setattr(second_look, "siglip_status", lambda _: self.status)
         self.model = second_look.SecondLookModel(Settings().inference, live=live)
-        self.stage = SecondLookStage(self.model, Settings(), {}, self.woken.set)
+        self.start()
+
+    def start(self):
+        self.stage = SecondLookStage(self.model, Settings(), self.state, self.woken.set)
+        self.hold = far_hold.FarHold(self.stage, Ledger([], UTC, live=True), self.woken.set)
 
     def judge(self, *_):
         self.asked += 1
@@ -44,18 +50,18 @@ class Camera:
 
     def restart(self):
         self.state = {key: text for key, text in (self.state | self.stage.take_changes()).items() if text}
-        self.stage = SecondLookStage(self.model, Settings(), self.state, self.woken.set)
+        self.start()
 
     def sees(self, name="a", minutes=0, began=None, indoor=False):
         time = NOON + timedelta(minutes=minutes)
         frame = Frame(Sample(time, ArrayPicture(IMAGE), ""), regions=(Region((0.1, 0.1, 0.4, 0.4), 1.2),))
         item = Item("yard", began or time, time, {Reason.FAR}, 1.2, [frame], change=Change.APPEARED, id=name)
-        return self.stage.check([item], lambda: encode_jpeg(IMAGE), indoor=indoor)
+        return self.hold.passing(self.stage.check([item], lambda: encode_jpeg(IMAGE), indoor=indoor), detecting=False)
 
     def next_news(self):
         assert self.woken.wait(30)
         self.woken.clear()
-        return self.stage.ready()
+        return self.hold.passing(self.stage.ready(), detecting=False)
 
 
 @pytest.fixture
@@ -80,7 +86,7 @@ def test_a_new_item_is_held_until_its_answer_comes_and_the_worker_does_not_wait(
 
 
 def test_a_late_answer_lists_the_item_first_and_names_it_afterwards(live, monkeypatch):
-    monkeypatch.setattr(staging, "DEADLINE_SECONDS", 0.05)
+    monkeypatch.setattr(far_hold, "DEADLINE_SECONDS", 0.05)
     live.go.clear()
     assert [item.title for item in live.sees() or live.next_news()] == ["Something appeared"]
     assert "too busy" in live.model.problem

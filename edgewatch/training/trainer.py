@@ -26,6 +26,9 @@ from edgewatch.training.trainings import SILENCE, claimed, is_abandoned, note_cr
 _BEAT_SECONDS = SILENCE.total_seconds() / 15
 _STARVED_SHARE, _STARVED_SECONDS = 0.75, 10
 """A process is starved if it has waited for a processor for this share of this long."""
+_NEEDED_SETTINGS = {"cameras", "data_dir", "timezone", "inference", "learning"}
+"""A training process gets no others. Their secrets would reach it as asterisks, which it would refuse."""
+_NEEDS_A_BROKER = {"cameras": {"__all__": {"frigate_events"}}}
 
 
 def scratch_folder(store: Store, training_id: str) -> Path:
@@ -141,7 +144,9 @@ class Trainer:
 
     def _spawn(self, claim: str) -> "subprocess.Popen[bytes]":
         """The job goes through standard input, because it may hold the database's password. Its end stops the child."""
-        settings = self._settings.model_dump(mode="json", exclude={"mqtt", "web"}, exclude_unset=True)
+        settings = self._settings.model_dump(
+            mode="json", include=_NEEDED_SETTINGS, exclude=_NEEDS_A_BROKER, exclude_unset=True
+        )
         if url := self._settings.database_url:
             settings["database_url"] = url.get_secret_value()
         if bucket := self._settings.bucket:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from edgewatch.config import CameraSettings, LearningSettings
+from edgewatch.config import CameraSettings, LearningSettings, Settings
 from edgewatch.storage.database.tables.learning import Trigger
 from edgewatch.training.trainer import Trainer, model_key
 from edgewatch.training.trainings import SILENCE, cancel_training, latest_training, request_training
@@ -94,6 +94,18 @@ def test_a_killed_training_starts_again_and_makes_one_version(store, trainer, tm
     assert 0 < version.frames < 12
     assert list(store.files.sizes("models")) == [version.model]
     assert "hunter2" not in str(version.settings)
+
+
+def test_training_starts_whatever_else_the_config_holds(store, settings, trainer, tmp_path):
+    others = {
+        "cameras": settings.cameras | {"gate": {"source": "rtsp://x", "frigate_events": {"camera": "gate"}}},
+        "mqtt": {"host": "127.0.0.1"},
+        "notifications": {"hook": {"webhook": "http://127.0.0.1/hook", "secret": "a secret of enough length"}},
+        "secret_key": "k" * 32,
+    }
+    trainer.reconfigure(Settings.model_validate(settings.model_dump(exclude_unset=True) | others))
+    held(store, tmp_path, trainer.tick)
+    assert training_of(store).crashes == 0
 
 
 @pytest.mark.parametrize(("waited", "starved"), [(0, False), (1000, True)])

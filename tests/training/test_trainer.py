@@ -98,7 +98,7 @@ def test_a_killed_training_starts_again_and_makes_one_version(store, trainer, tm
 
 def test_training_starts_whatever_else_the_config_holds(store, settings, trainer, tmp_path):
     others = {
-        "cameras": settings.cameras | {"gate": {"source": "rtsp://x", "frigate_events": {"camera": "gate"}}},
+        "cameras": settings.cameras | {"gate": {"source": "rtsp://x", "frigate_events": {"thresholds": {"car": 0.7}}}},
         "mqtt": {"host": "127.0.0.1"},
         "notifications": {"hook": {"webhook": "http://127.0.0.1/hook", "secret": "a secret of enough length"}},
         "secret_key": "k" * 32,

@@ -1,4 +1,4 @@
-"""Putting a stored frame in review from outside its camera's worker, and telling which frames are there already."""
+"""Every frame that a person or a job picks for review is queued here, outside the day's budget."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -13,20 +13,22 @@ from edgewatch.storage.database.tables.review import LabelRow
 from edgewatch.storage.database.tables.watching import REASON_BITS, FrameRow, ItemRow, ItemState
 
 
-def queue_frame(session: Session, frame: FrameRow, timezone: tzinfo, message: str, **details: str) -> ItemRow:
-    """Adds a `teach` item with this new frame. With a `label_id`, review starts from that label and replaces it."""
+def queue_frame(
+    session: Session, frame: FrameRow, timezone: tzinfo, message: str, *, title: str | None = None, **details: str
+) -> ItemRow:
+    """Add a `teach` item with this new frame. With a `label_id`, review starts from that label and replaces it."""
     # The camera's own clock puts it at the top of that camera's list.
     now = CameraStatus(**get_camera(session, frame.camera).status).sample_time or utc_now()
     item = ItemRow(camera=frame.camera, time=now, last_seen=now, day=now.astimezone(timezone).date())
     item.reason_bits, item.novelty = REASON_BITS[Reason.TEACH], frame.novelty or 0.0
-    item.frames, item.details = [frame], {"message": message, **details}
+    item.frames, item.title, item.details = [frame], title, {"message": message, **details}
     session.add(item)
     session.flush()
     return item
 
 
 def unqueued(session: Session, camera: str, samples: Sequence[Sample]) -> list[Sample]:
-    """The samples that neither wait in review, nor were reviewed for teaching, nor have a label."""
+    """Return the samples that neither wait in review, nor were reviewed for teaching, nor have a label."""
     picked = ItemRow.reason_bits.bitwise_and(REASON_BITS[Reason.TEACH]) != 0
     query = (
         select(FrameRow.time)

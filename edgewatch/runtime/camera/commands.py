@@ -12,20 +12,21 @@ from edgewatch.analysis.rules.appearance import MATCH
 from edgewatch.analysis.tracking.tracker import DETECTOR
 from edgewatch.core.geometry import as_boxes, from_crop
 from edgewatch.core.pictures import cropped
-from edgewatch.core.types import FAULTS, Box, Detections, Frame, Reason, Sample, VerdictKind
+from edgewatch.core.types import FAULTS, Box, Detections, Frame, Reason, Sample, VerdictKind, new_id
 from edgewatch.errors import EdgewatchError
-from edgewatch.review.queueing import unqueued
-from edgewatch.runtime.camera.findings import finding_of
+from edgewatch.review.queueing import queue_frame, unqueued
+from edgewatch.runtime.camera.detecting import give_detections
 from edgewatch.runtime.camera.pipeline import CameraPipeline
 from edgewatch.runtime.camera.setup import cells_of, read_appearance, stored_rule
 from edgewatch.runtime.camera.worker import CameraWorker
 from edgewatch.runtime.site import Site
+from edgewatch.storage.database.cameras import get_camera
 from edgewatch.storage.database.commands import Command
 from edgewatch.storage.database.review import get_frame
 from edgewatch.storage.database.rules import get_rule
 from edgewatch.storage.database.tables.review import VerdictRow
 from edgewatch.storage.database.tables.watching import CommandRow, FrameRow, ItemRow
-from edgewatch.storage.database.writes import result_record
+from edgewatch.storage.database.writes import detections_record, frame_row, result_record
 from edgewatch.storage.errors import StoreAwayError, disk_refusal
 from edgewatch.training.look_alikes import find_look_alikes
 
@@ -120,24 +121,36 @@ def _teach(site: Site, worker: CameraWorker) -> Result:
     with site.store.reading() as session:
         new = unqueued(session, worker.name, [frame.sample for frame in frames])
 
-    def queue(frame: Frame, pipeline: CameraPipeline) -> bool:
-        # What a first click queued may not have reached the store yet.
-        entries = pipeline.items.ledger.entries.values()
-        is_new = not any(Reason.TEACH in entry.findings and entry.time == frame.sample.time for entry in entries)
-        return is_new and bool(_queue(pipeline, frame, "Picked for teaching"))
-
-    # A message for each, so that samples go on meanwhile.
-    return {"queued": sum(worker.ask(partial(queue, frame)) for frame in frames if frame.sample in new)}
+    item_ids = [_queue(site, worker, frame, "Picked for teaching") for frame in frames if frame.sample in new]
+    return {"queued": len(item_ids)}
 
 
 def _capture(site: Site, worker: CameraWorker) -> Result:
-    return {"item_id": worker.ask(lambda pipeline: _queue(pipeline, _latest(pipeline), "Sent from live view"))}
+    def with_ordinary_frame(pipeline: CameraPipeline) -> Frame:
+        frame = replace(_latest(pipeline), id=new_id(), regions=())
+        if frame.score is not None:
+            frame.ordinary_jpeg, frame.ordinary_time = pipeline.novelty.ordinary() or (None, None)
+        return frame
+
+    return {"item_id": _queue(site, worker, worker.ask(with_ordinary_frame), "Sent from live view")}
 
 
-def _queue(pipeline: CameraPipeline, frame: Frame, title: str) -> str:
-    finding = replace(finding_of(pipeline.name, Reason.TEACH, frame, message=f"{title}."), title=title)
-    pipeline.items.offer(finding)
-    return finding.id
+def _queue(site: Site, worker: CameraWorker, frame: Frame, title: str) -> str:
+    """Put a frame in review, and have its boxes follow. Return its item's id."""
+    with site.store.reading() as session:
+        row = frame_row(site.store.files, get_camera(session, worker.name), frame)
+    with site.store.writing() as session:
+        item_id = queue_frame(session, row, site.settings.timezone, f"{title}.", title=title).id
+
+    def detect(pipeline: CameraPipeline) -> None:
+        pipeline.tally.items[Reason.TEACH] += 1
+        if pipeline.setup.settings.look_for:
+            give_detections(frame, pipeline.detectors)
+        if frame.detections is not None:
+            pipeline.items.write(detections_record(frame))
+
+    worker.ask(detect)
+    return item_id
 
 
 def _latest(pipeline: CameraPipeline) -> Frame:

@@ -24,7 +24,15 @@ from edgewatch.storage.database.records import StoredFrame, StoredItem, StoredMe
 from edgewatch.storage.database.review import is_held
 from edgewatch.storage.database.tables.media import MediaKind, MediaRow
 from edgewatch.storage.database.tables.review import LabelRow, VerdictRow
-from edgewatch.storage.database.tables.watching import REASON_BITS, CommandRow, FrameRow, ItemRow, ItemState, RuleRow
+from edgewatch.storage.database.tables.watching import (
+    REASON_BITS,
+    CameraRow,
+    CommandRow,
+    FrameRow,
+    ItemRow,
+    ItemState,
+    RuleRow,
+)
 from edgewatch.storage.formats import FORMATS
 from edgewatch.storage.journal.journal import FILE, Record
 from edgewatch.storage.media.files import Files, frame_key
@@ -56,11 +64,7 @@ def item_writes(
     item: StoredItem, new_frames: Sequence[Frame] = (), before: Sample | None = None, after: Sample | None = None
 ) -> list[Record]:
     """The records that store an item. Give `before` and `after` only when they are new: each replaces the last."""
-    files = []
-    for frame in new_frames:
-        files.append(Record(FILE, {"key": frame_key(frame.id)}, encode_jpeg(frame.sample.picture.bgr())))
-        if frame.ordinary_jpeg:
-            files.append(Record(FILE, {"key": frame_key(frame.id, "-ordinary")}, frame.ordinary_jpeg))
+    files = [file for frame in new_frames for file in _files_of(frame)]
     either_side = [
         media_record(item.camera, item.id, kind, encode_jpeg(sample.picture.bgr()), sample.time)
         for kind, sample in ((MediaKind.BEFORE, before), (MediaKind.AFTER, after))
@@ -82,6 +86,17 @@ def media_record(
     """An item's before or after as JPEG, or its clip as MP4. It must follow the item's own record."""
     key = frame_key(new_id(), f"-{kind}", ".mp4" if kind == MediaKind.CLIP else ".jpg")
     return Record.of(records.MEDIA, StoredMedia(camera, key, kind, time, until or time, item_id, details), data)
+
+
+def frame_row(files: Files, camera: CameraRow, frame: Frame) -> FrameRow:
+    """Store a frame's pictures at once, and return the row that names them."""
+    put_files(files, _files_of(frame))
+    return FrameRow(camera=camera.name, view_id=camera.view_id, **vars(_stored_frame(frame)))
+
+
+def _files_of(frame: Frame) -> list[Record]:
+    pictures = {"": encode_jpeg(frame.sample.picture.bgr()), "-ordinary": frame.ordinary_jpeg}
+    return [Record(FILE, {"key": frame_key(frame.id, suffix)}, jpeg) for suffix, jpeg in pictures.items() if jpeg]
 
 
 def _stored_frame(frame: Frame) -> StoredFrame:

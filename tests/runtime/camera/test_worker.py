@@ -228,7 +228,9 @@ def test_teach_queues_frames_outside_the_budget_and_one_box_proposes_its_look_al
         yard.show(LEFT, RIGHT, *[(0.4, 0.1 * number, 0, 0)] * bool(number), seconds=30)
     queued, items = yard.obey(Command.TEACH)["queued"], yard.items("teach")
     assert queued == len(items) > 3
-    (box,) = yard.obey(Command.LOOK_ALIKES, frame_id=items[0].frames[0].id, xyxy=LEFT)["boxes"]
+    assert yard.obey(Command.TEACH)["queued"] == 0
+    first = min((item.frames[0] for item in items), key=lambda frame: frame.time)
+    (box,) = yard.obey(Command.LOOK_ALIKES, frame_id=first.id, xyxy=LEFT)["boxes"]
     assert iou(box, RIGHT) > 0.6
 
 

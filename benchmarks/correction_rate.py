@@ -4,6 +4,7 @@ A model is trained and its doubt and audit items are checked against the truth. 
 those shares, with the default budget.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice, product
@@ -22,7 +23,7 @@ from edgewatch.inference.detector import STOCK_DETECTOR, Detector, load_detector
 from edgewatch.review.budget import daily_shares
 from edgewatch.review.corrections import fixed_classes
 from edgewatch.review.examples import Example
-from edgewatch.review.rate import drift_evidence, share_of
+from edgewatch.review.rate import SUSPECT_EVIDENCE, drift_evidence, share_of
 from edgewatch.sources import read_samples
 from edgewatch.sources.simulator import CarPark
 from edgewatch.training.candidate import build_candidate
@@ -32,7 +33,8 @@ SETTINGS = Settings(timezone=ZoneInfo("UTC"), inference={"detector_size": 320})
 BUDGET = daily_shares(CameraSettings(source="").items_per_day, detecting=True)
 A_DAY = {Reason.AUDIT: BUDGET[Reason.AUDIT], Reason.DOUBT: BUDGET[Reason.DOUBT], Reason.FAR: 1}
 """Far items seldom fill their share, and only some of them get their boxes checked."""
-TRAINING_FRAMES, YEARS, DEGRADED_RUNS = 30, 500, 200
+A_SUSPECT_DAY = A_DAY | {Reason.AUDIT: BUDGET[Reason.AUDIT] + BUDGET[Reason.FAR] - A_DAY[Reason.FAR]}
+TRAINING_FRAMES, YEARS, DEGRADED_RUNS = 30, 500, 500
 FAULT_SHARES = (0.5, 1.0)
 STEADY_DAYS = (14, 60)
 """How long the version has been reviewed when the fault comes."""
@@ -100,7 +102,9 @@ def days_to_trip(days: Iterable[Chances], random: Random) -> int | None:
     """The day, from 1, on which a new version first trips. The test is run after every correction."""
     learning, verdicts = SETTINGS.learning, []
     for day, chances in enumerate(days, start=1):
-        for reason in (reason for reason, count in A_DAY.items() for _ in range(count)):
+        # The daemon asks for more audits at once. Here they begin the next day.
+        is_suspect = drift_evidence(verdicts, learning.correction_threshold) >= SUSPECT_EVIDENCE
+        for reason in Counter(A_SUSPECT_DAY if is_suspect else A_DAY).elements():
             verdicts.append((reason, corrected := random.random() < chances[reason]))
             enough = len(verdicts) >= learning.min_verdicts
             if corrected and enough and drift_evidence(verdicts, learning.correction_threshold) >= 1:

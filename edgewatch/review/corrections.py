@@ -58,6 +58,8 @@ class CorrectionRate:
     threshold: float
     drifting: bool
     """A drift alert has been raised, and neither a new version nor later verdicts have ended it."""
+    suspect: bool = False
+    """Evidence of drift is building, so audits take the day's places that far items leave."""
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class LedgerEntry:
 
     @property
     def pool(self) -> Reason | None:
-        """The share of the budget that it uses. Rules, faults, weather and what a person asked for use none."""
+        """The share of the budget that it uses. Rules, faults and weather use none."""
         if self.is_weather:
             return None
         if Reason.FAR not in self.alerted and any(reason not in _BUDGETED for reason in self.findings):
@@ -72,7 +72,14 @@ class Ledger:
         """A backlog is limited only when `live`: nobody could have reviewed a replay's first days before its last."""
         self.entries = {entry.id: entry for entry in entries}
         self.shares: dict[Reason, int] = dict.fromkeys(_BUDGETED, 0)
+        self.wants_audits = False
+        """While this is set, audits borrow the places that the day's far items leave."""
         self._timezone, self._live = timezone, live
+
+    def share_of(self, pool: Reason, time: datetime) -> int:
+        """Return how many places a reason has on the day of `time`."""
+        lent = self._unused_far_places(self._day_of(time)) if pool is Reason.AUDIT and self.wants_audits else 0
+        return self.shares[pool] + lent
 
     def entry_of(self, finding_id: str) -> LedgerEntry | None:
         return next((entry for entry in self.entries.values() if finding_id in entry.findings.values()), None)
@@ -126,7 +133,7 @@ class Ledger:
 
     def forget_old(self, time: datetime, may_return: Container[str] = ()) -> list[str]:
         """Drop the entries that no longer count, unless their far finding `may_return`. Returns their ids."""
-        today = time.astimezone(self._timezone).date()
+        today = self._day_of(time)
         # Replaying old footage must not forget what the live camera has spent lately.
         days = (today, max((entry.day for entry in self.entries.values()), default=today))
         gone = [entry for entry in self.entries.values() if entry.findings.get(Reason.FAR) not in may_return]
@@ -142,7 +149,7 @@ class Ledger:
         if own is None and not finding.frames and reason in _NEED_A_FRAME:
             return None
         before = own or self._same_thing(finding, reason)
-        day = finding.time.astimezone(self._timezone).date()
+        day = self._day_of(finding.time)
         entry = deepcopy(before) if before else LedgerEntry(new_id or finding.id, finding.time, finding.last_seen, day)
         _add_finding(entry, finding, reason)
         may_alert = alerting and not entry.is_weather and reason not in entry.alerted
@@ -173,9 +180,16 @@ class Ledger:
     def _rivals(self, entry: LedgerEntry, pool: Reason) -> list[LedgerEntry]:
         return [e for e in self.entries.values() if e.id != entry.id and not e.displaced and e.pool == pool]
 
+    def _day_of(self, time: datetime) -> date:
+        return time.astimezone(self._timezone).date()
+
+    def _unused_far_places(self, day: date) -> int:
+        used = sum(e.day == day and e.pool is Reason.FAR and not e.displaced for e in self.entries.values())
+        return max(0, self.shares[Reason.FAR] - used)
+
     def _deserves_alert(self, entry: LedgerEntry, reason: Reason) -> bool:
         if reason is not Reason.FAR:
-            return reason not in (Reason.DOUBT, Reason.AUDIT, Reason.TEACH)
+            return reason not in (Reason.DOUBT, Reason.AUDIT)
         if Reason.RULE in entry.alerted:
             return False
         rivals = self._rivals(entry, reason)
@@ -187,20 +201,28 @@ class Ledger:
         pool = entry.pool
         if pool is None:
             return []
-        rivals, share = self._rivals(entry, pool), self.shares[pool]
+        rivals, share = self._rivals(entry, pool), self.share_of(pool, entry.time)
         of_the_day = [rival for rival in rivals if rival.day == entry.day]
         giving_way = []
         if len(of_the_day) >= share:
-            weakest = min((e for e in of_the_day if e.displaceable), key=lambda e: e.merits[pool], default=None)
+            weakest = _weakest(of_the_day, pool)
             if weakest and (alert or entry.merits[pool] > _CLEARLY_BETTER * weakest.merits[pool]):
                 giving_way = [weakest]
             elif not alert:
                 # An alert still gets in when prompt reviews have left nothing to displace.
                 return None
-        elif self._live and pool is not Reason.FAR:
+        elif pool is Reason.FAR:
+            audits = [audit for audit in self._rivals(entry, Reason.AUDIT) if audit.day == entry.day]
+            is_lent = len(audits) >= self.shares[Reason.AUDIT] + share - len(of_the_day)
+            giving_way = [borrower] if is_lent and (borrower := _weakest(audits, Reason.AUDIT)) else []
+        elif self._live:
             waiting = sorted((rival for rival in rivals if rival.displaceable), key=lambda e: e.time)
             giving_way = waiting[:1] if len(waiting) >= BACKLOG_DAYS * share else []
         return giving_way
+
+
+def _weakest(entries: list[LedgerEntry], pool: Reason) -> LedgerEntry | None:
+    return min((entry for entry in entries if entry.displaceable), key=lambda entry: entry.merits[pool], default=None)
 
 
 def _add_finding(entry: LedgerEntry, finding: Item, reason: Reason) -> None:

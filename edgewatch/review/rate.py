@@ -17,6 +17,8 @@ COUNTED_REASONS = (Reason.AUDIT, Reason.DOUBT, Reason.RULE, Reason.FAR)
 """An item with several counts under the first. Picked frames are left out: people pick those that look wrong."""
 DRIFT_HISTORY = 500
 """How many of a version's latest verdicts the drift test reads."""
+SUSPECT_EVIDENCE = 0.1
+"""From this much evidence of drift, a camera asks for more audits, which soon settle it either way."""
 
 Judged = Sequence[tuple[Reason, bool]]
 """Each verdict's reason and whether it was a correction, oldest first."""
@@ -28,7 +30,7 @@ _THRESHOLD_VERDICTS = 20
 """The threshold stands in for a reason's usual share with the weight of this many verdicts."""
 _LATEST_RISE = 200
 """A rise is looked for in this many of the latest verdicts. Older ones have too little before them to compare with."""
-_LOG_ODDS_FROM_START, _LOG_ODDS_LATER = 4.8, 12.0
+_LOG_ODDS_FROM_START, _LOG_ODDS_LATER = 4.8, 11.5
 """What trips the drift test. A version has one start, but chance may begin a run at any later verdict."""
 
 

@@ -1,6 +1,13 @@
-"""Running the learning supervisor, and publishing what it reports."""
+"""The learning link runs the learning supervisor, and passes on what that reports."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+from edgewatch.errors import EdgewatchError
 from edgewatch.integrations.events import Event, EventType
+from edgewatch.runtime.camera.pipeline import CameraPipeline
+from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.site import Site
 from edgewatch.storage.database.tables.learning import EventKind
 from edgewatch.storage.journal.journal import Changes
@@ -10,10 +17,10 @@ _OF_DRIFT = {EventKind.DRIFT: EventType.ALERT, EventKind.RECOVERED: EventType.CL
 
 
 class LearningLink:
-    """Passes the learning supervisor's events to the router, and keeps its latest report."""
+    """It sends the supervisor's events to the router, asks suspect cameras for audits, and keeps the latest report."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, site: Site, cameras: Mapping[str, CameraLoop]) -> None:
+        self._site, self._cameras = site, cameras
         self.supervisor = LearningSupervisor(site.store, site.settings, list(site.settings.cameras))
         self.report: LearningReport | None = None
 
@@ -27,3 +34,11 @@ class LearningLink:
             told = Event(event.camera, event_type, kind, event.time, event.message, details=details, id=event.id)
             if records := self._site.router.records(told):
                 self._site.journal.commit({event.camera: Changes(outbox=records)})
+        for name, rate in self.report.rates.items():
+            if (camera := self._cameras.get(name)) and camera.worker.snapshot.wants_audits != rate.suspect:
+                with suppress(EdgewatchError):  # It is being restarted, and is told at the next tick.
+                    camera.worker.post(partial(_want_audits, rate.suspect))
+
+
+def _want_audits(wanted: bool, pipeline: CameraPipeline) -> None:
+    pipeline.items.ledger.wants_audits = wanted

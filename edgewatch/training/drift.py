@@ -1,6 +1,7 @@
 """A camera's correction rate, and what follows from its corrections: a drift alert, a retraining, a rollback."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import func, select
@@ -9,7 +10,7 @@ from sqlalchemy.orm import Session
 from edgewatch.config import Settings
 from edgewatch.core.types import Reason
 from edgewatch.review.corrections import STOCK, CheckedAnswer, CorrectionRate, corrected_share, judged, read_outcomes
-from edgewatch.review.rate import COUNTED_REASONS, DRIFT_HISTORY, clearly_worse, drift_evidence
+from edgewatch.review.rate import COUNTED_REASONS, DRIFT_HISTORY, SUSPECT_EVIDENCE, clearly_worse, drift_evidence
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.learning import EventKind, TrainingRow, Trigger, VersionRow
 from edgewatch.storage.media.pictures import Pictures
@@ -70,7 +71,7 @@ def follow_rate(store: Store, settings: Settings, camera: str, now: datetime) ->
         recovered = rate.drifting and evidence < _RECOVERED_EVIDENCE
         worse = live is not None and _is_worse(session, store.pictures, settings, live, fresh, now)
     if not (alert or retrain or recovered or worse):
-        return rate
+        return replace(rate, suspect=evidence >= SUSPECT_EVIDENCE and not rate.drifting)
 
     with store.writing() as session:
         if locked_camera(session, camera).live_version == (live.id if live else None):

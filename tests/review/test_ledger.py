@@ -73,9 +73,9 @@ def test_an_item_that_grows_comes_back_and_alerts_once():
     assert listed(ledger) == [1.1, 3.0]
 
 
-def test_rules_faults_and_teaching_are_outside_the_budget():
+def test_rules_and_faults_are_outside_the_budget():
     ledger = ledger_of(far=1, doubt=0, audit=0)
-    assert [offer(ledger, reason, 0).alert for reason in ["rule"] * 5 + ["offline", "teach"]] == [True] * 6 + [False]
+    assert [offer(ledger, reason, 0).alert for reason in ["rule"] * 5 + ["offline"]] == [True] * 6
     assert offer(ledger, "far", 1.1).alert
 
 
@@ -132,3 +132,16 @@ def test_what_a_stage_no_longer_reports_ends_and_what_lasts_is_stored_once_a_min
     changed = [ledger.follow(Reason.RULE, {"stays": MORNING + timedelta(seconds=s)}) for s in (2, 30, 61, 62)]
     assert [[entry.id for entry in entries] for entries in changed] == [["goes"], [], ["stays"], []]
     assert ledger.ongoing(Reason.RULE) == ["stays"]
+
+
+def test_audits_borrow_the_places_that_far_items_leave_and_give_them_back():
+    ledger = ledger_of(far=3, audit=1)
+    offer(ledger, "far", 1.5)
+    ledger.wants_audits = True
+    for merit in (0.4, 0.3, 0.2, 0.1):
+        offer(ledger, "audit", merit)
+    assert listed(ledger) == [0.2, 0.3, 0.4, 1.5]
+    ledger.wants_audits = False
+    for novelty in (1.6, 1.7, 1.8):
+        offer(ledger, "far", novelty, alerting=False)
+    assert listed(ledger) == [0.4, 1.5, 1.7, 1.8]

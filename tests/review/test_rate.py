@@ -3,6 +3,7 @@ from random import Random
 import pytest
 from scipy.stats import binomtest
 
+from benchmarks.correction_rate import days_to_trip
 from edgewatch.core.types import Reason
 from edgewatch.review.rate import clearly_worse, drift_evidence, share_of
 
@@ -16,8 +17,8 @@ def verdicts(**counts):
     return [(Reason(reason), n < fixed) for reason, (fixed, count) in counts.items() for n in range(count)]
 
 
-def reviewed(days, chances, random, spoilt=0.0):
-    return [(reason, random.random() < chances[reason] or random.random() < spoilt) for reason in DAY * days]
+def reviewed(days, chances, random):
+    return [(reason, random.random() < chances[reason]) for reason in DAY * days]
 
 
 def trips(history, days):
@@ -35,10 +36,10 @@ def test_a_share_is_k_of_n_with_wilsons_interval(fixed, count):
 
 @pytest.mark.parametrize("chances", [CROWDED, QUIET])
 def test_a_steady_model_seldom_trips_and_a_half_spoilt_one_mostly_does_in_two_weeks(chances):
-    random = Random(0)
-    assert sum(trips(reviewed(365, chances, random), 365) for _ in range(10)) <= 1
-    spoilt = [reviewed(30, chances, random) + reviewed(14, chances, random, 0.5) for _ in range(40)]
-    assert sum(trips(history, 14) for history in spoilt) > 24
+    random, spoilt = Random(0), {reason: (1 + chance) / 2 for reason, chance in chances.items()}
+    assert sum(days_to_trip([chances] * 365, random) is not None for _ in range(4)) == 0
+    days = [days_to_trip([chances] * 30 + [spoilt] * 14, random) for _ in range(40)]
+    assert sum(day is not None and day > 30 for day in days) >= 35
 
 
 def test_a_queue_that_turns_to_doubts_alone_is_no_drift():

@@ -164,7 +164,7 @@ class _Daemon:
             standby=self._standby,
         )
         runner = self._reporter.runner = Runner(site, self._metrics.time_stage)
-        learning = self._reporter.learning = LearningLink(site)
+        learning = self._reporter.learning = LearningLink(site, runner.cameras)
         async with runner.running():
             runner.spawn([repeat("Publishing the state", self._reporter.publish_state, POLL_SECONDS)])
             runner.spawn(

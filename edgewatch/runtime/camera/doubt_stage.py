@@ -106,7 +106,8 @@ class DoubtStage:
         time, before, self._last_time = frame.sample.time, self._last_time, frame.sample.time
         if before is None or (frame.score and frame.score.far):
             return []
-        merit = draw_audit(self._camera, time, (time - before).total_seconds(), self._ledger.shares[Reason.AUDIT])
+        share = self._ledger.share_of(Reason.AUDIT, time)
+        merit = draw_audit(self._camera, time, (time - before).total_seconds(), share)
         if not merit:
             return []
         return [

@@ -30,6 +30,7 @@ class CameraSnapshot:
     """By source."""
     detector_failures: int
     embedder: CameraEmbedder | None
+    wants_audits: bool
 
     def latest_with_boxes(self) -> Frame | None:
         """Return the newest sample, with the newest boxes while its own are still to come."""
@@ -40,7 +41,8 @@ def snapshot_of(pipeline: CameraPipeline) -> CameraSnapshot:
     models = {source: detecting.model for source, detecting in pipeline.detectors.items()}
     answer, failures = pipeline.recent_answer(), pipeline.detectors[DETECTOR].failures
     status, embedder = _status(pipeline, answer), pipeline.novelty.embedder
-    return CameraSnapshot(pipeline.setup, status, pipeline.latest, answer, models, failures, embedder)
+    wants_audits = pipeline.items.ledger.wants_audits
+    return CameraSnapshot(pipeline.setup, status, pipeline.latest, answer, models, failures, embedder, wants_audits)
 
 
 def _status(pipeline: CameraPipeline, answer: Answer | None) -> CameraStatus:

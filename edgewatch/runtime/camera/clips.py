@@ -62,8 +62,9 @@ class ClipStage:
                 self._begin(item_id, sample, masks)
         records = []
         for item_id, pending in list(self._pending.items()):
-            if pending.written is None and (stopping or now >= pending.end or not self._live):
+            if pending.written is None:
                 pending.masks = [*pending.masks, *(mask for mask in masks if mask not in pending.masks)]
+            if pending.written is None and (stopping or now >= pending.end or not self._live):
                 pending.written = _writer.submit(pending.clip, pending.masks)
             if pending.written and (stopping or not self._live):
                 wait([pending.written], _STOP_SECONDS if self._live else None)

@@ -11,9 +11,9 @@ from edgewatch.analysis.health.faults import BLINDING, Fault, Faults, durations_
 from edgewatch.analysis.health.freezing import Excuse, Pulse
 from edgewatch.analysis.health.movement import Move
 from edgewatch.config import CameraSettings, Settings
-from edgewatch.core.geometry import Outline
+from edgewatch.core.geometry import Outline, box_outline
 from edgewatch.core.masks import masked_sample
-from edgewatch.core.types import Frame, Item, Reason, Sample, Size, new_id
+from edgewatch.core.types import WHOLE_FRAME, Frame, Item, Reason, Sample, Size, new_id
 from edgewatch.review.ledger import Ledger
 from edgewatch.runtime.camera.findings import Findings, fault_cleared, finding_of
 from edgewatch.runtime.camera.novelty import NoveltyStage
@@ -25,8 +25,10 @@ _MESSAGES = {
     Reason.FROZEN: "{} is frozen: pictures arrive, but they are all the same one.",
     Reason.MOVED: "{} has moved, and shows nothing of its old view.",
 }
-
-
+_MASKS_LOST = (
+    " Its privacy masks cannot follow it, so its whole picture is hidden. Turn it back, or accept the new view and"
+    " draw the masks again."
+)
 _MOST_EXCUSES = 20
 
 
@@ -74,7 +76,8 @@ class HealthStage:
     @property
     def blinded_by(self) -> Reason | None:
         """Rules see again from the first healthy sample, before the fault has cleared."""
-        return next((f.reason for f in self._faults.confirmed if f.reason in BLINDING and f.absent is None), None)
+        blinding = (f.reason for f in self._faults.confirmed if f.reason in BLINDING and f.absent is None)
+        return next(blinding, Reason.MOVED if self._has_lost_its_masks else None)
 
     @property
     def is_healthy(self) -> bool:
@@ -83,13 +86,21 @@ class HealthStage:
 
     @property
     def masks(self) -> Sequence[Outline]:
-        """These are the privacy masks, stretched to where their areas went if the camera has moved."""
+        """These are the privacy masks, stretched to where their areas went, or over everything if that is unknown."""
+        if self._has_lost_its_masks:
+            return [box_outline(WHOLE_FRAME)]
         masks = self._camera.privacy_masks
         return [self.move.swept(mask) for mask in masks] if self.move else masks
 
+    @property
+    def _has_lost_its_masks(self) -> bool:
+        """The camera has moved by more than can be measured, so a masked area may be anywhere in its picture."""
+        is_moved = any(fault.reason is Reason.MOVED and fault.absent is None for fault in self._faults.current)
+        return is_moved and bool(self._camera.privacy_masks) and not self.is_move_measured
+
     def shown(self, sample: Sample) -> Sample:
         """Return a sample that has its privacy masks as it may be shown, now that the camera may have moved."""
-        return masked_sample(sample, self.masks) if self.move else sample
+        return masked_sample(sample, self.masks) if self.move or self._has_lost_its_masks else sample
 
     def check(self, sample: Sample) -> Findings:
         found, findings = self._examiner.examine(sample, self._novelty.entries, self._faults.suspected), Findings()
@@ -146,8 +157,8 @@ class HealthStage:
         if ordinary := self._examiner.nearest:
             frame.ordinary_jpeg, frame.ordinary_time = self._novelty.jpeg_of(ordinary), ordinary.time
         details = _details(self._name, fault.reason, found, sample.picture.size_wh)
-        if fault.reason is Reason.MOVED and self._camera.privacy_masks and not self.move:
-            details["message"] += " Its privacy masks cannot follow it, so check them."
+        if fault.reason is Reason.MOVED and self._has_lost_its_masks:
+            details["message"] += _MASKS_LOST
         finding = finding_of(self._name, fault.reason, frame, **details)
         return replace(finding, id=fault.id, time=fault.seen.since, ongoing=True, title=f"Camera {fault.reason}")
 

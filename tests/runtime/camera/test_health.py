@@ -159,6 +159,23 @@ def test_a_mask_covers_where_its_area_went_from_the_first_moved_sample(yard):
     assert yard.worker.snapshot.latest.sample.picture.bgr()[went].any()
 
 
+def test_a_masked_camera_that_moves_too_far_to_measure_shows_nothing_until_it_is_back(yard):
+    yard = yard(privacy_masks=[[0.25, 0.25, 0.375, 0.5]])
+    film(yard, scene(), 200)
+    turned = np.ascontiguousarray(scene()[::-1, ::-1])
+    for _ in range(5):
+        film(yard, turned, 20)
+        assert not yard.worker.snapshot.latest.sample.picture.bgr().any()
+    (alert,) = yard.site.journal.oldest(OUTBOX, 5)
+    assert "whole picture is hidden" in alert.body["payload"]["message"] and yard.pipeline.health.blinded_by == "moved"
+    assert not decode_image(yard.store.files.get(yard.items("moved")[0].frames[0].image)).any()
+    yard.start()
+    film(yard, turned, 20)
+    assert not yard.worker.snapshot.latest.sample.picture.bgr().any()
+    film(yard, scene(), 20)
+    assert yard.worker.snapshot.latest.sample.picture.bgr().any()
+
+
 def test_a_large_new_thing_is_far_in_its_first_sample(yard):
     yard, image = yard(), scene().copy()
     image[20:130, :170] = CarPark(1).render(utc(2026, 6, 1, 12))[0].bgr()[300:410, 500:670, ::-1]

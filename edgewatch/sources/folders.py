@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 IMAGE_SUFFIXES = frozenset(
@@ -57,6 +57,9 @@ def find_files(folder: Path, suffixes: Collection[str], on_skip: OnSkip | None =
             folders.clear()
             continue
         visited.add(real)
+        for hidden in sorted(filter(is_hidden, folders)) if on_skip else ():
+            for path in _files_below(Path(parent, hidden), suffixes):
+                leave_out(path, "is in a hidden or system folder.")
         folders[:] = sorted(name for name in folders if not is_hidden(name))
         for path in (Path(parent, name) for name in sorted(names)):
             suffix = path.suffix.lower()
@@ -72,5 +75,16 @@ def find_files(folder: Path, suffixes: Collection[str], on_skip: OnSkip | None =
                 leave_out(path, f"ends in {ending}, which is no kind of image or video that can be read.")
     if on_skip:
         for why, count in counts.most_common():
-            on_skip(f"{examples[why]} and {count - 1} more like it" if count > 1 else str(examples[why]), why)
+            on_skip(one_of(examples[why], count), why)
     return sorted(found, key=lambda path: (re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), path))
+
+
+def one_of(example: Path, count: int) -> str:
+    """Name `count` files of one kind by an example."""
+    return f"{example} and {count - 1} more like it" if count > 1 else str(example)
+
+
+def _files_below(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
+    for parent, _, names in os.walk(folder):
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("._"))
+        yield from (path for path in paths if path.suffix.lower() in suffixes)

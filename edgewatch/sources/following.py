@@ -47,7 +47,7 @@ class Follower:
         self._path, self._timezone, self._folder = path, timezone, GrowingFolder(path)
         self._files: dict[str, _File] = {}
         """Those that are unread, or may yet be written to again."""
-        self._has_looked = self._is_behind = False
+        self._has_looked = self._is_behind = self._has_warned = False
         self._last_time: datetime | None = None
 
     def samples(self, link: CameraLink) -> Iterator[Sample]:
@@ -91,12 +91,17 @@ class Follower:
                 "Files in %s wait over 15 minutes to be read. If that lasts, lengthen `interval`.", self._path
             )
         try:
-            for sample in read_recordings(path, interval, self._timezone, None):
+            for sample in read_recordings(path, interval, self._timezone, self._warn_once):
                 if is_image(path) or self._is_fresh(sample.time, file, interval):
                     self._last_time = file.last_sample = sample.time
                     yield sample
         except EdgewatchError as error:
             file.problem = str(error)
+
+    def _warn_once(self, file: str, why: str) -> None:
+        if not self._has_warned:
+            logger.warning("%s %s Files like it are not named again.", file, why)
+        self._has_warned = True
 
     def _is_fresh(self, time: datetime, file: _File, interval: float) -> bool:
         """A video that grew is read again, and short ones must not each begin with a sample."""

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -14,13 +15,15 @@ from edgewatch.core.pictures import ArrayPicture
 from edgewatch.core.types import Picture, Pixels, Size
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources.damage import is_short_jpeg
-from edgewatch.sources.folders import IMAGE_SUFFIXES, OnSkip, find_files
+from edgewatch.sources.folders import IMAGE_SUFFIXES, OnSkip, find_files, one_of
 from edgewatch.sources.tones import grey_levels
 
 MAX_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 256 * 2**20
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF", "HEIF", "JPEG2000")
 PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
+
+_MANY_FRAME_SUFFIXES = frozenset({".gif", ".tif", ".tiff"})
 
 PREVIEW_SIDE = 640
 _UNNOTICED_ENLARGEMENT = 1.05
@@ -38,6 +41,24 @@ pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=Fa
 
 def find_images(folder: Path, on_skip: OnSkip | None = None) -> list[Path]:
     return find_files(folder, IMAGE_SUFFIXES, on_skip)
+
+
+def report_later_frames(paths: Iterable[Path], on_skip: OnSkip) -> None:
+    """Tell `on_skip` once how many frames of these GIFs and TIFFs go unread, since only the first of each is read."""
+    later = {path: _frame_count(path) - 1 for path in paths if path.suffix.lower() in _MANY_FRAME_SUFFIXES}
+    if cut_short := [path for path, count in later.items() if count]:
+        why = f"has several frames, and only the first is read. That leaves out {sum(later.values())}."
+        on_skip(one_of(cut_short[0], len(cut_short)), why)
+
+
+def _frame_count(path: Path) -> int:
+    try:
+        if not path.is_file():
+            return 1
+        with Image.open(path, formats=FORMATS) as image:
+            return getattr(image, "n_frames", 1)
+    except (*PILLOW_ERRORS, IndexError, TypeError):  # Reading it says what is wrong with its first frame.
+        return 1
 
 
 def read_image(path: Path, side: int = PREVIEW_SIDE) -> Picture:

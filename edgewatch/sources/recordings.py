@@ -15,7 +15,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.sources.cadence import Cadence
 from edgewatch.sources.capture_time import Recording, date_file
 from edgewatch.sources.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, OnSkip, find_files, is_image
-from edgewatch.sources.images import read_image
+from edgewatch.sources.images import read_image, report_later_frames
 from edgewatch.sources.video_file import probe_video, recorded_clip, sample_video
 
 logger = logging.getLogger(__name__)
@@ -34,6 +34,8 @@ def read_recordings(source: Path, interval: float, timezone: ZoneInfo, on_skip: 
 
     found = False
     recordings = _dated(_files(source, on_skip), timezone, skip)
+    if on_skip:
+        report_later_frames((recording.path for recording in recordings), on_skip)
     is_one_image = not source.is_dir() and is_image(source)
     if not is_one_image and any(recording.undated_length is not None for recording in recordings):
         _say_that_file_dates_are_used()

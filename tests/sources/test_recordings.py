@@ -148,6 +148,21 @@ def test_other_files_are_counted_by_kind_and_linked_folders_are_read_once(tmp_pa
     ]
 
 
+def test_hidden_folders_and_later_frames_are_counted(tmp_path):
+    for name in (".trash/deep/a.jpg", "@eaDir/b.jpg"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        image(tmp_path / name)
+    first, *later = (Image.new("L", (64, 48), level) for level in (0, 100, 200))
+    for name, more in {"c.gif": later, "d.tif": later[:1], "e.gif": []}.items():
+        first.save(tmp_path / name, save_all=True, append_images=more)
+    said = []
+    assert len(read(tmp_path, on_skip=lambda file, why: said.append(f"{Path(file).name} {why}"))) == 3
+    assert said == [
+        "a.jpg and 1 more like it is in a hidden or system folder.",
+        "c.gif and 1 more like it has several frames, and only the first is read. That leaves out 3.",
+    ]
+
+
 def test_a_fall_back_to_file_dates_is_said_once(tmp_path, caplog):
     recordings._say_that_file_dates_are_used.cache_clear()
     image(tmp_path / "20230613_140000.jpg")

@@ -19,7 +19,7 @@ from edgewatch.corpus.table import Column, text_column
 from edgewatch.errors import EdgewatchError
 from edgewatch.sources import read_samples
 from edgewatch.sources.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, find_files, is_image
-from edgewatch.sources.images import read_image
+from edgewatch.sources.images import read_image, report_later_frames
 
 _SPLIT = re.compile(r"(train|training|val|valid|validation|test|testing|pool)\d*", re.IGNORECASE)
 _KEPT_FRAME_SIDE = 1280
@@ -59,17 +59,18 @@ def read_files(
 ) -> Entries:
     """Rows follow the files' names, and a video's follow its clock."""
     files, own, passed_over = [source], data_dir.resolve(), []
+
+    def pass_over(what: str, why: str) -> None:
+        passed_over.append(printable(f"Passed over {what}: it {why}"))
+
     if source.is_dir():
-        every = find_files(
-            source,
-            _READABLE | _LABEL_SUFFIXES,
-            lambda what, why: passed_over.append(printable(f"Passed over {what}: it {why}")),
-        )
+        every = find_files(source, _READABLE | _LABEL_SUFFIXES, pass_over)
         files = [path for path in every if path.suffix.lower() in _READABLE]
         if own != source.resolve() and own.is_relative_to(source.resolve()):
             files = [path for path in files if not path.is_relative_to(source / own.relative_to(source.resolve()))]
     if not files:
         raise EdgewatchError(" ".join([f"{source} holds no images or videos.", *passed_over]))
+    report_later_frames(files, pass_over)
     reader, rows, skipped = _FolderReader(Cache(data_dir), interval, timezone), [], {}
     for path, (found, problem) in zip(files, progress(reader.read(files), "Reading", len(files)), strict=True):
         rows += found

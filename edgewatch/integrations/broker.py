@@ -24,6 +24,7 @@ TOO_LARGE = "Packet too large"
 _TIMEOUT_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 20
 _ACKNOWLEDGE_SECONDS = 30
+_ECHO_SECONDS = 3.0
 _LARGEST_PACKET = 268_435_455
 _HEADER_BYTES = 10
 """The most that a PUBLISH packet holds besides its topic and payload."""
@@ -48,6 +49,8 @@ class Connection:
         self._answered = threading.Condition()
         self._greeting: ReasonCode | None = None
         self._acknowledged: dict[int, ReasonCode] = {}
+        self._unechoed: dict[str, float] = {}
+        """When each probe that has not come back was first sent, by topic."""
         self._is_lost = False
         protocol = MQTTProtocolVersion.MQTTv5 if is_v5 else MQTTProtocolVersion.MQTTv311
         client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
@@ -95,6 +98,22 @@ class Connection:
         self._client.on_message = lambda _client, _data, message: on_message(message)
         self._client.subscribe([(topic, 1) for topic in topics])
 
+    def probe(self, topics: Sequence[str]) -> dict[str, str]:
+        """Publish an empty message on each topic, and return the refusals. In MQTT 3, `unechoed` tells of those."""
+        for topic in () if self.is_v5 else topics:
+            with self._answered:
+                self._unechoed.setdefault(topic, time.monotonic())
+            self._client.message_callback_add(topic, self._on_echo)
+            self._client.subscribe(topic, 1)
+        return self.publish([(topic, "") for topic in topics], retain=False)
+
+    def unechoed(self, *, wait: bool = False) -> list[str]:
+        """Return the topics whose probes are overdue: the broker discards them, or does not let us read them."""
+        with self._answered:
+            if wait:
+                self._answered.wait_for(lambda: not self._unechoed, _ECHO_SECONDS)
+            return [topic for topic, sent in self._unechoed.items() if wait or time.monotonic() > sent + _ECHO_SECONDS]
+
     def close(self) -> None:
         self._client.disconnect()
         self._client.loop_stop()
@@ -127,6 +146,11 @@ class Connection:
             self._acknowledged[number] = reason
             self._answered.notify_all()
 
+    def _on_echo(self, _: Client, _data: Any, message: MQTTMessage) -> None:
+        with self._answered:
+            self._unechoed.pop(message.topic, None)
+            self._answered.notify_all()
+
     def _on_lost(self, *_: Any) -> None:
         with self._answered:
             self._is_lost = True
@@ -144,11 +168,11 @@ def connect(settings: MqttSettings, client_id: str = "", will: tuple[str, str] |
 
 def check_broker(settings: MqttSettings) -> str:
     """Logs in, and publishes an empty message below each prefix that edgewatch writes to."""
-    probes = {f"{settings.topic_prefix}/check": f"{settings.topic_prefix}/#"}
+    probes = {probe_topic(settings): f"{settings.topic_prefix}/#"}
     if settings.home_assistant:
         probes[f"{settings.discovery_prefix}/device/edgewatch_check/config"] = f"{settings.discovery_prefix}/device/#"
     with closing(connect(settings)) as connection:
-        refused = connection.publish([(topic, "") for topic in probes], retain=False)
+        refused, unechoed = connection.probe(list(probes)), connection.unechoed(wait=True)
     host, port = address(settings)
     if refused:
         needed = " and ".join(probes[topic] for topic in refused)
@@ -156,8 +180,21 @@ def check_broker(settings: MqttSettings) -> str:
             f"The MQTT broker at {host}:{port} takes the login but refuses our messages"
             f" ({next(iter(refused.values()))}). Let this user write {needed} in its access list."
         )
-    doubt = "" if connection.is_v5 else " It speaks only MQTT 3, so it cannot say if its access list discards messages."
-    return f"Connected to {host}:{port}{' over TLS' if settings.tls else ''}.{doubt}"
+    if unechoed:
+        raise BrokerError(no_echo([probes[topic] for topic in unechoed]))
+    return f"Connected to {host}:{port}{' over TLS' if settings.tls else ''}."
+
+
+def probe_topic(settings: MqttSettings) -> str:
+    return f"{settings.topic_prefix}/check"
+
+
+def no_echo(patterns: Sequence[str]) -> str:
+    """Return what to tell the user when probes below these topics did not come back."""
+    return (
+        "The MQTT broker did not pass a test message back, so it may be discarding ours: MQTT 3 does not say."
+        f" Let this user write and read {' and '.join(patterns)} in its access list."
+    )
 
 
 def address(settings: MqttSettings) -> tuple[str, int]:

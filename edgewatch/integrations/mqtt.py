@@ -9,7 +9,17 @@ from functools import partial
 from time import monotonic
 
 from edgewatch.config import MqttSettings
-from edgewatch.integrations.broker import TOO_LARGE, BrokerError, Connection, Publication, address, connect, tls_context
+from edgewatch.integrations.broker import (
+    TOO_LARGE,
+    BrokerError,
+    Connection,
+    Publication,
+    address,
+    connect,
+    no_echo,
+    probe_topic,
+    tls_context,
+)
 from edgewatch.integrations.events import QUEUED_EVENT, QueuedEvent, shrunk
 from edgewatch.integrations.home_assistant.discovery import Discovery
 from edgewatch.integrations.topics import OFFLINE, ONLINE, STATUS, topic
@@ -42,7 +52,7 @@ class Publisher(threading.Thread):
         self._picture_limit = (0, 0.0)
         """A size in bytes, and until when it holds, learnt from a broker that does not announce its limit."""
         self._outage: str | None = None
-        self._has_warned = False
+        self._has_warned = self._is_unechoed = False
         self.refused: dict[str, str] = {}
         """The broker's reason, by topic."""
         self.connected = False
@@ -52,7 +62,7 @@ class Publisher(threading.Thread):
     def problem(self) -> str | None:
         """Why something does not reach the broker."""
         if self._outage or not (refused := self.refused):
-            return self._outage
+            return self._outage or (no_echo([self._whole("#")]) if self._is_unechoed else None)
         (first, reason), others = next(iter(refused.items())), len(refused) - 1
         more = f" and {others} more" if others else ""
         remedy = "Raise its limit" if reason == TOO_LARGE else "Check its access list"
@@ -98,6 +108,7 @@ class Publisher(threading.Thread):
         holds_events = after_outage and self.settings.home_assistant
         held_until, retry_at = monotonic() + _HOME_ASSISTANT_RETURNS_SECONDS * holds_events, 0.0
         sent: dict[str, str | None] = {}
+        probe_at = 0.0
         while connection.is_open:
             stopping, is_retry = self._stopping.is_set(), monotonic() >= retry_at
             self._news.clear()
@@ -113,6 +124,10 @@ class Publisher(threading.Thread):
                 self._send_refused_events(connection)
                 self._send_events(connection)
                 retry_at = monotonic() + _RETRY_REFUSED_SECONDS if is_retry else retry_at
+            self._is_unechoed = bool(connection.unechoed())
+            if not connection.is_v5 and monotonic() >= probe_at and (self._is_unechoed or not probe_at):
+                connection.probe([probe_topic(self.settings)])
+                probe_at = monotonic() + _RETRY_REFUSED_SECONDS
             self._warn_of_refusals()
             if stopping:
                 self._send_state(connection, sent, OFFLINE)
@@ -181,9 +196,9 @@ class Publisher(threading.Thread):
         return refused
 
     def _warn_of_refusals(self) -> None:
-        if self.refused and not self._has_warned:
-            logger.error("%s Refused alerts are kept, and tried again.", self.problem)
-        self._has_warned = bool(self.refused)
+        if (problem := self.problem) and not self._has_warned:
+            logger.error("%s%s", problem, " Refused alerts are kept, and tried again." if self.refused else "")
+        self._has_warned = bool(problem)
 
     def _refused_queues(self) -> list[str]:
         return [queue for queue in self._journal.queues() if queue.startswith(_REFUSED)]

@@ -147,6 +147,20 @@ def test_alerts_that_an_access_list_denies_are_kept_and_hold_up_no_other(tmp_pat
             check_broker(MqttSettings(**broker.settings, home_assistant=True))
 
 
+def test_an_mqtt_3_broker_that_discards_our_messages_is_found_out(tmp_path, monkeypatch):
+    for module in (mqtt, broker_module):
+        monkeypatch.setattr(module, "connect", lambda settings, *_: Connection(settings, "", None, is_v5=False))
+    with mosquitto(tmp_path) as broker:
+        assert check_broker(MqttSettings(**broker.settings, home_assistant=True)).startswith("Connected")
+    monkeypatch.setattr(broker_module, "_ECHO_SECONDS", 0.05)
+    with mosquitto(tmp_path, extra_lines=access_list(tmp_path, "write other/#")) as broker:
+        with pytest.raises(BrokerError, match="write and read edgewatch/# in its access list"):
+            check_broker(MqttSettings(**broker.settings))
+        with publishing(tmp_path, port=broker.port) as (publisher, journal):
+            problem = wait_until(lambda: alert(journal, "lost") or publisher.problem)
+    assert "may be discarding" in problem
+
+
 def test_a_broker_that_has_no_mqtt_5_is_spoken_to_in_3():
     def answer(server):
         for _ in range(2):

@@ -37,6 +37,8 @@ class Api:
     created: list = field(default_factory=list)
     """The path and body of each manual event."""
     role: str = "admin"
+    version: str = "0.17.0-abcdef"
+    detection_labels: list | None = None
     tracked: dict | None = None
     """The classes of each camera in its config. None for a Frigate that does not give it."""
     starting: int = 0
@@ -64,11 +66,14 @@ def frigate_api(*, cameras=("yard",), login=None):
             elif login and self.headers["Authorization"] != "Bearer jwt":
                 self.reply(401)
             elif self.path == "/api/version":
-                self.reply(200, "0.17.0-abcdef")
+                self.reply(200, api.version)
             elif self.path == "/api/profile":
                 self.reply(200, json.dumps({"username": "someone", "role": api.role}))
             elif self.path == "/api/config" and api.tracked:
-                config = {name: {"objects": {"track": labels}} for name, labels in api.tracked.items()}
+                review = {"detections": {"labels": api.detection_labels}}
+                config = {
+                    name: {"objects": {"track": labels}, "review": review} for name, labels in api.tracked.items()
+                }
                 self.reply(200, json.dumps({"cameras": config}))
             elif self.path in [f"/api/events/{camera}/edgewatch/create" for camera in cameras]:
                 api.created.append((self.path, body))

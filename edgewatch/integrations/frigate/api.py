@@ -31,14 +31,20 @@ class FrigateApi:
 
     def tracked_classes(self) -> dict[str, set[str]]:
         """By camera. Frigate has taken out the classes that its model lacks."""
-        cameras = self._read("config").get("cameras", {})
-        return {name: set(camera.get("objects", {}).get("track", ())) for name, camera in cameras.items()}
+        return {name: set(camera.get("objects", {}).get("track", ())) for name, camera in self._cameras().items()}
+
+    def detection_labels(self) -> dict[str, list[str] | None]:
+        """Return each camera's `review.detections.labels`. None stands for every class that it tracks."""
+        return {name: c.get("review", {}).get("detections", {}).get("labels") for name, c in self._cameras().items()}
 
     def create_event(self, camera: str, label: str, body: dict[str, Any]) -> None:
         self._request("POST", f"events/{quote(camera, safe='')}/{label}/create", body)
 
     def close(self) -> None:
         self._client.close()
+
+    def _cameras(self) -> dict[str, Any]:
+        return dict(self._read("config").get("cameras", {}))
 
     def _read(self, path: str) -> dict[str, Any]:
         try:

@@ -1,6 +1,7 @@
 """Alerts as manual events on Frigate's timeline."""
 
 import logging
+import re
 from contextlib import closing
 from typing import Any
 
@@ -20,8 +21,10 @@ _LABEL = "edgewatch"
 _DURATION_SECONDS = 30
 _WORTH_POSTING_SECONDS = 30
 """Frigate puts an event at the time it is posted, so a late one would point at the wrong video."""
+_FIRST_TO_SORT_POSTS = (0, 18)
+"""From this version of Frigate on, a post's label decides whether it is an alert. Before it, every post is one."""
 POSTS_ARE_ALERTS = (
-    "Frigate files each post under Alerts, so its own notifications fire too, unless"
+    "Frigate files each post under Alerts, so its own notifications fire too, unless it is 0.18 or later and"
     f" `{_LABEL}` is among its review.detections.labels."
 )
 
@@ -60,12 +63,28 @@ class TimelinePoster(Sender):
 def check_timeline(frigate: FrigateSettings) -> str:
     with closing(FrigateApi(frigate)) as api:
         version, role = api.version(), api.role()
-    if role != "admin":
-        raise EdgewatchError(
-            f"Frigate at {frigate.timeline_url} takes posts only from an admin, and this login's role is {role}."
-            " Check frigate.username."
-        )
-    return f"Version {version} answers at {frigate.timeline_url}. {POSTS_ARE_ALERTS}"
+        if role != "admin":
+            raise EdgewatchError(
+                f"Frigate at {frigate.timeline_url} takes posts only from an admin, and this login's role is {role}."
+                " Check frigate.username."
+            )
+        return f"Version {version} answers at {frigate.timeline_url}. {_how_posts_are_filed(api, version)}"
+
+
+def _how_posts_are_filed(api: FrigateApi, version: str) -> str:
+    """Say where this Frigate files our posts, and which labels would keep them out of its Alerts."""
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _FIRST_TO_SORT_POSTS:
+        return POSTS_ARE_ALERTS
+    labels, tracked = api.detection_labels(), api.tracked_classes()
+    # A list that named only our label would end Frigate's own detections.
+    needed = [
+        f"[{', '.join([*(sorted(tracked[name]) if listed is None else listed), _LABEL])}] for {name}"
+        for name, listed in labels.items()
+        if _LABEL not in (listed or ())
+    ]
+    if not needed:
+        return "It files posts under Detections."
+    return f"It files posts under Alerts. To make them Detections, set review.detections.labels to {'; '.join(needed)}."
 
 
 def _manual_event(alert: dict[str, Any]) -> dict[str, Any]:

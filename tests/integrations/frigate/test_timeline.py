@@ -45,6 +45,16 @@ def test_a_login_that_cannot_post_is_named(login, role, words):
         check_timeline(FrigateSettings(timeline_url=api.url, **login))
 
 
-def test_the_check_says_that_posts_become_frigates_alerts():
+@pytest.mark.parametrize(
+    ("version", "labels", "words"),
+    [
+        ("0.17.0-abcdef", ["edgewatch"], "each post under Alerts"),
+        ("0.18.0-abcdef", None, "review.detections.labels to [car, dog, edgewatch] for yard"),
+        ("0.18.0-abcdef", ["dog"], "to [dog, edgewatch] for yard"),
+        ("1.0.0", ["dog", "edgewatch"], "under Detections"),
+    ],
+)
+def test_the_check_says_where_frigate_files_posts_and_how_to_change_that(version, labels, words):
     with frigate_api() as api:
-        assert "under Alerts" in check_timeline(FrigateSettings(timeline_url=api.url))
+        api.version, api.detection_labels, api.tracked = version, labels, {"yard": ["dog", "car"]}
+        assert words in check_timeline(FrigateSettings(timeline_url=api.url))

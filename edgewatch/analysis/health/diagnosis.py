@@ -14,6 +14,8 @@ from edgewatch.core.types import Reason
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """A diagnosis is the fault that one picture shows, if any."""
+
     fault: Reason | None = None
     sure: bool = True
     """False if the picture shows no fault, but does not show the usual view either."""
@@ -21,6 +23,11 @@ class Diagnosis:
     """For `covered`: the share of the frame."""
     move: Move | None = None
     """For `moved`, unless nothing of the old view is left."""
+
+    @property
+    def shows_nothing_known(self) -> bool:
+        """The camera may be pointing anywhere. One that is turned to the sky looks wholly covered."""
+        return (self.fault is Reason.MOVED and self.move is None) or self.hidden == 1
 
 
 HEALTHY, UNSURE = Diagnosis(), Diagnosis(sure=False)

@@ -90,9 +90,15 @@ def _learn(
         if Reason.FROZEN in item.reasons:
             seconds = (item.last_seen - item.time).total_seconds()
             pipeline.take_in(pipeline.health.excuse_freeze(verdict.id, seconds, item.last_seen))
-        elif Reason.MOVED not in item.reasons:  # A move is not excused so, because its zones would stay wrong.
+        elif Reason.MOVED not in item.reasons and not _is_painted_over(item, sample):
+            # A move is not excused so, because its zones would stay wrong.
             pipeline.novelty.apply_verdict(verdict.id, item.id, VerdictKind.NORMAL, sample, [])
     pipeline.health.look_again()
+
+
+def _is_painted_over(item: ItemRow, sample: Sample) -> bool:
+    """A masked camera that loses its view stores a black picture, which would excuse a dead lamp from then on."""
+    return Reason.COVERED in item.reasons and not sample.picture.bgr().any()
 
 
 def _undo_verdict(site: Site, worker: CameraWorker, verdict_id: str) -> Result:

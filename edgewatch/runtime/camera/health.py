@@ -26,7 +26,7 @@ _MESSAGES = {
     Reason.MOVED: "{} has moved, and shows nothing of its old view.",
 }
 _MASKS_LOST = (
-    " Its privacy masks cannot follow it, so its whole picture is hidden. Turn it back, or accept the new view and"
+    " Its privacy masks cannot be placed, so its whole picture is hidden. Restore its view, or accept the new one and"
     " draw the masks again."
 )
 _MOST_EXCUSES = 20
@@ -59,6 +59,7 @@ class HealthStage:
         """From the reference's view to the present one as last measured, while the camera is moved."""
         self.is_move_measured = False
         """Whether `move` was measured in the last sample."""
+        self._is_view_lost = self._faults.suspected in (Reason.MOVED, Reason.COVERED)
         self.reconfigure(camera)
 
     def reconfigure(self, camera: CameraSettings) -> None:
@@ -94,9 +95,8 @@ class HealthStage:
 
     @property
     def _has_lost_its_masks(self) -> bool:
-        """The camera has moved by more than can be measured, so a masked area may be anywhere in its picture."""
-        is_moved = any(fault.reason is Reason.MOVED and fault.absent is None for fault in self._faults.current)
-        return is_moved and bool(self._camera.privacy_masks) and not self.is_move_measured
+        """Nothing of its view can be placed, so a masked area may be anywhere in its picture."""
+        return self._is_view_lost and bool(self._camera.privacy_masks)
 
     def shown(self, sample: Sample) -> Sample:
         """Return a sample that has its privacy masks as it may be shown, now that the camera may have moved."""
@@ -108,6 +108,8 @@ class HealthStage:
         self.move = None if self.is_healthy else found.move or self.move
         if found.fault is Reason.MOVED or self.is_healthy:
             self.is_move_measured = found.move is not None
+        if self.is_healthy or found.fault is Reason.MOVED or found.hidden:
+            self._is_view_lost = found.shows_nothing_known and not self.is_healthy
         for fault in cleared:
             self._clear(fault, sample.time, f"{self._name} is no longer {fault.reason}.", findings)
         for fault in self._faults.confirmed:
@@ -140,7 +142,7 @@ class HealthStage:
         return Findings(changes_state=True)
 
     def accept_view(self, time: datetime) -> Findings:
-        self.move, self.is_move_measured = None, False
+        self.move, self.is_move_measured, self._is_view_lost = None, False, False
         self.reconfigure(self._camera)
         return self._drop(set(Reason) - {Reason.FROZEN}, time, f"The new view of {self._name} was accepted.")
 
@@ -157,7 +159,7 @@ class HealthStage:
         if ordinary := self._examiner.nearest:
             frame.ordinary_jpeg, frame.ordinary_time = self._novelty.jpeg_of(ordinary), ordinary.time
         details = _details(self._name, fault.reason, found, sample.picture.size_wh)
-        if fault.reason is Reason.MOVED and self._has_lost_its_masks:
+        if self._has_lost_its_masks:
             details["message"] += _MASKS_LOST
         finding = finding_of(self._name, fault.reason, frame, **details)
         return replace(finding, id=fault.id, time=fault.seen.since, ongoing=True, title=f"Camera {fault.reason}")

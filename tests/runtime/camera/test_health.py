@@ -159,16 +159,20 @@ def test_a_mask_covers_where_its_area_went_from_the_first_moved_sample(yard):
     assert yard.worker.snapshot.latest.sample.picture.bgr()[went].any()
 
 
-def test_a_masked_camera_that_moves_too_far_to_measure_shows_nothing_until_it_is_back(yard):
+@pytest.mark.parametrize("fault", ["moved", "covered"])
+def test_a_masked_camera_that_moves_too_far_to_measure_shows_nothing_until_it_is_back(yard, fault):
     yard = yard(privacy_masks=[[0.25, 0.25, 0.375, 0.5]])
     film(yard, scene(), 200)
-    turned = np.ascontiguousarray(scene()[::-1, ::-1])
+    turned = np.ascontiguousarray(scene()[::-1, ::-1]) if fault == "moved" else np.full_like(scene(), 170)
     for _ in range(5):
         film(yard, turned, 20)
         assert not yard.worker.snapshot.latest.sample.picture.bgr().any()
     (alert,) = yard.site.journal.oldest(OUTBOX, 5)
-    assert "whole picture is hidden" in alert.body["payload"]["message"] and yard.pipeline.health.blinded_by == "moved"
-    assert not decode_image(yard.store.files.get(yard.items("moved")[0].frames[0].image)).any()
+    assert "whole picture is hidden" in alert.body["payload"]["message"] and yard.pipeline.health.blinded_by == fault
+    (item,), learnt = yard.items(fault), yard.pipeline.novelty.reference_size
+    assert not decode_image(yard.store.files.get(item.frames[0].image)).any()
+    yard.judge(item, VerdictKind.NOTHING)
+    assert yard.pipeline.novelty.reference_size == learnt
     yard.start()
     film(yard, turned, 20)
     assert not yard.worker.snapshot.latest.sample.picture.bgr().any()

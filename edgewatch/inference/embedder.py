@@ -32,6 +32,8 @@ BUILT_IN_CARDS = {
         layout="edgewatch", maps=("patches",), vector=VECTOR, pixels=448 * 252, size_multiple=14
     ),
 }
+_LEAST_UPRIGHT_WIDTH, _MOST_ENLARGED = 320, 1.5
+"""A small stream on its side is so few cells wide that a bag would fill less than one."""
 
 
 def size_for(source_wh: Size, pixels: float, multiple: int) -> Size:
@@ -65,8 +67,10 @@ class Embedder:
         self.device = self._session(card.all_maps).device
 
     def input_size(self, source_wh: Size) -> Size:
-        """The pixel budget in the source's shape. A smaller source is not enlarged."""
-        pixels = min(self.card.pixels, math.prod(source_wh))
+        """The pixel budget in the source's shape. A smaller source is enlarged only if upright and narrow."""
+        width, height = source_wh
+        scale = min(max(1.0, _LEAST_UPRIGHT_WIDTH / width), _MOST_ENLARGED) if height > width else 1.0
+        pixels = min(self.card.pixels, width * height * scale**2)
         return self.card.input_size or size_for(source_wh, pixels, self.card.size_multiple)
 
     def embed(self, images: Sequence[Pixels], names: Sequence[str] | None = None) -> list[FeatureMaps]:

@@ -106,3 +106,10 @@ def test_an_embedder_saved_with_its_card_loads_again(tmp_path, resnet):
 def test_a_mismatch_is_refused_with_what_was_seen(tmp_path, card, shape, words):
     with pytest.raises(EdgewatchError, match=words):
         own_embedder(tmp_path, card, shape)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"), [((240, 480), (320, 640)), ((96, 192), (144, 288)), ((352, 480), (352, 480))]
+)
+def test_a_narrow_upright_picture_is_enlarged_by_at_most_half(resnet, source, expected):
+    assert resnet.input_size(source) == expected

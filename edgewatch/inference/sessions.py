@@ -6,7 +6,6 @@ import hashlib
 import importlib.util
 import io
 import logging
-import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
@@ -20,6 +19,7 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from edgewatch.config.inference import InferenceSettings
+from edgewatch.core.machine import usable_cores
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference.graphs.builder import IMAGE, Graph
 from edgewatch.inference.graphs.precision import in_half_floats, in_integers, read_ranges
@@ -118,10 +118,6 @@ def run_bound(session: Any, inputs: Mapping[str, NDArray[Any]], options: Any = N
 
 def describe_shapes(tensors: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} {tuple(getattr(tensor, 'shape', ()))}" for name, tensor in tensors.items())
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def default_threads() -> int:

@@ -25,6 +25,7 @@ from edgewatch.sources.link import Access, CameraLink, refusal, silence
 from edgewatch.sources.naps import Naps
 from edgewatch.sources.packets import PacketConverter
 from edgewatch.sources.source import SourceError
+from edgewatch.sources.turns import PACKETS, RUNS
 from edgewatch.sources.urls import CameraUrl
 from edgewatch.sources.video_file import video_stream
 
@@ -99,24 +100,27 @@ def _samples(container: InputContainer, access: Access, link: CameraLink, log: L
                 has_lost_packets = True  # Perhaps to a full buffer, which napping would fill again.
                 suspect_packets = 2  # FFmpeg reads one picture ahead, so the hole is in this one or the next.
             log.clear()
-        if link.taps:
-            for converted in converter.convert(packet, now):
-                link.publish(converted)
-        if is_untimed:
-            packet.pts, packet.dts, packet.time_base = round(now / tick), round(now / tick), _MICROSECOND
-        buffer.push(packet, now)
-        if suspect_packets:
-            suspect_packets -= 1
-            decoder.drop_until_key_frame()
-            bursts.interrupt()
-            continue
-        is_wanted = packet.is_keyframe and cadence.wants_key_frame(now)
-        picture = decoder.decode_key_frame(packet, spare=bursts.are_wanted) if is_wanted else None
-        decoder.push(packet)
-        bursts.push(packet)
-        key_frame = picture is not None
-        if not key_frame and now >= rested and cadence.wants_other_frame(now, key_frames_help=decoder.keys_stand_alone):
-            picture = decoder.decode()
+        with PACKETS:
+            if link.taps:
+                for converted in converter.convert(packet, now):
+                    link.publish(converted)
+            if is_untimed:
+                packet.pts, packet.dts, packet.time_base = round(now / tick), round(now / tick), _MICROSECOND
+            buffer.push(packet, now)
+            if suspect_packets:
+                suspect_packets -= 1
+                decoder.drop_until_key_frame()
+                bursts.interrupt()
+                continue
+            is_wanted = packet.is_keyframe and cadence.wants_key_frame(now)
+            picture = decoder.decode_key_frame(packet, spare=bursts.are_wanted) if is_wanted else None
+            decoder.push(packet)
+            bursts.push(packet)
+            key_frame = picture is not None
+            may_run = not key_frame and now >= rested and RUNS.is_free
+            if may_run and cadence.wants_other_frame(now, key_frames_help=decoder.keys_stand_alone):
+                with RUNS:
+                    picture = decoder.decode()
         if picture:
             cadence.taken(now, key_frame=key_frame)
             spent = monotonic() - now

@@ -9,6 +9,7 @@ import av
 import pytest
 
 from edgewatch.sources import SourceEnded, SourceError, open_source, read_samples
+from edgewatch.sources.turns import Turns
 from edgewatch.sources.video_picture import VideoPicture
 from tests.support.processes import free_port, wait_until
 from tests.support.relay import relay_to
@@ -305,3 +306,12 @@ def test_read_samples_follows_a_camera(live):
 def test_read_samples_stops_if_the_camera_never_answers(url, why):
     with pytest.raises(SourceError, match=why):
         next(read_samples(url.format(free_port()), interval=1, timezone=UTC))
+
+
+def test_while_every_core_decodes_between_key_frames_other_readers_take_only_key_frames(
+    server, path, tmp_path, watch, monkeypatch
+):
+    monkeypatch.setattr("edgewatch.sources.stream.RUNS", Turns(0))
+    with server.publish(clip(tmp_path, gop=10), path) as url:
+        samples = watch(url, interval=0.1).take(3)
+    assert all(sample.picture.frame.key_frame for sample in samples)

@@ -15,8 +15,9 @@ from edgewatch.cli.setup.from_frigate import FrigateImport
 from edgewatch.cli.setup.interview import Flags, Interview
 from edgewatch.config import InferenceSettings, WebSettings
 from edgewatch.config.environment import read_environment
+from edgewatch.core.machine import usable_cores
 from edgewatch.errors import EdgewatchError
-from edgewatch.inference.sessions import default_threads, usable_cores
+from edgewatch.inference.sessions import default_threads
 from edgewatch.inference.synonyms import classes_meant
 
 _CORES = usable_cores()

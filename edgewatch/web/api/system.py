@@ -5,8 +5,8 @@ import shutil
 
 from fastapi import APIRouter
 
+from edgewatch.core.machine import usable_cores
 from edgewatch.inference.builtin import downloads
-from edgewatch.inference.sessions import usable_cores
 from edgewatch.storage.database import registry
 from edgewatch.web.api.cameras import is_watched
 from edgewatch.web.api.shapes import Shape

@@ -77,6 +77,7 @@ def run(
     _log_to_terminal()
     # With no file to read again, SIGHUP keeps its other meaning: the terminal has closed.
     run_daemon(settings, read_again=read if config else None)
+    gc.freeze()  # Python would search all that the cameras held for garbage, only to exit.
 
 
 @app.command()

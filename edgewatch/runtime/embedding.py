@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from edgewatch.core.types import FeatureMaps, Pixels
+from edgewatch.errors import EdgewatchError
 from edgewatch.inference.embedder import Embedder
 
 TimeStage = Callable[[str, float], None]
@@ -18,6 +19,7 @@ TimeStage = Callable[[str, float], None]
 
 _HEAD_START_SECONDS = 5.0
 """A camera with a rule goes ahead of those that have waited less than this, so the others are never starved."""
+_STOPPING = "edgewatch is stopping."
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +41,13 @@ class EmbeddingQueue:
         self._batch_size = 2 if embedder.device == "cpu" else 16
         self._lock = threading.Lock()
         self._waiting: list[_Request] = []
-        self._is_busy = False
+        self._is_busy = self._is_closed = False
 
     def embed(self, image: Pixels, *, urgent: bool) -> FeatureMaps:
         request = _Request(image, monotonic(), urgent)
         with self._lock:
+            if self._is_closed:
+                raise EdgewatchError(_STOPPING)
             self._waiting.append(request)
             if not self._is_busy:
                 self._start_next_batch()
@@ -54,6 +58,14 @@ class EmbeddingQueue:
                 with self._lock:
                     self._start_next_batch()
         return request.answer.result()
+
+    def close(self) -> None:
+        """Refuse the pictures that still wait, so that a stop need not wait for a turn of every camera."""
+        with self._lock:
+            refused, self._waiting, self._is_closed = self._waiting, [], True
+        for request in refused:
+            request.answer.set_exception(EdgewatchError(_STOPPING))
+            request.to_run.set_result([])
 
     def _start_next_batch(self) -> None:
         self._is_busy = bool(self._waiting)

@@ -13,7 +13,7 @@ from edgewatch.config.changes import changed_keys, reloaded, summary
 from edgewatch.runtime.roster import Roster
 from edgewatch.runtime.runner import Runner
 from edgewatch.runtime.supervision import in_words, is_bug
-from edgewatch.storage.database.registry import cameras_to_watch, register_cameras
+from edgewatch.storage.database.registry import cameras_to_watch, follow_renames, register_cameras
 from edgewatch.storage.database.settings import get_site_setting
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.watching import CameraRow
@@ -27,8 +27,9 @@ _SET_IN_THE_PAGES = select(
 
 
 class Reloader:
-    def __init__(self, runner: Runner, roster: Roster, written: Settings) -> None:
-        self._runner, self._roster = runner, roster
+    def __init__(self, runner: Runner, roster: Roster, written: Settings, *, is_registered: bool = False) -> None:
+        """`is_registered` says that the start has already put the config's cameras into the registry."""
+        self._runner, self._roster, self._is_registered = runner, roster, is_registered
         self.written = written
         """The settings of the config file and the command line."""
         self._earlier_cameras: dict[str, CameraSettings] = {}
@@ -67,14 +68,23 @@ class Reloader:
 
     async def _switch(self) -> Settings:
         """Cameras that are gone stop first, because one of them may only have been renamed."""
-        runner, site = self._runner, self._runner.site
+        runner = self._runner
         watched = await asyncio.to_thread(self._to_watch, self.written)
         await asyncio.to_thread(runner.store_link.claim_instead, watched.cameras)
         await self._roster.keep_only(watched.cameras)
-        await asyncio.to_thread(register_cameras, site.store, site.journal, self.written.cameras)
+        await asyncio.to_thread(self._register)
         watched = await asyncio.to_thread(self._to_watch, self.written)
         await asyncio.to_thread(runner.reconfigure, watched)
         return watched
+
+    def _register(self) -> None:
+        site, was_registered, self._is_registered = self._runner.site, self._is_registered, False
+        if not was_registered:
+            register_cameras(site.store, site.journal, self.written.cameras)
+            return
+        # The pages were open while the models loaded, so a camera may have been renamed there.
+        with suppress(OperationalError, StoreAwayError):
+            follow_renames(site.store, site.journal)
 
     def _read_registry(self) -> object:
         """Return something that changes whenever the cameras do in the pages, or None while the database is away."""

@@ -1,5 +1,6 @@
 """How the daemon is, for its probes, its metrics and MQTT's retained state."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,8 @@ from edgewatch.runtime.retention import Retention
 from edgewatch.runtime.runner import Runner
 from edgewatch.storage.database.cameras import CameraStatus
 from edgewatch.storage.journal.journal import OUTBOX, WRITES, Journal
+
+_REST_SECONDS_A_CAMERA = 0.004
 
 
 @dataclass
@@ -59,6 +62,11 @@ class Reporter:
             states = [retained_state(camera) for camera in reports]
             publisher.retain({key: payload for state in states for key, payload in state.items()})
 
+    async def publish_and_rest(self) -> None:
+        """A large site publishes less often, since the event loop serves no page meanwhile."""
+        await self.publish_state()
+        await asyncio.sleep(_REST_SECONDS_A_CAMERA * len(self.live))
+
     def report(self) -> DaemonReport:
         runner, publisher, notifiers = self.runner, self.integrations.publisher, self.integrations.notifiers.values()
         return DaemonReport(
@@ -79,9 +87,10 @@ class Reporter:
         open_items = self.runner.store_link.open_items if self.runner else {}
         reports = []
         for name, configured in self.settings.cameras.items():
-            report = CameraReport(name, CameraStatus(), look_for=configured.look_for, zones=list(configured.zones))
             if camera := self.live.get(name):
                 report = camera.report()
+            else:
+                report = CameraReport(name, CameraStatus(), look_for=configured.look_for, zones=list(configured.zones))
             if held_up and not report.status.problem:
                 report = replace(report, status=report.status.model_copy(update={"problem": held_up}))
             rate, version = (learnt.rates.get(name), learnt.versions.get(name)) if learnt else (None, None)

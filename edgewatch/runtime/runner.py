@@ -104,6 +104,7 @@ class Runner:
 
     async def _stop(self) -> None:
         await _cancel([task for tasks in self._tasks.values() for task in tasks])
+        self.embedding.close()
         await asyncio.to_thread(self.store_link.save_logs)
         cameras = self.cameras.values()
         stopping = [_stopped(camera.name, camera.worker.stop()) for camera in cameras]

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from edgewatch.errors import EdgewatchError
 from edgewatch.runtime.embedding import EmbeddingQueue
 from tests.support.processes import wait_until
 
@@ -50,3 +51,18 @@ def test_cameras_of_one_size_share_a_batch_in_order_of_asking_with_rules_first(r
 def test_a_batch_that_fails_fails_only_its_own_cameras():
     (failed, served), _ = ask_at_once((13, 8, False), (2, 4, False))
     assert isinstance(failed, RuntimeError) and served == {"number": 2}
+
+
+def test_closing_refuses_those_that_wait_and_lets_the_running_batch_end():
+    queue, image = EmbeddingQueue(embedder := Echo(), lambda stage, seconds: None), np.ones((1, 1, 3))
+    with ThreadPoolExecutor(2) as cameras:
+        running = cameras.submit(queue.embed, image, urgent=False)
+        wait_until(lambda: embedder.batches, "the embedder to be busy")
+        waiting = cameras.submit(queue.embed, image, urgent=False)
+        wait_until(lambda: queue._waiting, "the request")
+        queue.close()
+        assert isinstance(waiting.exception(60), EdgewatchError)
+        embedder.is_free.set()
+    assert running.result() == {"number": 1}
+    with pytest.raises(EdgewatchError, match="stopping"):
+        queue.embed(image, urgent=False)

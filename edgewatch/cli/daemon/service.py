@@ -15,6 +15,7 @@ from edgewatch.cli.daemon.http import Server, add_monitoring
 from edgewatch.config import Settings
 from edgewatch.history.indexing import Indexer
 from edgewatch.inference.embedder import load_embedder
+from edgewatch.inference.sessions import interruptible
 from edgewatch.integrations.metrics import Metrics
 from edgewatch.integrations.service import Integrations
 from edgewatch.runtime.camera_loop import CameraLoop
@@ -89,7 +90,7 @@ class _Daemon:
         self._retention = Retention(store, settings.retention)
         self._reporter = Reporter(settings, journal, self._live, self._retention, self._integrations)
         self._metrics = Metrics(self._reporter.report)
-        self._reload_wanted = asyncio.Event()
+        self._reload_wanted, self._is_registered = asyncio.Event(), False
         app = self._app = create_app(store, settings, self._live)
         app.state.integrations, reporter = self._integrations, self._reporter
         app.state.context = replace(app.state.context, why_not_saving=reporter.why_not_saving, system=reporter.report)
@@ -124,7 +125,7 @@ class _Daemon:
         """Alerts that are waiting may show what was masked while the daemon was stopped."""
         store, journal, cameras = self._store, self._journal, self._settings.cameras
         with suppress(StoreAwayError):
-            register_cameras(store, journal, cameras)
+            self._is_registered = register_cameras(store, journal, cameras)
         follow_masks_at_start(store if store.is_open or not self._standby else self._standby, journal, cameras)
 
     def _begin_to_stop(self, watching: asyncio.Task[None]) -> None:
@@ -166,12 +167,12 @@ class _Daemon:
         runner = self._reporter.runner = Runner(site, self._metrics.time_stage)
         learning = self._reporter.learning = LearningLink(site, runner.cameras)
         async with runner.running():
-            runner.spawn([repeat("Publishing the state", self._reporter.publish_state, POLL_SECONDS)])
+            runner.spawn([repeat("Publishing the state", self._reporter.publish_and_rest, POLL_SECONDS)])
             runner.spawn(
                 [until_done("Printing the way in", partial(asyncio.to_thread, welcome, self._store, self._base_url))]
             )
             roster = Roster(runner, self._live, self._sources)
-            reloader = Reloader(runner, roster, settings)
+            reloader = Reloader(runner, roster, settings, is_registered=self._is_registered)
             await until_done("Starting the cameras", partial(self._follow_settings, reloader, learning, None))
             runner.spawn(
                 [
@@ -184,15 +185,18 @@ class _Daemon:
                     repeat("Retention", self._retention.apply_and_rest),
                 ]
             )
-            if settings.second_look:
-                index = partial(asyncio.to_thread, Indexer(self._store, settings).step)
-                runner.spawn([repeat("Indexing history", index, _INDEXING_SECONDS)])
+            # One picture takes seconds to index, which a stop should not wait for.
+            with interruptible() as stop_indexing:
+                if settings.second_look:
+                    index = partial(asyncio.to_thread, Indexer(self._store, settings).step)
+                    runner.spawn([repeat("Indexing history", index, _INDEXING_SECONDS)])
             retrain = partial(_tick_learning, runner, learning)
             runner.spawn([runner.thinning_task(), repeat("Retraining", retrain, _LEARNING_SECONDS)])
             try:
                 site.second_look.start()
                 await asyncio.Event().wait()
             finally:
+                stop_indexing()
                 site.second_look.close()
                 await asyncio.to_thread(learning.supervisor.stop)
 

@@ -68,10 +68,11 @@ def rename_camera(session: Session, old: str, new: str) -> None:
         _move_rows(session, old, new)
 
 
-def register_cameras(store: Store, journal: Journal, cameras: Mapping[str, CameraSettings]) -> None:
+def register_cameras(store: Store, journal: Journal, cameras: Mapping[str, CameraSettings]) -> bool:
     """Takes in all the cameras of a runner's config, and recognises by its source one that has been renamed there.
 
-    Call it before a new camera starts, and after those that are no longer named have stopped.
+    Call it before a new camera starts, and after those that are no longer named have stopped. Returns False if the
+    database is away, so that it has to be called again.
     """
     try:
         follow_renames(store, journal)
@@ -93,6 +94,8 @@ def register_cameras(store: Store, journal: Journal, cameras: Mapping[str, Camer
             raise StoreAwayError(
                 "The database is away, and is needed to tell whether a camera was renamed, so that it keeps its masks."
             ) from None
+        return False
+    return True
 
 
 def follow_renames(store: Store, journal: Journal) -> None:

@@ -15,6 +15,7 @@ from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.delivery import deliver
 from edgewatch.runtime.site import Site
 from edgewatch.runtime.supervision import in_words
+from edgewatch.storage.database.cameras import CameraStatus
 from edgewatch.storage.database.claims import Claims
 from edgewatch.storage.database.distances import Thinner
 from edgewatch.storage.database.review import open_items_by_camera
@@ -41,6 +42,8 @@ class StoreLink:
         self._claims = Claims(site.store, site.settings, site.journal.runner_id)
         self._claimed = set(site.settings.cameras)
         self._status_time = self._commands_time = 0.0
+        self._written: dict[str, tuple[CameraStatus, float]] = {}
+        """Each camera's status in the store, and when it was put there."""
         self._caught_up = False
         self._restarted: set[str] = set()
         # A round that was cancelled on stopping may still be running in its thread.
@@ -127,14 +130,19 @@ class StoreLink:
             raise
 
     def _write_statuses(self) -> None:
-        rows = []
+        """Every item brings a round, and with hundreds of cameras few of them have anything new to say."""
+        rows, now, written = [], monotonic(), {}
         for name, camera in list(self._cameras.items()):
-            if self._claims.holds(name):
-                status = camera.status.model_dump(mode="json") | self._claims.status(name)
-                rows.append({"camera": name, "status": status, "status_time": utc_now()})
+            status, before = camera.status, self._written.get(name)
+            if before and before[0] is status and now - before[1] < _STATUS_SECONDS:
+                written[name] = before
+            elif self._claims.holds(name):
+                written[name], stored = (status, now), status.model_dump(mode="json") | self._claims.status(name)
+                rows.append({"camera": name, "status": stored, "status_time": utc_now()})
         with self._site.store.writing() as session:
             if rows:
                 session.connection().execute(_SET_STATUS, rows)
+        self._written = written
         with self._site.store.reading() as session:
             self.open_items = dict.fromkeys(list(self._cameras), 0) | open_items_by_camera(session)
 

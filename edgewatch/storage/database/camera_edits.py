@@ -28,6 +28,11 @@ def edit_camera(session: Session, camera: CameraRow, changes: dict[str, Any]) ->
     tell_runner(session, camera.name)
 
 
+def cameras_with_frames(session: Session, among: list[str]) -> set[str]:
+    has_frames = select(FrameRow.id).where(FrameRow.camera == CameraRow.name).exists()
+    return set(session.scalars(select(CameraRow.name).where(CameraRow.name.in_(among), has_frames)))
+
+
 def newest_frame(session: Session, camera: CameraRow) -> FrameRow | None:
     """A picture of the camera's present view, to draw on when the camera is not watched from here."""
     of_view = select(FrameRow).where(FrameRow.camera == camera.name, FrameRow.view_id == camera.view_id)

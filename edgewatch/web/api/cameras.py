@@ -12,7 +12,7 @@ from edgewatch.config.base import Fraction, Name
 from edgewatch.core.types import Size
 from edgewatch.core.wall_clock import utc_now
 from edgewatch.storage.database import registry
-from edgewatch.storage.database.camera_edits import edit_camera, newest_frame
+from edgewatch.storage.database.camera_edits import cameras_with_frames, edit_camera, newest_frame
 from edgewatch.storage.database.cameras import CameraStatus, aligned_config, get_camera
 from edgewatch.storage.database.distance_history import distance_history
 from edgewatch.storage.database.review import ItemFilter, count_items, open_items_by_camera
@@ -33,6 +33,7 @@ from edgewatch.web.context import Admin, Context, Site
 router = APIRouter(tags=["Cameras"])
 
 _RUNNER_SILENCE = timedelta(seconds=30)
+_UNKNOWN_SIZE = (1, 1)
 _CHOSEN = ("interval", "items_per_day", "indoor", "ptz", "history", "clips", "follow", "check_certificate")
 
 
@@ -105,7 +106,16 @@ def size_of(session: Session, camera: CameraRow) -> Size:
     if size_wh := camera.status.get("size_wh"):
         return size_wh[0], size_wh[1]
     frame = newest_frame(session, camera)
-    return (frame.width, frame.height) if frame else (1, 1)
+    return (frame.width, frame.height) if frame else _UNKNOWN_SIZE
+
+
+def sizes_of(session: Session, cameras: list[CameraRow]) -> list[Size]:
+    """As `size_of`, without two queries for each camera that has never given a picture."""
+    with_frames = cameras_with_frames(session, [one.name for one in cameras if not one.status.get("size_wh")])
+    return [
+        size_of(session, camera) if camera.status.get("size_wh") or camera.name in with_frames else _UNKNOWN_SIZE
+        for camera in cameras
+    ]
 
 
 @router.get("/cameras")
@@ -114,7 +124,8 @@ def list_cameras(site: Site) -> list[Camera]:
     with site.store.reading() as session:
         open_items = open_items_by_camera(session)
         cameras, box = registry.list_cameras(session), SecretBox(site.settings)
-        return [_describe(session, site, box, camera, open_items.get(camera.name, 0)) for camera in cameras]
+        sized = zip(cameras, sizes_of(session, cameras), strict=True)
+    return [_describe(site, box, camera, size_wh, open_items.get(camera.name, 0)) for camera, size_wh in sized]
 
 
 @router.get("/cameras/{name:path}/status")
@@ -122,7 +133,7 @@ def get_camera_status(name: str, site: Site) -> Camera:
     """One camera."""
     with site.store.reading() as session:
         camera, open_items = get_camera(session, name), count_items(session, ItemFilter(camera=name))
-        return _describe(session, site, SecretBox(site.settings), camera, open_items)
+        return _describe(site, SecretBox(site.settings), camera, size_of(session, camera), open_items)
 
 
 @router.patch("/cameras/{name:path}/settings")
@@ -155,9 +166,8 @@ def list_distances(name: str, site: Site, hours: Annotated[float, Query(gt=0, le
     return [Distance(time=time, distance=distance, threshold=threshold) for time, distance, threshold in history]
 
 
-def _describe(session: Session, site: Context, box: SecretBox, camera: CameraRow, open_items: int) -> Camera:
-    settings, size_wh = present_settings(camera, site.settings), size_of(session, camera)
-    status = CameraStatus(**camera.status)
+def _describe(site: Context, box: SecretBox, camera: CameraRow, size_wh: Size, open_items: int) -> Camera:
+    settings, status = present_settings(camera, site.settings), CameraStatus(**camera.status)
     # The stored status goes stale while the store takes no writes, but the camera is still watched.
     if held_up := site.why_not_saving() if camera.name in site.live else None:
         status.problem = held_up

@@ -1,58 +1,74 @@
-"""How long the Cameras API takes with 200 watched cameras: `python -m benchmarks.camera_list`."""
+"""A daemon with 200 cameras: how long the Cameras API, `/metrics` and a stop take.
+
+The cameras are new, have default settings, and read eight streams of 360p, of which two are busy.
+"""
 
 import statistics
-import tempfile
 import time
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import replace
 
-import httpx
-
-from edgewatch.cameras.editing import add_camera
-from edgewatch.config import CameraSettings, Settings
-from edgewatch.core.wall_clock import utc_now
-from edgewatch.inference.coco import COCO_CLASSES
-from edgewatch.storage.database.cameras import CameraStatus
-from edgewatch.storage.database.store import Store
-from tests.support.review import client_of
-
-REPEATS = 9
-SETTINGS = {
-    "source": "",
-    "look_for": ["car", "person"],
-    "zones": {"gate": [0, 0, 0.5, 0.5]},
-    "ignore": [[0, 0, 1, 0.1]],
-}
-STATUS = CameraStatus(
-    up=True, size_wh=(1920, 1080), coverage=[[1] * 24] * 12, stock_classes=list(COCO_CLASSES), counts={"": {"car": 2}}
-)
+from benchmarks.cameras import OTHER_KINDS, CameraKind, published
+from benchmarks.daemon import metrics, scratch
+from benchmarks.readers import core_shares
+from benchmarks.table import Row
+from tests.support.broker import mosquitto
+from tests.support.daemon import Daemon, daemon
 
 
-def fill(store: Store, cameras: int) -> None:
-    with store.writing() as session:
-        for number in range(cameras):
-            camera = add_camera(
-                session, Settings(data_dir=store.data_dir), f"camera-{number}", f"rtsp://c/{number}", {}
-            )
-            camera.configured = CameraSettings(**SETTINGS).model_dump(mode="json", exclude={"source"})
-            camera.status, camera.status_time = STATUS.model_dump(mode="json"), utc_now()
+class SubStream(CameraKind):
+    """The rate that Frigate recommends for the stream that it detects in."""
+
+    fps = 5
 
 
-def milliseconds(client: httpx.Client, route: str) -> list[float]:
-    """The median of an answer, by the clock and of CPU time."""
-    timings = []
-    for _ in range(REPEATS):
-        wall, cpu = time.perf_counter(), time.process_time()
-        client.get(f"/api/{route}").raise_for_status()
-        timings.append((time.perf_counter() - wall, time.process_time() - cpu))
-    return [1000 * statistics.median(column) for column in zip(*timings, strict=True)]
+CAMERAS, REQUESTS = 200, 40
+KINDS = [SubStream(width=640, height=360, bit_rate=200_000), OTHER_KINDS["360p H.264"]]
+ROUTES = {"the Cameras API": "/api/cameras", "`/metrics`": "/metrics"}
+ANSWER_SECONDS, STOP_SECONDS = 0.2, 2.0
+_SAMPLES_TO_SETTLE = 3
+
+
+def answer_seconds(running: Daemon, route: str) -> float:
+    time.sleep(0.23)  # Out of step with the daemon's own beat.
+    started = time.perf_counter()
+    running.api.get(route).raise_for_status()
+    return time.perf_counter() - started
+
+
+def has_settled(running: Daemon, names: list[str]) -> bool:
+    time.sleep(1)
+    now = metrics(running)
+    return all(now["samples_total", name] >= _SAMPLES_TO_SETTLE for name in names)
+
+
+def rows() -> Iterator[Row]:
+    for busy in KINDS:
+        yield from rows_with(busy)
+
+
+def rows_with(busy: CameraKind) -> Iterator[Row]:
+    streams = [[busy]] * 2 + [[replace(busy, scene="quiet")]] * 6
+    with scratch() as folder, mosquitto(folder) as broker, published(folder, streams) as urls:
+        cameras = {f"camera-{n}": {"source": list(urls)[n % len(urls)]} for n in range(CAMERAS)}
+        with daemon(folder, {"cameras": cameras, "inference": {}, "mqtt": broker.settings}, show_log=False) as running:
+            running.wait_for(lambda: has_settled(running, list(cameras)), "the first samples", 600)
+            (cores,) = core_shares([], [running.process], 4)
+            yield Row(f"{CAMERAS} cameras of 360p at {busy.fps} fps: CPU of the daemon", f"{cores:.2f} cores")
+            for name, route in ROUTES.items():
+                took = [answer_seconds(running, route) for _ in range(REQUESTS)]
+                p95 = statistics.quantiles(took, n=20, method="inclusive")[-1]
+                result = f"p95 {p95:.2f} s, median {statistics.median(took):.2f} s, slowest {max(took):.2f} s"
+                yield Row(f"The same: {name}", result, f"p95 {ANSWER_SECONDS} s", p95 <= ANSWER_SECONDS)
+            started = time.perf_counter()
+            running.process.terminate()
+            running.process.wait()
+            took_to_stop = time.perf_counter() - started
+            is_clean = "Stopped." in running.log and "Traceback" not in running.log
+    result = f"{took_to_stop:.1f} s" + ("" if is_clean else ", cut short")
+    yield Row("The same: a stop", result, f"{STOP_SECONDS:.0f} s", is_clean and took_to_stop <= STOP_SECONDS)
 
 
 if __name__ == "__main__":
-    print("| Route | Cameras | Median ms | CPU ms |\n|---|---:|---:|---:|")
-    for cameras in (20, 200):
-        with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
-            fill(store, cameras)
-            client = client_of(store)
-            for route in ("cameras", "rules", "system"):
-                print("| {} | {} | {:.0f} | {:.0f} |".format(route, cameras, *milliseconds(client, route)), flush=True)
+    for row in rows():
+        print(row.markdown("camera_list"), end="", flush=True)

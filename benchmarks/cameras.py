@@ -35,6 +35,7 @@ class CameraKind:
     height: int = 1080
     bit_rate: int = 4_000_000
     key_frame_seconds: int = 2
+    fps = FPS
 
 
 BUSY, QUIET = CameraKind("busy"), CameraKind("quiet")
@@ -52,8 +53,9 @@ def camera_clip(kind: CameraKind) -> Path:
     if not path.exists():
         rate = dict.fromkeys(("b", "maxrate", "bufsize"), str(kind.bit_rate))
         unfinished = path.with_suffix(f".{os.getpid()}.mp4")
-        frames = as_filmed(SCENES[kind.scene](), kind)
-        write_clip(unfinished, frames, fps=FPS, gop=FPS * kind.key_frame_seconds, codec=kind.codec, options=rate)
+        frames = as_filmed(itertools.islice(SCENES[kind.scene](), 0, None, FPS // kind.fps), kind)
+        gop = kind.fps * kind.key_frame_seconds
+        write_clip(unfinished, frames, fps=kind.fps, gop=gop, codec=kind.codec, options=rate)
         unfinished.replace(path)
     return path
 

@@ -1,1 +1,1 @@
-"""COCO and YOLO, and the array methods that training and the corpus jobs share."""
+"""This package has the label formats, and the array methods that the daemon, training and the corpus jobs share."""

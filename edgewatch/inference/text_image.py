@@ -20,12 +20,12 @@ from edgewatch.inference.text_encoder import TextEncoder, unit_output
 from edgewatch.inference.towers import IMAGE_TOWER, PREPROCESSOR, ModelStatus, towers
 
 SIGLIP = "siglip-base"
-LOGIT_SCALE, LOGIT_BIAS = 117.3308, -12.932437
-"""SigLIP's own: the log-odds that a phrase describes a picture are `LOGIT_SCALE * cosine + LOGIT_BIAS`."""
+LOGIT_SCALE = 117.3308
+"""SigLIP's log-odds that a phrase describes a picture are this times the cosine, plus a constant."""
 
 
 class TextImageModel:
-    """Thread-safe. The image tower is loaded on first use, and stays until `unload` or the last reference goes."""
+    """It embeds pictures and phrases in one space, from any thread. Its image tower is loaded on first use."""
 
     def __init__(
         self, name: str, file: Callable[[str], Path], settings: InferenceSettings, phrase_cache: Path | None = None
@@ -71,10 +71,6 @@ class TextImageModel:
         with self._loading:
             tower = self._image_tower = self._image_tower or Session(self.name, self._file(IMAGE_TOWER), self._settings)
         return unit_output(self.name, tower.run({"pixel_values": rgb.transpose(0, 3, 1, 2)}), "image_embeds")
-
-    def unload(self) -> None:
-        """Frees the image tower until the next picture."""
-        self._image_tower = None
 
 
 _in_use: weakref.WeakValueDictionary[InferenceSettings, TextImageModel] = weakref.WeakValueDictionary()

@@ -27,7 +27,6 @@ class WordDetector:
         self._model = load_word_model(settings) if self.classes else None
         self._queries = [self._model.query(word) for word in self.classes] if self._model else []
         self._thresholds = [thresholds.get(word, self.confidence_threshold) for word in self.classes]
-        self.unreliable = {query.word for query in self._queries if query.note}
         self.notes = refused | {query.word: query.note for query in self._queries if query.note}
         """A sentence for each word that is refused or unreliable."""
 

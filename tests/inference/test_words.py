@@ -69,7 +69,7 @@ def test_a_blank_picture_of_any_shape_shows_nothing(model, size_wh):
 )
 def test_a_word_that_it_cannot_tell_is_said_to_be_unreliable(model, word, note):
     detector = word_detector(ONE_THREAD, [word, "hard hat", "snowplough"])
-    assert detector.unreliable == set(detector.notes) == {word}
+    assert set(detector.notes) == {word}
     assert note in detector.notes[word]
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import numpy as np
 from pydantic import TypeAdapter
 
 from edgewatch.analysis.health.movement import Move
@@ -23,7 +22,8 @@ from edgewatch.config import CameraSettings, Settings
 from edgewatch.core.geometry import Outline
 from edgewatch.core.masks import masked
 from edgewatch.core.types import Box, FeatureMaps, Picture, Pixels, Sample, VerdictKind
-from edgewatch.corpus.methods.diversity import choose_diverse
+from edgewatch.datasets.arrays import unit_rows
+from edgewatch.datasets.diversity import farthest_first
 from edgewatch.inference.embedder import Embedder
 from edgewatch.runtime.camera.embedding import CameraEmbedder, EmbedderInput
 from edgewatch.runtime.camera.realigning import move_boxes, moved_image
@@ -180,7 +180,7 @@ class NoveltyStage:
         kept = list({sample.frame_id: sample for sample in self._state.embedded_samples()}.values())
         if not kept:
             return []
-        chosen = choose_diverse(np.stack([sample.signature for sample in kept]), min(count, len(kept)))
+        chosen = farthest_first(unit_rows([sample.signature for sample in kept]), count)
         pictures = ((kept[row].time, self._files.picture(kept[row].frame_id)) for row in chosen)
         return [Sample(time, picture, self._name) for time, picture in pictures if picture]
 

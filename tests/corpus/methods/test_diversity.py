@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from edgewatch.corpus.methods import diversity
 from edgewatch.corpus.methods.diversity import choose_diverse
+from edgewatch.datasets import diversity
 from tests.support.corpus import clusters
 
 

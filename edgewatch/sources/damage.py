@@ -35,6 +35,15 @@ def clean_frames(context: VideoCodecContext, packet: "av.Packet[Any] | None") ->
     return frames
 
 
+def frame_alone(context: VideoCodecContext, packet: "av.Packet[Any]") -> VideoFrame | None:
+    """The picture of one packet, with no other before or after it."""
+    try:
+        # With B-frames the decoder holds a picture back until it is drained.
+        return next(iter(clean_frames(context, packet) + clean_frames(context, None)), None)
+    finally:
+        context.flush_buffers()
+
+
 def is_short_jpeg(data: bytes) -> bool:
     context = av.CodecContext.create("mjpeg", "r")
     with captured_log() as log, suppress(av.FFmpegError):

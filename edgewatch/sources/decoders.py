@@ -2,13 +2,14 @@
 
 import logging
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import av
-from av import Codec, VideoCodecContext, VideoStream
+from av import Codec, VideoCodecContext, VideoFrame, VideoStream
 from av.codec.hwaccel import HWAccel
 
 from edgewatch.errors import EdgewatchError
+from edgewatch.sources.damage import frame_alone
 from edgewatch.sources.images import MAX_PIXELS
 
 logger = logging.getLogger(__name__)
@@ -27,7 +28,9 @@ class Decoders:
             raise EdgewatchError(f"its pictures have more than the limit of {MAX_PIXELS // 10**6} million pixels")
         self.of_container = _configured(stream.codec_context)
         """The only one that is told of the container's rotation."""
-        self._declared_aspect = stream.sample_aspect_ratio
+        self._declared_aspect, self._may_be_turned = stream.sample_aspect_ratio, stream.container.format.name != "rtsp"
+        self.pixel_aspect = 1.0
+        """It is known once `first_picture` has given one."""
         parameters = {name: getattr(self.of_container, name) for name in _FROM_THE_CONTAINER}
         self.create = partial(_created, self.of_container.codec, parameters)
         """Makes a new decoder, from any thread, also after the container is closed."""
@@ -36,10 +39,12 @@ class Decoders:
         self.pixels = 0
         """Of the latest picture."""
 
-    @property
-    def pixel_aspect(self) -> float:
-        """The container's word counts before the stream's own, which is known once `of_container` has decoded."""
-        return float(self._declared_aspect or self.of_container.sample_aspect_ratio or 1)
+    def first_picture(self, packet: "av.Packet[Any]") -> VideoFrame | None:
+        """The container's decoder keeps a picture's memory for good, so RTSP, which turns nothing, spares it."""
+        context = self.of_container if self._may_be_turned else self.create()
+        frame = frame_alone(context, packet)
+        self.pixel_aspect = float(self._declared_aspect or context.sample_aspect_ratio or 1)
+        return frame
 
     @property
     def uses_hardware(self) -> bool:

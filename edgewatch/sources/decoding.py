@@ -7,7 +7,7 @@ import av
 from av import VideoCodecContext, VideoFrame
 
 from edgewatch.sources.bursts import GAPS_SECONDS, nearest_stamps
-from edgewatch.sources.damage import DamagedError, clean_frames
+from edgewatch.sources.damage import DamagedError, clean_frames, frame_alone
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.slices import FitTest, RunTest, Slices
 from edgewatch.sources.video_picture import Display, VideoPicture
@@ -43,6 +43,8 @@ class LazyDecoder:
         """Those of them that a sample holds, and which must therefore stay as they are."""
         self.keys_stand_alone = True
         """False for intra-refresh, whose "key frames" only begin a gradual repaint."""
+        self.was_fresh = False
+        """The latest key frame went to a new decoder on the CPU, so another such could decode it again."""
 
     def push(self, packet: "av.Packet[Any]") -> None:
         begun, self._begun = self._begun, None
@@ -156,8 +158,9 @@ class LazyDecoder:
     def _key_frame(self, packet: "av.Packet[Any]", size: int, *, spare: bool = False) -> VideoFrame | None:
         """`size` picks the decoder, so that an edited copy of a packet is decoded as the packet was."""
         decoders = self._decoders
+        self.was_fresh = self._display is not None and not decoders.uses_hardware
         if self._display is None:
-            return _alone(decoders.of_container, packet)
+            return decoders.first_picture(packet)
         try:
             begins_run = self._needs_runs and self.keys_stand_alone
             context = decoders.for_run() if begins_run else decoders.for_key_frame(size)
@@ -170,14 +173,6 @@ class LazyDecoder:
         except DamagedError:
             if not decoders.uses_hardware:
                 raise
-            frame = _alone(decoders.on_cpu(), packet)
+            frame = frame_alone(decoders.on_cpu(), packet)
             decoders.give_up_hardware("cannot decode this stream")
             return frame
-
-
-def _alone(context: VideoCodecContext, packet: "av.Packet[Any]") -> VideoFrame | None:
-    try:
-        # With B-frames the decoder holds a picture back until it is drained.
-        return next(iter(clean_frames(context, packet) + clean_frames(context, None)), None)
-    finally:
-        context.flush_buffers()

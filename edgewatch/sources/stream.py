@@ -21,6 +21,7 @@ from edgewatch.sources.clips import PacketBuffer
 from edgewatch.sources.decoders import Decoders
 from edgewatch.sources.decoding import LazyDecoder
 from edgewatch.sources.ffmpeg_log import Log, captured_log, messages
+from edgewatch.sources.key_frames import KeyFramePicture
 from edgewatch.sources.link import Access, CameraLink, refusal, silence
 from edgewatch.sources.naps import Naps
 from edgewatch.sources.packets import PacketConverter
@@ -92,6 +93,7 @@ def _samples(container: InputContainer, access: Access, link: CameraLink, log: L
     buffer, link.heard = PacketBuffer(stream), monotonic()
     cadence = Cadence(link.interval, due=link.heard)
     naps, suspect_packets, rested, has_lost_packets = Naps(), 0, 0.0, False
+    newest: KeyFramePicture | None = None
     for packet in _arrivals(container, stream, link):
         now = link.heard = monotonic()
         naps.count(now, key_frame=packet.is_keyframe)
@@ -128,7 +130,10 @@ def _samples(container: InputContainer, access: Access, link: CameraLink, log: L
             rested = now + 1.5 * spent
             burst = bursts.of(picture, decoder.earlier_frames(picture), decoder.take_spare())
             clip = partial(buffer.clip, now, picture.display)
-            yield Sample(utc_now() - timedelta(seconds=spent), picture, name, now, burst, clip)
+            if newest:
+                newest.release()
+            newest = KeyFramePicture(picture, packet, decoders.create) if key_frame and decoder.was_fresh else None
+            yield Sample(utc_now() - timedelta(seconds=spent), newest or picture, name, now, burst, clip)
         elif not (link.taps or has_lost_packets) and (wake := naps.until(now, cadence.due, bursts.filled_by)):
             link.wait_until(wake)
     if not container.duration and not link.stopped.is_set():

@@ -5,6 +5,7 @@ import pytest
 from edgewatch.sources import decoding
 from edgewatch.sources.decoders import Decoders, _created
 from edgewatch.sources.decoding import LazyDecoder
+from edgewatch.sources.key_frames import KeyFramePicture
 from edgewatch.sources.packets import packet_of
 from tests.support.streams import frame_number, numbered_frame, numbered_frames, write_clip
 
@@ -86,7 +87,8 @@ def test_a_live_stream_gives_its_pictures_whether_or_not_the_device_is_there(ser
     with server.publish(write_clip(tmp_path / "clip.mp4", numbered_frames(20), fps=25, gop=5), device) as url:
         samples = watch(url, hardware_decoder=device).take(4)
     assert len({frame_number(sample.picture) for sample in samples}) > 1
-    on_device = samples[-1].picture.frame.format.name == "nv12"
+    picture = samples[-1].picture
+    on_device = not isinstance(picture, KeyFramePicture) and picture.frame.format.name == "nv12"
     assert caplog.text.count(f"decoding on the CPU, because {device}") == (not on_device)
 
 

@@ -9,6 +9,7 @@ import av
 import pytest
 
 from edgewatch.sources import SourceEnded, SourceError, open_source, read_samples
+from edgewatch.sources.key_frames import KeyFramePicture
 from edgewatch.sources.turns import Turns
 from edgewatch.sources.video_picture import VideoPicture
 from tests.support.processes import free_port, wait_until
@@ -72,7 +73,19 @@ def test_rtsps_with_a_self_signed_certificate(server, path, live, watch):
 def test_only_key_frames_are_decoded_where_they_come_often_enough(live, watch):
     samples = watch(live, interval=0.6).take(4)
     # A loaded machine may hold one key frame up for long enough that the picture before it is used.
-    assert sum(sample.picture.frame.key_frame for sample in samples) >= 3
+    assert sum(number % 5 == 0 for number in numbers(samples)) >= 3
+
+
+@pytest.mark.parametrize("options", [{}, {"codec": "libx265", "b_frames": 2}], ids=str)
+def test_an_earlier_sample_gives_up_its_pixels_and_still_shows_its_picture(server, path, tmp_path, options):
+    with server.publish(clip(tmp_path, **options), path) as url:
+        samples = read_samples(url, interval=0.6, timezone=UTC)
+        taken = [(sample.picture, sample.picture.bgr()) for sample in itertools.islice(samples, 5)]
+    key_frames = [(picture, then) for picture, then in taken[:-1] if isinstance(picture, KeyFramePicture)]
+    assert key_frames
+    for picture, then in key_frames:
+        assert not any(isinstance(held, VideoPicture) for held in vars(picture).values())
+        assert (picture.bgr() == then).all()
 
 
 @pytest.mark.parametrize(
@@ -314,4 +327,4 @@ def test_while_every_core_decodes_between_key_frames_other_readers_take_only_key
     monkeypatch.setattr("edgewatch.sources.stream.RUNS", Turns(0))
     with server.publish(clip(tmp_path, gop=10), path) as url:
         samples = watch(url, interval=0.1).take(3)
-    assert all(sample.picture.frame.key_frame for sample in samples)
+    assert all(frame_number(sample.picture) % 10 == 0 for sample in samples)

@@ -14,6 +14,7 @@ from edgewatch.config import Settings
 from edgewatch.core.geometry import Outline, intersections
 from edgewatch.core.pictures import cropped
 from edgewatch.core.types import Picture
+from edgewatch.history.keeping import BYTES_A_DAY
 from edgewatch.history.regions import LabelledSquare, choose_regions
 from edgewatch.inference.text_image import TextImageModel, load_siglip, siglip_status
 from edgewatch.storage.database.batching import batches
@@ -32,8 +33,8 @@ _BUSY_SHARE = 0.7
 """Of the cores. While the rest of this process or the machine uses more, indexing all but waits."""
 _REST_SECONDS = 30
 """Between looks while there is nothing to do, and between pictures on a machine that is never idle."""
-_CORE_SHARE_A_CAMERA = 0.005
-"""This keeps up with a busy camera's day, and spreads its bursts of pictures out."""
+_BYTES_A_SECOND = 1.25 * BYTES_A_DAY / 86400
+"""For each camera. This is a little faster than history can grow, so it keeps up and spreads bursts of pictures out."""
 _LONGEST_PAUSE_SECONDS = _HURRY_SECONDS = 600
 _PICTURES_A_CATCH_UP = 40
 _WAITING = IS_HISTORY, ~MediaRow.indexed
@@ -99,9 +100,7 @@ class Indexer:
         with suppress(AttributeError):  # Windows has no load average.
             load = max(load, os.getloadavg()[0] - 1)
         if (self._has_more and load < _BUSY_SHARE * (os.cpu_count() or 1)) or now - self._worked_at > _REST_SECONDS:
-            began = time.process_time()
             self._worked_at, self._has_more = now, self.index_next(wait=False)
-            self._paused_until = now + self._pause_after(time.process_time() - began) if self._has_more else 0.0
             self._model = self._model if self._has_more else None
         self._rested_from = time.monotonic(), time.process_time()
 
@@ -119,10 +118,10 @@ class Indexer:
             return True
         return has_regions and region_index(self._store).catch_up()
 
-    def _pause_after(self, cpu_seconds: float) -> float:
+    def _pause_after(self, jpeg_bytes: int) -> None:
         with self._store.reading() as session:
             cameras = session.scalar(select(func.count()).select_from(CameraRow)) or 1
-        return min(cpu_seconds / (_CORE_SHARE_A_CAMERA * cameras), _LONGEST_PAUSE_SECONDS)
+        self._paused_until = time.monotonic() + min(jpeg_bytes / (_BYTES_A_SECOND * cameras), _LONGEST_PAUSE_SECONDS)
 
     def _index(self, row: MediaRow) -> None:
         regions, vectors, masks = list[LabelledSquare](), [], None
@@ -130,6 +129,7 @@ class Indexer:
         with suppress(FileNotFoundError, ValueError):
             masks, picture = self._store.pictures.masks(row.key), self._store.pictures.picture(row.key)
             regions = self._regions(row, picture)
+            self._pause_after(len(self._store.files.get(row.key)))
         if regions:
             self._model = self._model or load_siglip(self._inference)
             vectors = list(self._model.embed_pictures([cropped(picture, xyxy) for xyxy, _ in regions]))

@@ -1,20 +1,22 @@
-from contextlib import closing
-
 from edgewatch.config import Settings
 from edgewatch.history import indexing
-from edgewatch.storage.database.store import Store
+from tests.support.history import keep_a_visit, use_red_model
 
 
-def test_indexing_pauses_after_a_picture_until_somebody_looks_at_history(tmp_path, monkeypatch):
+def test_indexing_pauses_after_a_picture_until_somebody_looks_at_history(store, monkeypatch):
     monkeypatch.setattr(indexing, "interest", indexing.Interest())
     monkeypatch.setattr(indexing, "_BUSY_SHARE", float("inf"))
-    with closing(Store(tmp_path)) as store:
-        indexer, pictures = indexing.Indexer(store, Settings()), []
-        indexer.index_next = lambda wait: pictures.append(sum(range(3_000_000))) or True
+    use_red_model(monkeypatch)
+    keep_a_visit(store)
+    indexer = indexing.Indexer(store, Settings())
+
+    def indexed_after_three_steps():
         for _ in range(3):
             indexer.step()
-        assert len(pictures) == 1
-        indexing.interest.show()
-        for _ in range(3):
-            indexer.step()
-        assert len(pictures) == 4
+        with store.reading() as session:
+            progress = indexing.index_progress(session)
+        return progress.pictures - progress.waiting
+
+    assert indexed_after_three_steps() == 1
+    indexing.interest.show()
+    assert indexed_after_three_steps() == 4

@@ -28,6 +28,7 @@ _SLOTS_AT_ONCE = 256
 _LONGEST_SIDE = 1920
 _JPEG_BYTES = 170_000
 _JPEG_QUALITIES = (88, 75, 60, 45, 30)
+_ROOM_FOR_BETTER = 0.8
 
 
 class KeptSample(Protocol):
@@ -50,6 +51,7 @@ class ReferenceFiles:
         self._slab: NDArray[np.int8] = np.empty((0, 0), np.int8)
         self._unsaved: dict[str, bytes] = {}
         """JPEGs by frame. While the disk is full they wait here, in far less memory than their pictures."""
+        self._quality_step = 0
         self.stored = self._read_state()
 
     @property
@@ -83,7 +85,7 @@ class ReferenceFiles:
         self._unsaved = {frame_id: jpeg for frame_id, jpeg in self._unsaved.items() if frame_id in frame_ids}
         for sample in samples.values():
             if sample.picture and not (sample.frame_id in self._unsaved or self._frame_path(sample.frame_id).exists()):
-                self._unsaved[sample.frame_id] = _bounded_jpeg(sample.picture)
+                self._unsaved[sample.frame_id] = self._bounded_jpeg(sample.picture)
             sample.picture = None
         for frame_id in list(self._unsaved):
             write_atomically(self._frame_path(frame_id), self._unsaved[frame_id])
@@ -101,7 +103,7 @@ class ReferenceFiles:
         redrawn: dict[str, str] = {}
         for frame_id in {row.frame for row in self.stored.samples.values()}:
             if picture := self.picture(frame_id):
-                redrawn[frame_id], jpeg = new_id(), _bounded_jpeg(ArrayPicture(change(picture.bgr())))
+                redrawn[frame_id], jpeg = new_id(), self._bounded_jpeg(ArrayPicture(change(picture.bgr())))
                 write_atomically(self._frame_path(redrawn[frame_id]), jpeg)
         for row in self.stored.samples.values():
             row.frame = redrawn.get(row.frame, row.frame)
@@ -128,7 +130,7 @@ class ReferenceFiles:
         self._cells.unlink(missing_ok=True)
         for path in list(self._frames.glob("*.jpg")):
             if picture := self.picture(path.stem):
-                write_atomically(path, _bounded_jpeg(paint(picture)))
+                write_atomically(path, self._bounded_jpeg(paint(picture)))
 
     def jpeg(self, frame_id: str) -> bytes | None:
         try:
@@ -146,6 +148,15 @@ class ReferenceFiles:
     def any_picture(self) -> Picture | None:
         rows = reversed(self.stored.samples.values()) if self.stored else ()
         return next(filter(None, (self.picture(row.frame) for row in rows)), None)
+
+    def _bounded_jpeg(self, picture: Picture) -> bytes:
+        """A camera's frames are alike, so the search starts at the quality that fitted the last one."""
+        image = picture.bgr(fit_within(picture.size_wh, _LONGEST_SIDE))
+        for step in range(self._quality_step, len(_JPEG_QUALITIES)):
+            if len(jpeg := encode_jpeg(image, _JPEG_QUALITIES[step])) <= _JPEG_BYTES:
+                break
+        self._quality_step = max(0, step - (len(jpeg) < _ROOM_FOR_BETTER * _JPEG_BYTES))
+        return jpeg
 
     def _frame_path(self, frame_id: str) -> Path:
         return self._frames / f"{frame_id}.jpg"
@@ -200,11 +211,3 @@ class ReferenceFiles:
 def _slot_bytes(embedding: Embedding) -> int:
     rows, columns, dimensions = embedding.shape
     return rows * columns * (dimensions + 3)
-
-
-def _bounded_jpeg(picture: Picture) -> bytes:
-    image = picture.bgr(fit_within(picture.size_wh, _LONGEST_SIDE))
-    for quality in _JPEG_QUALITIES:
-        if len(jpeg := encode_jpeg(image, quality)) <= _JPEG_BYTES:
-            break
-    return jpeg

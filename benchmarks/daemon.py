@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.cameras import CACHE, CameraKind
-from benchmarks.settled import give_references
+from benchmarks.settled import give_history, give_references
 from edgewatch.analysis.novelty.reference import CAPACITY
 from tests.support.broker import Broker, Inbox
 from tests.support.daemon import Daemon, daemon
@@ -37,13 +37,16 @@ def scratch() -> Iterator[Path]:
 
 
 @contextmanager
-def watching(cameras: list[Camera], broker: Broker) -> Iterator[Daemon]:
+def watching(cameras: list[Camera], broker: Broker, **inference: Any) -> Iterator[Daemon]:
     """Once each camera has scored its first samples, and its detector has answered."""
     named = {f"camera-{number}": camera for number, camera in enumerate(cameras)}
     with scratch() as folder:
-        give_references(folder / "data", {name: camera.kind for name, camera in named.items()})
+        kinds = {name: camera.kind for name, camera in named.items()}
+        give_references(folder / "data", kinds)
+        give_history(folder / "data", kinds)
         settings = {name: {"source": camera.url, **camera.settings} for name, camera in named.items()}
-        with daemon(folder, {"cameras": settings, "inference": {}, "mqtt": broker.settings}, show_log=False) as running:
+        site = {"cameras": settings, "inference": inference, "mqtt": broker.settings}
+        with daemon(folder, site, show_log=False) as running:
 
             def has_settled() -> bool:
                 time.sleep(1)

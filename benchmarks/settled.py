@@ -1,4 +1,4 @@
-"""What a camera has after months of use: a full reference and a model of its own. Made once for each source tree."""
+"""What a camera has after months of use: a full reference, a history and a model of its own."""
 
 import hashlib
 import os
@@ -10,7 +10,20 @@ from itertools import cycle, islice, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.cameras import BUSY, CACHE, CAMPUS_ROWS, CLIP_SECONDS, FPS, CameraKind, as_filmed, campus, car_park
+from sqlalchemy import update
+
+from benchmarks.cameras import (
+    BUSY,
+    CACHE,
+    CAMPUS_ROWS,
+    CLIP_SECONDS,
+    FPS,
+    SCENES,
+    CameraKind,
+    as_filmed,
+    campus,
+    car_park,
+)
 from benchmarks.campus_rule import SIZE_WH, read_truth
 from edgewatch.analysis.novelty.reference import CAPACITY
 from edgewatch.config import CameraSettings, Settings
@@ -21,9 +34,12 @@ from edgewatch.inference.cards import card_text
 from edgewatch.inference.detector import STOCK_DETECTOR, load_detector
 from edgewatch.review.examples import Example
 from edgewatch.runtime.replay import replay
+from edgewatch.storage.database.store import Store
+from edgewatch.storage.database.tables.media import MediaRow
 from edgewatch.storage.journal.journal import Journal
 from edgewatch.training.candidate import build_candidate
 from tests.support import needs
+from tests.support.history import keep
 
 _UNSTREAMED = FPS * CLIP_SECONDS
 """The first frame of the campus that is in no stream."""
@@ -38,12 +54,31 @@ def give_references(data_dir: Path, cameras: dict[str, CameraKind]) -> None:
             shutil.copytree(_kept(scene, _learn_reference), journal.folder_of(name), copy_function=_share_frames)
 
 
+def give_history(data_dir: Path, cameras: dict[str, CameraKind]) -> None:
+    """Each gets one picture that counts as indexed, since a camera's very first costs as much as the next ten."""
+    with closing(Store(data_dir)) as store:
+        for name, kind in cameras.items():
+            keep(store, {0: ArrayPicture(next(SCENES[kind.scene]()))}, name)
+        with store.writing() as session:
+            session.execute(update(MediaRow).values(indexed=True))
+
+
+def campus_people() -> list[Detections]:
+    """The true boxes of each frame of the busy scene."""
+    crop, people = (0, CAMPUS_ROWS.start / SIZE_WH[1], 1, CAMPUS_ROWS.stop / SIZE_WH[1]), []
+    for truth in read_truth(needs.footage("campus/boxes.xml")):
+        xyxy = into_crop(truth.xyxy, crop).clip(0, 1)
+        people.append(Detections(xyxy, truth.scores, truth.classes)[xyxy[:, 3] - xyxy[:, 1] > 0.03])
+    return people
+
+
 def own_model() -> Path:
     """The card of a model that finds the people of the busy scene."""
     return _kept("model", _train) / "card.yaml"
 
 
 def _kept(name: str, make: Callable[[Path], None]) -> Path:
+    """It is made once for each source tree."""
     sources = sorted((needs.ROOT / "edgewatch").rglob("*.py"))
     tree = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + f"{datetime.now(UTC):%F}".encode()).hexdigest()
     folder = CACHE / "settled" / tree[:12] / name
@@ -72,14 +107,11 @@ def _learn_reference(folder: Path) -> None:
 
 
 def _train(folder: Path) -> None:
-    truth, now = read_truth(needs.footage("campus/boxes.xml")), datetime.now(UTC)
-    crop = (0, CAMPUS_ROWS.start / SIZE_WH[1], 1, CAMPUS_ROWS.stop / SIZE_WH[1])
+    truth, now = campus_people(), datetime.now(UTC)
     chosen, examples = range(_UNSTREAMED, len(truth), (len(truth) - _UNSTREAMED) // _LABELLED_FRAMES), []
     images = as_filmed(islice(campus(), chosen.start, None, chosen.step), BUSY)
     for number, image in zip(chosen, images, strict=True):
-        xyxy = into_crop(truth[number].xyxy, crop).clip(0, 1)
-        boxes = Detections(xyxy, truth[number].scores, truth[number].classes)[xyxy[:, 3] - xyxy[:, 1] > 0.03]
-        time = now + timedelta(seconds=number)
+        time, boxes = now + timedelta(seconds=number), truth[number]
         examples.append(Example(str(number), ArrayPicture(image), time, "day", None, boxes, frozenset({"person"})))
     settings = Settings(inference={"detector_size": 320})  # Only the gate sees the stock detector's answers.
     stock = load_detector(STOCK_DETECTOR, settings.inference)

@@ -68,4 +68,10 @@ def test_a_gpu_can_decode_in_the_image_and_start_under_the_unit():
 
 
 def test_no_page_reloads_with_dockers_kill_which_ends_automatic_restarts():
-    assert [page.name for page in (needs.ROOT / "docs").glob("*.md") if "kill --signal" in page.read_text()] == []
+    assert [page.name for page in (needs.ROOT / "docs").rglob("*.md") if "kill --signal" in page.read_text()] == []
+
+
+def test_the_manuals_automation_queues_alerts_that_come_close_together():
+    (page,) = (needs.ROOT / "docs").rglob("home-assistant.md")
+    (automation,) = [block for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S) if "notify." in block]
+    assert yaml.safe_load(automation).get("mode") == "queued"

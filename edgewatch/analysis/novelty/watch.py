@@ -40,6 +40,11 @@ class NoveltyWatch:
         return self._last is not None
 
     @property
+    def is_warming_up(self) -> bool:
+        """The camera is so new that nothing counts as far yet."""
+        return self.state.age_seconds < WARM_UP_SECONDS or self.state.samples < self._parameters.warm_up_samples
+
+    @property
     def nearest(self) -> EmbeddedSample | None:
         """The ordinary sample that looks most like the last one."""
         return next(iter(self._last[0].ordinary), None) if self._last else None
@@ -66,7 +71,7 @@ class NoveltyWatch:
     def observe(
         self, sample: Sample, embedded: EmbeddedSample, vectors: Floats, movers: Movers | None = None
     ) -> Observation:
-        time, state = sample.time, self.state
+        time = sample.time
         known = self._knows_conditions(time)
         self._forget_before(time)
         # A thing cannot be seen to stay if its first sample already vouches for it.
@@ -75,8 +80,7 @@ class NoveltyWatch:
         distances = replace(measured.distances, earlier=self._least_lately(time))
         measured = replace(measured, distances=distances, since=self._recent[0][0] if self._recent else time)
         unmet_light = not known and bool(distances.scene > measured.gauge.thresholds[SCENE])
-        warming_up = state.age_seconds < WARM_UP_SECONDS or state.samples < self._parameters.warm_up_samples
-        learning = warming_up or unmet_light or (not known and self._light_is_changing(measured))
+        learning = self.is_warming_up or unmet_light or (not known and self._light_is_changing(measured))
         score, light = measured.gauge.score(distances, learning=learning), self._calendar.light(time, embedded.colours)
 
         if learning:

@@ -94,6 +94,10 @@ class NoveltyStage:
                 watch.scorer.calibrate()
 
     @property
+    def is_warming_up(self) -> bool:
+        return self._opened is None or self._opened.watch.is_warming_up
+
+    @property
     def embedder(self) -> CameraEmbedder | None:
         """What makes the embedder's input as things stand. It never changes, so any thread may use it."""
         return self._opened.embedder if self._opened else None

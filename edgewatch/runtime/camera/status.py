@@ -57,7 +57,7 @@ def _status(pipeline: CameraPipeline, answer: Answer | None) -> CameraStatus:
         problem=pipeline.problem or (CLOCK_NOT_SET if pipeline.site.live and not is_set() else None),
         faults=[Reason.OFFLINE] * bool(pipeline.outage.item_id) + pipeline.health.faults,
         simulated=pipeline.is_simulated,
-        learning=latest is None or bool(latest.score and latest.score.learning),
+        learning=latest is None or (latest.score.learning if latest.score else pipeline.novelty.is_warming_up),
         sample_time=latest.sample.time if latest else earlier.sample_time,
         size_wh=latest.sample.picture.size_wh if latest else earlier.size_wh,
         distance=float(score.distance) if score else None,

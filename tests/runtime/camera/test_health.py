@@ -129,6 +129,22 @@ def test_a_fault_whose_item_is_erased_is_still_shown_and_is_raised_again(yard, f
     assert not yard.items(fault)[-1].ongoing and payloads(yard)[-1]["item"] == again.id
 
 
+def test_a_picture_that_is_not_scored_does_not_end_the_first_learning(tmp_path):
+    with yards(tmp_path) as make:
+        yard = make()
+        film(yard, scene(), 600, step=60)  # Enough for the health checks, but too few samples for novelty.
+        film(yard, moved(), 5, step=5)
+        status = yard.worker.snapshot.status
+        assert (status.distance, status.faults, status.learning) == (None, [], True)
+
+
+def test_a_picture_that_is_not_scored_does_not_start_the_learning_again(yard):
+    yard = yard()
+    film(yard, moved(), 20)
+    status = yard.worker.snapshot.status
+    assert (status.distance, status.learning) == (None, False)
+
+
 def test_undoing_the_word_that_a_freeze_was_nothing_brings_the_fault_back(yard):
     yard = yard()
     stuck = yard.pipeline.latest.sample.picture

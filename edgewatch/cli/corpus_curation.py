@@ -30,7 +30,8 @@ def open_set(
     from edgewatch.corpus.curation.exporting import curated_set
     from edgewatch.corpus.curation.suspects import open_numbers
     from edgewatch.corpus.jobs.preparing import prepare
-    from edgewatch.web.explore_serving import serve_set
+    from edgewatch.storage.database.store import Store
+    from edgewatch.web.serving import serve_alone
 
     assert corpus.folder
     for note in prepare(corpus):
@@ -44,7 +45,8 @@ def open_set(
         given = {name: value for name, value in (("host", host), ("port", port)) if value is not None}
         web = corpus.settings.web.model_validate(corpus.settings.web.model_dump() | given)
         settings = corpus.settings.model_copy(update={"web": web})
-        serve_set(settings, corpus.folder.id, browser=browser, any_port=port is None)
+        store, page = Store.open(settings, create=True), f"explore?set={corpus.folder.id}"
+        serve_alone(store, settings, page, browser=browser, any_port=port is None)
 
 
 @app.command("export")

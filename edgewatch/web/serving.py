@@ -1,10 +1,13 @@
 """Serving the app with no cameras."""
 
 import logging
+import os
 import socket
 import sys
 import threading
 import time
+import webbrowser
+from urllib.parse import quote
 
 import uvicorn
 
@@ -30,15 +33,34 @@ def listen(web: WebSettings) -> socket.socket:
     return listener
 
 
-def serve_alone(store: Store, settings: Settings) -> None:
-    with listen(settings.web) as listener:
+def serve_alone(
+    store: Store, settings: Settings, page: str = "", *, browser: bool = False, any_port: bool = False
+) -> None:
+    """Prints the way to `page`, and with `browser` opens it. With `any_port`, a free port replaces a taken one."""
+    try:
+        listener = listen(settings.web)
+    except EdgewatchError:
+        if not any_port:
+            raise
+        settings = settings.model_copy(update={"web": settings.web.model_copy(update={"port": 0, "public_url": None})})
+        listener = listen(settings.web)
+    with listener:
         base_url = settings.web.base_url(listener.getsockname()[1])
-        app = create_app(store, settings, {})
-        print(f"The pages are at {base_url}/", file=sys.stderr)
+        app, address = create_app(store, settings, {}), f"{base_url}/#/{page}" if page else f"{base_url}/"
+        print(f"The pages are at {address}", file=sys.stderr)
         if link := first_login(store, base_url):
-            print(f"Create the first login at {link}", file=sys.stderr)
+            address = f"{link}?next={quote(page, safe='')}" if page else link
+            print(f"Create the first login at {address}", file=sys.stderr)
+        print("Ctrl-C stops.", file=sys.stderr)
+        if browser and _has_screen():
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         threading.Thread(target=_index_history, args=(store, settings), daemon=True).start()
         uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)).run([listener])
+
+
+def _has_screen() -> bool:
+    """With none, Python would start a text browser in this terminal."""
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
 def _index_history(store: Store, settings: Settings) -> None:

@@ -5,7 +5,6 @@ The rows have made-up embeddings, and take their pictures and boxes from the for
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +23,7 @@ from tests.support import needs
 from tests.support.browser import add_login, chromium, log_in, served, tab
 from tests.support.review import api_token
 
-_ROWS, _PAGE, _BROWSER_CONNECTIONS = 100_000, 24, 6
+_ROWS, _PAGE = 100_000, 24
 _ZOOM_IN_AND_OUT = """async () => {
   const [nextFrame, times] = [requestAnimationFrame, []];
   window.requestAnimationFrame = (draw) => nextFrame(() => {
@@ -84,8 +83,7 @@ def requests(client: httpx.Client, corpus: Corpus) -> dict[str, Callable[[], obj
 
     def thumbnails() -> None:
         page = get("samples", offset=next(offsets), limit=_PAGE, sort="uniqueness").json()["samples"]
-        with ThreadPoolExecutor(_BROWSER_CONNECTIONS) as pool:
-            list(pool.map(lambda sample: get(f"rows/{sample['row']}/image", size=240), page))
+        get("thumbnails", rows=[sample["row"] for sample in page])
 
     def decide() -> None:
         key = get("suspects", check="labels").json()["suspect"]["key"]

@@ -1,10 +1,12 @@
 import json
 import zipfile
+from urllib.parse import urljoin
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from edgewatch.core.pictures import decode_image
 from edgewatch.corpus.api import make_map, score
 from tests.support.browser import PHONE, add_login, drag, log_in, served, tab
 from tests.support.corpus import CAR, clusters, digit_folder, flawed_coco, opened, prepared, texture, write_image
@@ -62,10 +64,13 @@ def test_colour_lasso_and_pick(page, store, tmp_path):
     page.mouse.click(*on_map(page, 0.7, 0.9))
     page.reload()
     expect(page.get_by_text("3 samples selected")).to_be_visible()
-    expect(page.get_by_alt_text("0-2.png")).to_have_js_property("naturalWidth", 8)
+    third = page.get_by_role("img", name="0-2.png")
+    expect(third.locator("svg svg")).to_have_attribute("viewBox", "0 2 1 1")
+    strip = page.request.get(urljoin(page.url, third.locator("image").get_attribute("href")))
+    assert decode_image(strip.body()).shape == (3 * 192, 240, 3)
 
     before = page.locator("canvas").screenshot()
-    page.get_by_alt_text("0-2.png").click()
+    third.click()
     expect(page.get_by_role("heading", name="0-2.png")).to_be_visible()
     expect(page.locator(".explore-tile")).to_have_count(12)
     assert page.locator("canvas").screenshot() != before

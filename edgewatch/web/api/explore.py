@@ -4,27 +4,24 @@ from base64 import b64encode
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query
 from pydantic import Field
 
-from edgewatch.core.pictures import encode_jpeg, fit_within
 from edgewatch.corpus.curation.curated import CuratedSet
 from edgewatch.corpus.curation.decisions import Check
 from edgewatch.corpus.curation.exporting import ExportFormat, formats_for
 from edgewatch.corpus.curation.selecting import most_like
 from edgewatch.corpus.curation.suspects import open_numbers
-from edgewatch.corpus.inputs.entries import read_picture
 from edgewatch.corpus.stored import DetectorChoice, Manifest, SetFolder
 from edgewatch.corpus.table import categories, is_missing, is_text, plain_values
 from edgewatch.errors import EdgewatchError
-from edgewatch.storage.errors import NotFoundError
-from edgewatch.web.api import explore_decisions, explore_jobs
+from edgewatch.web.api import explore_decisions, explore_jobs, explore_pictures
 from edgewatch.web.api.explore_shapes import NamedSet, Selection, SetSample, shown_sample
-from edgewatch.web.api.frames import JPEG
 from edgewatch.web.api.shapes import Shape
 from edgewatch.web.context import Site, User
 
 router = APIRouter(tags=["Explore"])
+router.include_router(explore_pictures.router)
 router.include_router(explore_decisions.router)
 router.include_router(explore_jobs.router)
 
@@ -213,23 +210,6 @@ def get_set_row(named: NamedSet, row: int, neighbours: Annotated[int, Query(ge=0
                 Neighbour(row=n, similarity=similarity[n], sample=shown_sample(curated, n)) for n in others.tolist()
             ]
         return SetRow(fields=fields, sample=shown_sample(curated, row, with_doubtful=True), neighbours=nearest)
-
-
-@router.get("/sets/{set_id}/rows/{row}/image", **JPEG)
-def get_set_image(named: NamedSet, row: int, site: Site, size: Annotated[int, Query(ge=16, le=2048)] = 320) -> Response:
-    """The row's picture, with its longer side at most `size`."""
-    named.check_rows([row])
-    if not (places := named.stored.pictures):
-        raise NotFoundError("This set has only embeddings, and no pictures.")
-    try:
-        picture = read_picture(places[row], site.store.pictures, size)
-    except EdgewatchError:
-        raise NotFoundError("That picture has been moved, deleted or damaged since the set was read.") from None
-    # Encoding it afresh means that nothing but pixels ever leaves.
-    jpeg = encode_jpeg(picture.bgr(fit_within(picture.size_wh, size)), quality=80)
-    # A camera's picture may be masked or erased at any time.
-    caching = "no-store" if named.stored.manifest.key_fields[0] == "frame" else "private, max-age=600"
-    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": caching})
 
 
 def _describe(folder: SetFolder, manifest: Manifest) -> ImageSet:

@@ -30,6 +30,21 @@ def test_fields_rows_and_pictures(client, corpus):
     assert decode_image(client.get(f"{base}/rows/0/image").content).shape == (8, 8, 3)
 
 
+def test_thumbnails_come_in_the_order_asked_and_a_damaged_one_is_grey(client, corpus, store, tmp_path):
+    address = f"/api/sets/{corpus.folder.id}/thumbnails"
+
+    def cells(*rows):
+        return decode_image(client.get(address, params={"rows": rows}).content).reshape(len(rows), 192, 240, 3)
+
+    (tmp_path / "set" / "0" / "0-0.png").write_text("no picture")
+    last, damaged, second = cells(14, 0, 1).astype(int)
+    assert abs(last - cells(14)).mean() < 2 > abs(second - cells(1)).mean()
+    assert abs(last - second).mean() > 10 > damaged.std()
+    assert client.get(address, params={"rows": [1, 15]}).status_code == 404
+    assert client.get(address, params={"rows": [1] * 101}).status_code == 422
+    assert anonymous_client(store).get(address, params={"rows": [1]}).status_code == 401
+
+
 def test_only_a_sets_own_images_can_be_read(client, corpus, store, tmp_path):
     base = f"/api/sets/{corpus.folder.id}"
     assert anonymous_client(store).get(f"{base}/rows/0/image").status_code == 401

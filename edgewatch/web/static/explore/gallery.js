@@ -55,7 +55,7 @@ export function gallery(view, first) {
   }
 
   function add({ samples, total }) {
-    tiles.append(...samples.map((sample) => tile(view, sample, inWords(sample.value), () => view.go({ row: sample.row }),
+    tiles.append(...samples.map((sample) => tile(view, sample, samples, inWords(sample.value), () => view.go({ row: sample.row }),
       h("input", { type: "checkbox", checked: state.picked.includes(sample.row), "aria-label": `Pick ${nameOf(set, sample)}`, onchange: (event) => pick(sample.row, event) }))));
     more.hidden = tiles.childElementCount >= total;
   }
@@ -86,10 +86,11 @@ export async function groupList(view) {
   const more = button("Show more", add);
   async function add() {
     const { total, groups } = await view.get("groups", { name, offset: list.childElementCount });
+    const shown = groups.flatMap(({ samples }) => samples);
     list.append(...groups.map(({ value, size, samples }) =>
       h("button.explore-group", { type: "button", onclick: () => openGroup(view, name, value) },
         h("span", h("strong", `${GROUPS[name] ?? name} ${value}`), h("span.muted", ` · ${count(size, "sample")}`)),
-        h(".explore-strip", { "aria-hidden": true }, samples.map((sample) => thumbnail(view, sample))))));
+        h(".explore-strip", { "aria-hidden": true }, samples.map((sample) => thumbnail(view, sample, shown))))));
     more.hidden = list.childElementCount >= total;
     return total;
   }
@@ -103,6 +104,7 @@ export function detail(view, { fields, sample, neighbours }) {
   const { set } = view;
   const shown = Object.entries(fields).filter(([name, value]) => value != null && !name.startsWith("map_") && !(name in GROUPS));
   const isPath = (name) => ["duplicate_of", "leak"].includes(name) && typeof fields[name] === "string";
+  const alike = neighbours.map((other) => other.sample);
   const only = { rows: [sample.row], content: set.content };
   return h(".stack",
     h(".explore-title", small("Back", () => view.go({ row: null }), "back"), h("h2.clipped", { title: sample.name }, nameOf(set, sample))),
@@ -112,5 +114,5 @@ export function detail(view, { fields, sample, neighbours }) {
       Object.entries(GROUPS).map(([name, title]) => fields[name] != null && small(`Open its ${title.toLowerCase()}`, () => openGroup(view, name, fields[name]), "layers"))),
     facts(shown.map(([name, value]) => [name, isPath(name) ? value.split(/[/\\]/).at(-1) : inWords(value)])),
     neighbours.length > 0 && h("h2", "Most similar"),
-    h(".explore-tiles", neighbours.map((other) => tile(view, other.sample, other.similarity.toFixed(3), () => view.go({ row: other.row })))));
+    h(".explore-tiles", neighbours.map((other) => tile(view, other.sample, alike, other.similarity.toFixed(3), () => view.go({ row: other.row })))));
 }

@@ -35,12 +35,22 @@ function lowerCaptions(overlay) {
   }
 }
 
-export function thumbnail(view, sample, size = 240) {
+/** A sample's part of the one strip that holds the pictures of all `samples`, which saves a request for each. */
+function cellOf(view, sample, samples) {
+  const [width, height] = sample.size_wh;
+  const stretched = { preserveAspectRatio: "none" };
+  return svg("svg", { width, height, viewBox: `0 ${samples.indexOf(sample)} 1 1`, ...stretched },
+    svg("image", { href: view.thumbnails(samples.map(({ row }) => row)), width: 1, height: samples.length, ...stretched }));
+}
+
+/** `among` are the samples that are shown together with it. Without them it gets a larger picture of its own. */
+export function thumbnail(view, sample, among) {
   const name = nameOf(view.set, sample);
   if (!hasPictures(view.set)) return h(".explore-picture", h("strong", name));
-  return h(".explore-picture", { class: sample.decision ?? "" },
-    h("img", { src: view.image(sample.row, size), alt: name, loading: "lazy" }),
-    sample.size_wh && svg("svg", { viewBox: `0 0 ${sample.size_wh.join(" ")}`, "aria-hidden": true }, marksOf(view, sample, false)),
+  const isCell = among && sample.size_wh;
+  return h(".explore-picture", { class: sample.decision ?? "", role: "img", "aria-label": [name, sample.decision].filter(Boolean).join(", ") },
+    !isCell && h("img", { src: view.image(sample.row, among ? 240 : 640), alt: "", loading: "lazy" }),
+    sample.size_wh && svg("svg", { viewBox: `0 0 ${sample.size_wh.join(" ")}`, "aria-hidden": true }, isCell && cellOf(view, sample, among), marksOf(view, sample, false)),
     sample.decision && badge(sample.decision, TONES[sample.decision]));
 }
 
@@ -53,10 +63,10 @@ export function largePicture(view, sample, marks = marksOf(view, sample, true)) 
   return Object.assign(stage, { image });
 }
 
-export function tile(view, sample, caption, onclick, ...more) {
+export function tile(view, sample, among, caption, onclick, ...more) {
   const name = nameOf(view.set, sample);
   return h(".explore-tile", { "data-row": sample.row },
-    h("button", { type: "button", title: name, onclick }, thumbnail(view, sample),
+    h("button", { type: "button", title: name, onclick }, thumbnail(view, sample, among),
       hasPictures(view.set) && h("span.clipped", { "aria-hidden": true }, name), h("span.clipped.hint.number", caption)),
     more);
 }

@@ -92,7 +92,7 @@ export async function suspectsPage(view, signal) {
     const keepOnly = ({ row }) => settle(suspect, "keep_only", { row });
     const splits = [...new Set([...samples.map(({ split }) => split), ...view.set.splits])].filter(Boolean).slice(0, 9);
     const about = ({ size_wh, boxes, label, split }) => [split, label, size_wh?.join("×"), boxes && `${boxes.length} ${boxes.length === 1 ? "box" : "boxes"}`].filter(Boolean).join(" · ");
-    const member = (sample, n) => h(".explore-member", thumbnail(view, sample, 640),
+    const member = (sample, n) => h(".explore-member", thumbnail(view, sample),
       h("span.clipped", { title: sample.name }, nameOf(view.set, sample)), h("span.hint", about(sample), !n && [" ", badge("best", "good")]),
       !isLeak && n < 9 ? action("Keep only this", String(n + 1), keepOnly(sample), { kind: "small" }) : button("Keep only this", () => guarded(keepOnly(sample)), { kind: "small" }));
     return [

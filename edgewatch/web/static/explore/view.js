@@ -63,6 +63,10 @@ export class View {
     return `api/${this.route(`rows/${row}/image`, { size, content: this.set.content })}`;
   }
 
+  thumbnails(rows) {
+    return `api/${this.route("thumbnails", { rows, content: this.set.content })}`;
+  }
+
   async reloadSet() {
     const { content } = this.set;
     const set = await this.get("");

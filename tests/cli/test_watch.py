@@ -73,6 +73,6 @@ def test_check_names_what_is_wrong(tmp_path):
 
 def test_the_demo_says_it_is_simulated_and_prints_the_way_in(tmp_path):
     with daemon(tmp_path, {}, command=["demo"]) as demo:
-        demo.wait_for(lambda: demo.metric("objects", camera="simulated-car-park"), "cars to be counted")
+        demo.wait_for_samples("simulated-car-park", 2)
         assert demo.api.get("/api/cameras/simulated-car-park/status").raise_for_status().text.count('"simulated":true')
         assert f"{demo.url}/" in demo.log and "Traceback" not in demo.log

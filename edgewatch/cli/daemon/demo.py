@@ -1,5 +1,6 @@
 """The real daemon on a simulated car park with a fast clock."""
 
+import logging
 import sys
 from contextlib import closing
 from typing import Any, TypeVar
@@ -9,11 +10,15 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 
 from edgewatch.cli.daemon.service import run_daemon
-from edgewatch.config import CameraSettings, Location, Settings
-from edgewatch.sources.simulator import CarPark, demo_source
+from edgewatch.config import CameraSettings, InferenceSettings, Settings
+from edgewatch.errors import EdgewatchError
+from edgewatch.inference.text_image import load_siglip
+from edgewatch.sources.simulator import demo_source
 from edgewatch.storage.database.store import Store
 from edgewatch.storage.database.tables.watching import DistanceRow
 from edgewatch.web.app import first_login
+
+logger = logging.getLogger(__name__)
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -23,10 +28,10 @@ _WELCOME = """
 
       {link}
 
-  1. Review: after two ordinary days a balloon arrives, then snow, then a snowplough. Give each a verdict.
-  2. On the camera's page, type "snowplough" under Looks for, and teach it. The plough comes back every other day.
-  3. History shows how full the car park was, and when anything changed. Search finds things by words.
-  4. Digest sums up each day.
+  1. Review: in about half a minute it snows, and a snowplough comes. Open its item and play the clip.
+  2. Cameras: type "snowplough" or "balloon" under Looks for, and it gets a box. The plough stays for two minutes.
+  3. History: choose Search, and type "orange truck".
+  4. Digest sums up the day.
 
   Ctrl-C stops it. It carries on from {data_dir} next time; delete that folder to start again.
 """
@@ -37,14 +42,26 @@ def run_demo(settings: Settings) -> None:
         span = select(func.min(DistanceRow.time), func.max(DistanceRow.time)).where(DistanceRow.camera == CAMERA)
         first, last = session.execute(span).one()
     changes = {
-        # Days go by in minutes, so a small budget is plenty.
-        "cameras": {CAMERA: CameraSettings.model_validate({"source": "", "look_for": ["car"], "items_per_day": 6})},
+        # It looks for nothing at first, or the detector's doubts would be listed ahead of the story's events.
+        "cameras": {CAMERA: CameraSettings.model_validate({"source": "", "items_per_day": 6})},
         "timezone": ZoneInfo("UTC"),
-        "location": Location(latitude=CarPark.latitude, longitude=CarPark.longitude),
+        # The simulated sun is February's, so pictures are compared by their time of day.
+        "location": None,
         "inference": _with_defaults(settings.inference, detector_size=400),
         "learning": _with_defaults(settings.learning, cool_down=60),
     }
-    run_daemon(settings.model_copy(update=changes), {CAMERA: demo_source(first, last)}, _welcome)
+    settings = settings.model_copy(update=changes)
+    if settings.second_look:
+        _wait_for_second_look(settings.inference)
+    run_daemon(settings, {CAMERA: demo_source(first, last)}, _welcome, index_at_once=True)
+
+
+def _wait_for_second_look(inference: InferenceSettings) -> None:
+    """A camera starts without that model, but the story would be over before it came, and its items have no names."""
+    try:
+        load_siglip(inference)
+    except EdgewatchError as error:
+        logger.warning("Items will have plain titles, and search will not work. %s", error)
 
 
 def _with_defaults(section: S, **defaults: Any) -> S:

@@ -68,19 +68,32 @@ def run_daemon(
     sources: Mapping[str, Source] | None = None,
     welcome: Welcome = say_the_way_in,
     read_again: Callable[[], Settings] | None = None,
+    *,
+    index_at_once: bool = False,
 ) -> None:
-    """Until SIGTERM or Ctrl-C. `sources` stand in for those that the settings name. SIGHUP calls `read_again`."""
+    """Until SIGTERM or Ctrl-C. `sources` stand in for those that the settings name. SIGHUP calls `read_again`.
+
+    With `index_at_once`, history's indexing does not wait for idle time, which a fast clock would outrun.
+    """
     share_heaps()
     # At the first start, a database that cannot be reached is more likely a mistake than an outage.
     has_run = (settings.data_dir / RUNNER / _STANDBY).exists()
     with joined(settings, may_be_away=has_run) as (store, journal), listen(settings.web) as listener:
-        asyncio.run(_Daemon(settings, store, journal, listener, sources or {}).run(welcome, read_again))
+        daemon = _Daemon(settings, store, journal, listener, sources or {}, index_at_once)
+        asyncio.run(daemon.run(welcome, read_again))
 
 
 class _Daemon:
     def __init__(
-        self, settings: Settings, store: Store, journal: Journal, listener: socket.socket, sources: Mapping[str, Source]
+        self,
+        settings: Settings,
+        store: Store,
+        journal: Journal,
+        listener: socket.socket,
+        sources: Mapping[str, Source],
+        index_at_once: bool,
     ) -> None:
+        self._index_at_once = index_at_once
         self._settings, self._store, self._journal, self._sources = settings, store, journal, sources
         self._timekeeper = Timekeeper(journal)
         self._base_url = settings.web.base_url(listener.getsockname()[1])
@@ -188,8 +201,9 @@ class _Daemon:
             # One picture takes seconds to index, which a stop should not wait for.
             with interruptible() as stop_indexing:
                 if settings.second_look:
-                    index = partial(asyncio.to_thread, Indexer(self._store, settings).step)
-                    runner.spawn([repeat("Indexing history", index, _INDEXING_SECONDS)])
+                    indexer = Indexer(self._store, settings)
+                    index = partial(indexer.index_next, wait=False) if self._index_at_once else indexer.step
+                    runner.spawn([repeat("Indexing history", partial(asyncio.to_thread, index), _INDEXING_SECONDS)])
             retrain = partial(_tick_learning, runner, learning)
             runner.spawn([runner.thinning_task(), repeat("Retraining", retrain, _LEARNING_SECONDS)])
             try:

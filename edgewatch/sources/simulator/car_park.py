@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 
 import cv2
@@ -26,7 +26,7 @@ from edgewatch.sources.simulator.car_park_grounds import (
 )
 from edgewatch.sources.simulator.drawing import Sprite
 from edgewatch.sources.simulator.scene import FULL_LIGHT, Actor, Scene, hour_of
-from edgewatch.sources.simulator.shapes import Colour
+from edgewatch.sources.simulator.shapes import Colour, Vector
 
 _PAINTS: list[Colour] = [
     *[(232, 232, 230), (176, 180, 186), (176, 180, 186), (92, 96, 104), (34, 36, 42)] * 2,
@@ -41,6 +41,9 @@ _THINGS = {
     "skip": (things.skip, -13.0, -1.0, 70),
     "tent": (things.tent, -22.5, 10.8, 20),
 }
+# How far from its place a thing that moves by itself is when its arrival begins, in metres.
+_COMES_FROM = {"balloon": (-9.0, 0.0, 7.0), "plough": (-34.0, 0.0, 0.0)}
+_ARRIVAL_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,11 @@ class CarPark(Scene):
     events = (*_THINGS, "snow", "straddling_car", "verge_tree", "lights_off")
     latitude, longitude = 52.5, -1.0
 
+    def __init__(self, seed: int = 0, *, arrivals: bool = False) -> None:
+        """With `arrivals`, things move between whole minutes: the balloon drifts in, and the plough makes its runs."""
+        super().__init__(seed)
+        self._comes_from = _COMES_FROM if arrivals else {}
+
     def _background(self, time: datetime) -> Pixels:
         return grounds(time.timetuple().tm_yday, self._since("snow", time) is not None)
 
@@ -74,11 +82,22 @@ class CarPark(Scene):
             x, y = BAYS[straddled[0]]
             yield "straddling_car", _car("saloon", x + BAY_WIDTH / 2, y, 98, False).painted(_PAINTS[1])
         for event in _THINGS:
-            if self._since(event, time):
-                yield "snowplough" if event == "plough" else event, _thing(event)
+            if shift := self._shift(event, time):
+                yield "snowplough" if event == "plough" else event, _thing(event, shift)
         if self._since("verge_tree", time):
             yield None, verge_tree(time.timetuple().tm_yday)
         yield from self._passers_by(time)
+
+    def _shift(self, event: str, time: datetime) -> Vector | None:
+        """How far a scripted thing is from its place, or None while it is away."""
+        is_here = self._since(event, time) is not None
+        moves = event == "plough" if is_here else self._since(event, time + timedelta(seconds=_ARRIVAL_SECONDS))
+        if not moves or event not in self._comes_from:
+            return (0, 0, 0) if is_here else None
+        # It stands, backs out of sight, and comes in on the whole minute.
+        way = np.interp(time.timestamp() % 60, (12, 30, 60 - _ARRIVAL_SECONDS, 60), (0, 1, 1, 0))
+        (x, y, z), way_left = self._comes_from[event], float(way) ** 1.5
+        return x * way_left, y * way_left, z * way_left
 
     def _passers_by(self, time: datetime) -> Iterator[Actor]:
         """In each 53 s, someone may walk along the path or the aisle, and a car may drive through."""
@@ -90,7 +109,7 @@ class CarPark(Scene):
             if walks and abs(x := round(1.3 * (seconds - 26) * 2) / 2) < 20:
                 yield "person", _walker(way * x - 3, y, way).painted(coat)
         drives, model, paint = rng.random() < bustle, rng.choice(list(vehicles.CAR_MODELS)), rng.choice(_PAINTS)
-        if drives and seconds < 14 and not self._since("plough", time):
+        if drives and seconds < 14 and not self._shift("plough", time):
             yield "car", _car(model, round(3.5 * seconds) - 30, AISLE_Y - 1.3, 0, False).painted(paint)
 
     def _light(self, time: datetime) -> Pixels:
@@ -135,9 +154,9 @@ def _walker(x: float, y: float, way: int) -> Sprite:
 
 
 @lru_cache
-def _thing(event: str) -> Sprite:
+def _thing(event: str, shift: Vector) -> Sprite:
     shape, x, y, heading = _THINGS[event]
-    return VIEW.sprite(shape().turned(heading).moved(x, y))
+    return VIEW.sprite(shape().turned(heading).moved(x, y).moved(*shift))
 
 
 @lru_cache(maxsize=4)

@@ -1,6 +1,8 @@
 import asyncio
+import io
 from datetime import UTC, datetime, timedelta
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from edgewatch.core.geometry import inside, to_pixels
 from edgewatch.sources import SourceEnded
 from edgewatch.sources.simulator import BottlingLine, CarPark, demo_source
+from edgewatch.sources.simulator.demo import STORY_BEGINS
 
 TUESDAY = datetime(2026, 6, 2, 11, tzinfo=UTC)
 DAY, HOUR = timedelta(days=1), timedelta(hours=1)
@@ -93,8 +96,8 @@ def test_only_the_crew_stands_inside_the_fence():
 
 def test_the_demo_tells_its_story_and_goes_on():
     source = demo_source(TUESDAY)
-    for days, label in ((0, None), (1, None), (2, "balloon"), (4, "snowplough"), (6, None), (365, "snowplough")):
-        odd = set(source.scene.render(TUESDAY + days * DAY)[1].labels) - {"car", "person"}
+    for days, label in ((0, None), (1, "balloon"), (1, "snowplough"), (5, None), (364, "snowplough")):
+        odd = set(source.scene.render(STORY_BEGINS + days * DAY + 12 * HOUR)[1].labels) - {"car", "person"}
         assert label in odd if label else not odd
 
     async def two_samples_then_the_end():
@@ -105,5 +108,18 @@ def test_the_demo_tells_its_story_and_goes_on():
         return samples
 
     first, second = asyncio.run(two_samples_then_the_end())
-    assert second.time - first.time == timedelta(minutes=12)
+    assert (first.time, second.time) == (TUESDAY.replace(hour=8), TUESDAY.replace(hour=8, minute=12))
     assert source.simulated and "simulated" in first.source
+
+
+def test_the_demos_clip_shows_the_plough_driving_in():
+    clip = demo_source(TUESDAY).sample_at(TUESDAY + DAY).clip(-4, 0)([])
+    with av.open(io.BytesIO(clip.mp4)) as video:
+        first, *_, last = (frame.to_ndarray(format="bgr24").astype(int) for frame in video.decode())
+
+    def leftmost_orange(image):
+        blue, green, red = image.transpose(2, 0, 1)
+        return np.percentile(np.nonzero((red > green + 50) & (green > blue + 50))[1], 10)
+
+    assert clip.start_offset == pytest.approx(-4)
+    assert leftmost_orange(last) > leftmost_orange(first) + 20

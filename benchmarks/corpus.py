@@ -12,6 +12,7 @@ if __name__ == "__main__":
         "export",
         "round_trips",
         "cleaning",
+        "planted",
         "growth",
         "text",
     ):

@@ -4,7 +4,6 @@ Mistakes are planted in a copy of the forklift photos. A script then plays a rev
 a wrong one, but sees only the suspects that the page puts first, and acts only on the box that each one is about.
 """
 
-import json
 import shutil
 import sys
 import zipfile
@@ -27,7 +26,7 @@ from tests.support.browser import add_login, chromium, drag, log_in, served, tab
 
 CLASSES = ("forklift", "person")
 _EACH_KIND, _DUPLICATES = 8, 5
-_SUSPECTS_A_MISTAKE = 3
+SUSPECTS_A_MISTAKE = 3
 _MENDED_IOU = 0.75
 
 
@@ -40,25 +39,39 @@ class Planted:
     wrong: str | None
 
 
+def edges_of(line: str) -> np.ndarray:
+    _, x, y, width, height = map(float, line.split())
+    return np.array([x - width / 2, y - height / 2, x + width / 2, y + height / 2])
+
+
 def box_of(line: str) -> tuple[str, np.ndarray]:
-    number, x, y, width, height = map(float, line.split())
-    return CLASSES[int(number)], np.array([x - width / 2, y - height / 2, x + width / 2, y + height / 2])
+    return CLASSES[int(line.split()[0])], edges_of(line)
 
 
-def plant(folder: Path, seed: int) -> tuple[list[Planted], list[tuple[str, str]]]:
-    """The mistakes, one an image, and the pairs of duplicates. The last pair is a leak."""
-    shutil.copytree(needs.footage("forklifts"), folder, copy_function=shutil.copyfile)
-    rng, planted = np.random.default_rng(seed), []
-    files = list(rng.permutation([path for path in sorted(folder.glob("labels/*/*.txt")) if path.read_text().strip()]))
-    for kind in ("wrong class", "shifted box", "missing box") * _EACH_KIND:
+def shuffled_label_files(folder: Path, rng: np.random.Generator) -> list[Path]:
+    return list(rng.permutation([path for path in sorted(folder.glob("labels/*/*.txt")) if path.read_text().strip()]))
+
+
+def plant_boxes(files: list[Path], each_kind: int, classes: int, rng: np.random.Generator) -> list[Planted]:
+    """Takes label files off the list, and writes one mistake into each."""
+    planted = []
+    for kind in (["wrong class"] * (classes > 1) + ["shifted box", "missing box"]) * each_kind:
         lines = (file := files.pop()).read_text().splitlines()
         number, x, y, width, height = map(float, (right := lines.pop(rng.integers(len(lines)))).split())
-        wrong = f"{1 - number:.0f} {x} {y} {width} {height}" if kind == "wrong class" else None
+        wrong = f"{(number + 1) % classes:.0f} {x} {y} {width} {height}" if kind == "wrong class" else None
         if kind == "shifted box":
             towards_middle = np.where([x < 0.5, y < 0.5], 1, -1) * rng.uniform(0.2, 0.35, 2) * (width, height)
             wrong = f"{number:.0f} {x + towards_middle[0]} {y + towards_middle[1]} {width} {height}"
         file.write_text("".join(f"{line}\n" for line in (*lines, wrong) if line))
         planted.append(Planted(kind, file.stem, right, wrong))
+    return planted
+
+
+def plant(folder: Path, seed: int) -> tuple[list[Planted], list[tuple[str, str]]]:
+    """The mistakes, one an image, and the pairs of duplicates. The last pair is a leak."""
+    shutil.copytree(needs.footage("forklifts"), folder, copy_function=shutil.copyfile)
+    rng = np.random.default_rng(seed)
+    planted = plant_boxes(files := shuffled_label_files(folder, rng), _EACH_KIND, len(CLASSES), rng)
     pairs = []
     for number in range(_DUPLICATES):
         split = (file := files.pop()).parent.name
@@ -77,15 +90,17 @@ def is_mended(mistake: Planted, lines: list[str]) -> bool:
     return found and mistake.wrong not in lines
 
 
+def points_at(mistake: Planted, xyxy: np.ndarray, *, is_label: bool) -> bool:
+    """Whether a suspect's box is the planted one, or lies on the object that has lost its own."""
+    if is_label:
+        return bool(mistake.wrong) and iou(xyxy, edges_of(mistake.wrong).clip(0, 1))[0, 0] > 0.99
+    return iou(xyxy, edges_of(mistake.right))[0, 0] >= 0.5
+
+
 def is_about(mistake: Planted, suspect: dict) -> bool:
-    """Whether the suspect points at the planted box, or at the object that has lost its own."""
     [sample], shown = suspect["samples"], suspect["box"] or suspect["proposed_box"]
-    if Path(sample["name"]).stem != mistake.stem:
-        return False
     xyxy = np.divide(shown["xyxy"], sample["size_wh"] * 2)
-    if suspect["box"]:
-        return bool(mistake.wrong) and iou(xyxy, box_of(mistake.wrong)[1].clip(0, 1))[0, 0] > 0.99
-    return iou(xyxy, box_of(mistake.right)[1])[0, 0] >= 0.5
+    return Path(sample["name"]).stem == mistake.stem and points_at(mistake, xyxy, is_label=bool(suspect["box"]))
 
 
 def _shown(page: Page, check: str) -> dict | None:
@@ -124,8 +139,8 @@ def _mend(page: Page, suspect: dict, mistake: Planted) -> str:
 
 def _review(page: Page, planted: list[Planted], pairs: list[tuple[str, str]]) -> Counter[str]:
     actions, left = Counter[str](), list(planted)
-    page.get_by_role("link", name="SetSuspect labels").click()
-    while actions.total() < _SUSPECTS_A_MISTAKE * len(planted) and (suspect := _shown(page, "labels")):
+    page.get_by_role("link", name="Suspect labels").click()
+    while actions.total() < SUSPECTS_A_MISTAKE * len(planted) and (suspect := _shown(page, "labels")):
         if mistake := next((mistake for mistake in left if is_about(mistake, suspect)), None):
             actions[_mend(page, suspect, mistake)] += 1
             left.remove(mistake)
@@ -169,7 +184,7 @@ def main(seed: int = 0, cache: Path | None = None) -> None:
             log_in(page, f"{url}/#/explore?set={corpus.folder.id}")
             page.get_by_role("button", name="Check the labels").click()
             page.get_by_role("button", name="Start").click()
-            expect(page.get_by_role("link", name="SetSuspect labels")).to_be_visible(timeout=3_600_000)
+            expect(page.get_by_role("link", name="Suspect labels")).to_be_visible(timeout=3_600_000)
             actions, after = _review(page, planted, pairs), _exported(page)
     mended = Counter(mistake.kind for mistake in planted if is_mended(mistake, after[mistake.stem]))
     gone = [copy not in after and original in after for original, copy in pairs]
@@ -178,10 +193,13 @@ def main(seed: int = 0, cache: Path | None = None) -> None:
     untouched = [(stem, line) for stem, line in untouched if not stem.startswith("copy-")]
     print("| Planted | Mended |\n|---|---|")
     for kind, count in Counter(mistake.kind for mistake in planted).items():
-        print(f"| {kind} | {mended[kind]} of {count} |")
-    print(f"| duplicate | {sum(gone[:-1])} of {len(pairs) - 1} |\n| leak | {int(gone[-1])} of 1 |")
+        print(f"| {kind.capitalize()} | {mended[kind]} of {count} |")
+    print(f"| Duplicate | {sum(gone[:-1])} of {len(pairs) - 1} |\n| Leak | {int(gone[-1])} of 1 |")
+    done, total = mended.total() + sum(gone), len(planted) + len(pairs)
+    print(f"| All | {done} of {total}, or {done / total:.0%}; the aim is 90% |")
     changed = sum(line not in after.get(stem, ()) for stem, line in untouched)
-    print(f"\nUntouched labels that changed: {changed} of {len(untouched)}. Decisions: {json.dumps(actions)}")
+    print(f"| Untouched labels that changed | {changed} of {len(untouched)} |")
+    print(f"\nOf the mended boxes, {actions['accepted']} took the proposal and {actions['drawn']} the editor.")
 
 
 if __name__ == "__main__":

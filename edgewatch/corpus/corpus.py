@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -79,6 +79,19 @@ class Corpus:
 
     def embed(self, rows: Sequence[int], encoder: Encoder, *, quietly: bool = False) -> Floats:
         return embed(self.entries, rows, encoder, self.cache, no_progress if quietly else self.progress)
+
+    def detect_each(
+        self, rows: Sequence[int], models: Sequence[str], step: str, detect: Callable[[Picture], bytes]
+    ) -> list[bytes]:
+        """A detector's answer for each row, cached under `models` and their settings so that a stopped job resumes."""
+        settings = self.settings.inference.model_dump_json(include={"full_precision", "detector_size"})
+        kind, keys = f"detections {digest(settings, *models)}", [self.entries.digests[row] for row in rows]
+        known = self.cache.get(kind, keys)
+        missing = {key: row for key, row in zip(keys, rows, strict=True) if key not in known}
+        for key, row in self.progress(missing.items(), step, len(missing)) if missing else ():
+            known[key] = detect(self.picture(row))
+            self.cache.put(kind, [(key, known[key])])
+        return [known[key] for key in keys]
 
     def picture(self, row: int) -> Picture:
         return read_picture(self.entries.pictures[row], self.entries.files)

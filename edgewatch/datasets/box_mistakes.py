@@ -53,19 +53,19 @@ def find_box_mistakes(labels: Sequence[Detections], predictions: Sequence[Detect
     sizes, paired = _size_steps(labels), fit > 0
 
     missed = unlabelled * _trust(1 - unlabelled, sureness, _size_steps(predictions))
-    found = _ramp(confidence, 0, 0.5)
+    found = ramp(confidence, 0, 0.5)
     spurious = (1 - found) * _suspicion(_usual(found, 0.85, sizes * 0, sizes, classes * 16 + sizes))
     badly_placed, wrong_class = np.zeros((2, len(fit)))
     fit, confidence, agreement, sizes = fit[paired], confidence[paired], agreement[paired], sizes[paired]
     other_class = 1 - agreement / confidence.clip(1e-9)
-    wrong_class[paired] = other_class * _ramp(fit, 0.2, 0.6) * _trust(1 - other_class, confidence, sizes)
+    wrong_class[paired] = other_class * ramp(fit, 0.2, 0.6) * _trust(1 - other_class, confidence, sizes)
     slack = (1 - fit).clip(0.02)
     usual_slack = np.exp(
         _usual(np.log(slack), np.log(0.15), sizes * 0, sizes, _sureness_steps(confidence) * 16 + sizes)
     )
     # Twice the usual slack is as likely the label's fault as the detector's.
     looseness = 1 / (1 + (2 * usual_slack / slack) ** 5)
-    badly_placed[paired] = looseness * _ramp(agreement, 0, 0.7) * _ramp(slack, 0.1, 0.3)
+    badly_placed[paired] = looseness * ramp(agreement, 0, 0.7) * ramp(slack, 0.1, 0.3)
 
     label_ends, prediction_ends = (np.cumsum([len(boxes) for boxes in of])[:-1] for of in (labels, predictions))
     per_label = (
@@ -95,7 +95,7 @@ def _pair_up(labels: Detections, predictions: Detections) -> tuple[Floats, Float
 
     by_label = np.zeros((4, len(labels)))
     by_label[:, rows] = overlap[rows, columns], confidence[columns], agreement[rows, columns], columns + 1
-    unlabelled = 1 - _ramp(overlap.max(axis=0, initial=0), 0.3, 0.7)
+    unlabelled = 1 - ramp(overlap.max(axis=0, initial=0), 0.3, 0.7)
     unlabelled[columns] = 0
     return by_label, np.stack([unlabelled, confidence])
 
@@ -133,5 +133,6 @@ def _sureness_steps(confidence: Floats) -> Rows:
     return (_log_odds(confidence) + 7).astype(np.intp)
 
 
-def _ramp(values: Floats, zero_at: float, one_at: float) -> Floats:
+def ramp(values: Floats, zero_at: float, one_at: float) -> Floats:
+    """The values on a straight line from 0 to 1, and level beyond its ends."""
     return ((values - zero_at) / (one_at - zero_at)).clip(0, 1)

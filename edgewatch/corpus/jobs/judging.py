@@ -18,7 +18,7 @@ from edgewatch.errors import EdgewatchError
 
 BOX_MISTAKES = ("missed", "spurious", "badly_placed", "wrong_class")
 _MOST_CLASSES = 5000
-_FEWEST_TO_LEARN = 5
+_FEWEST_TO_LEARN, _FEWEST_BOXES_TO_LEARN = 5, 100
 _LEAST_SUSPECT = 0.3
 """A box is offered for review from here. The list is ranked, and the person stops when it no longer pays."""
 _SUSPECT_FIELDS = ("row", "mistake", "mistakenness", "label", "proposed_label")
@@ -153,15 +153,35 @@ def _judge_boxes(corpus: Corpus, job: str) -> LabelCheck:
     from edgewatch.corpus.methods.slices import box_agreement
 
     rows, labels, predictions = _box_pairs(corpus, job)
-    found = find_box_mistakes(labels, predictions)
+    guesses, found = _second_opinion(corpus, rows, labels) or (predictions, find_box_mistakes(labels, predictions))
     fields = {name: np.array([getattr(image, name).max(initial=0) for image in found]) for name in BOX_MISTAKES}
     fields["mistakenness"] = np.array([image.mistakenness for image in found])
     fields["loss"] = 1 - box_agreement(labels, predictions)
-    suspects = [line for image in zip(rows, labels, predictions, found, strict=True) for line in _box_suspects(*image)]
+    suspects = [line for image in zip(rows, labels, guesses, found, strict=True) for line in _box_suspects(*image)]
     table = Table.from_rows(suspects, [*_SUSPECT_FIELDS, "box", *EDGES, *PROPOSED_EDGES])
     return LabelCheck(
         {name: spread(corpus, rows, values) for name, values in fields.items()}, table.sort("mistakenness")
     )
+
+
+def _second_opinion(
+    corpus: Corpus, rows: list[int], labels: list[Detections]
+) -> tuple[list[Detections], list[BoxMistakes]] | None:
+    """For typed words and enough labels, boxes that are fitted to the set find more mistakes than the predictions."""
+    entries, typed = corpus.entries, corpus.origin.detector.words if corpus.origin.detector else []
+    words = [word for word in entries.box_classes if word in typed]
+    # A camera's frame may have been checked only in part, so what it leaves unboxed teaches nothing.
+    if entries.checked or sum(name in words for truth in labels for name in truth.labels) < _FEWEST_BOXES_TO_LEARN:
+        return None
+    from edgewatch.corpus.jobs.proposing import propose
+    from edgewatch.corpus.methods.proposals import find_mistakes_by_proposals, score_out_of_fold
+
+    proposals = [
+        some[~in_any_box(centres(some.xyxy), entries.crowds.get(row, ()))]
+        for row, some in zip(rows, propose(corpus, words, rows), strict=True)
+    ]
+    scored = score_out_of_fold(proposals, labels, words)
+    return find_mistakes_by_proposals(labels, scored) if scored else None
 
 
 def _box_suspects(row: int, truth: Detections, guess: Detections, found: BoxMistakes) -> Iterator[tuple[object, ...]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from edgewatch.core.types import Detections
-from edgewatch.corpus.cache import digest, file_stamp
+from edgewatch.corpus.cache import file_stamp
 from edgewatch.corpus.corpus import Corpus
 from edgewatch.corpus.stored import DetectorChoice
 from edgewatch.errors import EdgewatchError
@@ -21,14 +21,11 @@ def predict(corpus: Corpus, choice: DetectorChoice, camera_detector: CameraDetec
     corpus.need_pictures("A detector")
     entries, detector = corpus.entries, _load(corpus, choice, camera_detector)
     card = file_stamp(Path(choice.card)) if choice.card else ""
-    settings = corpus.settings.inference.model_dump_json(include={"full_precision", "detector_size"})
-    kind = f"boxes 1 {digest(choice.model_dump_json(), card, settings, detector.name, *detector.classes)}"
-    known = corpus.cache.get(kind, entries.digests)
-    missing = {key: row for row, key in enumerate(entries.digests) if key not in known}
-    for key, row in corpus.progress(missing.items(), "Detecting", len(missing)) if missing else ():
-        known[key] = json.dumps(detector.detect(corpus.picture(row)).to_rows()).encode()
-        corpus.cache.put(kind, [(key, known[key])])
-    found = (Detections.from_rows(json.loads(known[key])) for key in entries.digests)
+    models = "boxes 1", choice.model_dump_json(), card, detector.name, *detector.classes
+    answers = corpus.detect_each(
+        range(len(corpus)), models, "Detecting", lambda picture: json.dumps(detector.detect(picture).to_rows()).encode()
+    )
+    found = (Detections.from_rows(json.loads(answer)) for answer in answers)
     corpus.set_predictions([entries.within_checked(row, boxes) for row, boxes in enumerate(found)], choice)
 
 

@@ -1,6 +1,7 @@
 """`edgewatch cameras`: the cameras that are kept in the store, as the pages keep them."""
 
 import sys
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
@@ -25,6 +26,7 @@ History = Annotated[bool | None, typer.Option(help="Whether to keep small pictur
 Clips = Annotated[bool | None, typer.Option(help="Whether to keep a short video with each item. Default: yes.")]
 Follow = Annotated[bool | None, typer.Option(help="Whether SOURCE is a folder that a recorder is writing to.")]
 Crop = Annotated[str | None, typer.Option(metavar="L,T,R,B", help="Watch only this part, in fractions of the frame.")]
+_SETTINGS = ("interval", "items_per_day", "indoor", "ptz", "clips", "history", "follow")
 
 
 def _password(username: str | None) -> str:
@@ -39,18 +41,22 @@ def _source(typed: str, username: str | None) -> str:
     return checked_source(with_login(typed, username, _password(username)), None)
 
 
-def _chosen(crop: str | None, **others: Any) -> dict[str, Any]:
-    values = {"crop": crop.split(",") if crop else None, **others}
+def _chosen(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's options that were given and are settings of the camera."""
+    crop = options.get("crop")
+    values = {key: options.get(key) for key in _SETTINGS} | {"crop": crop.split(",") if crop else None}
     return {key: value for key, value in values.items() if value is not None}
 
 
 def _try(source: str, interval: float | None) -> None:
     import asyncio
 
+    from pydantic import SecretStr
+
     from edgewatch.cameras.trial import try_source
     from edgewatch.config import CameraSettings
 
-    print(asyncio.run(try_source(CameraSettings(**_chosen(None, source=source, interval=interval)))))
+    print(asyncio.run(try_source(CameraSettings(source=SecretStr(source), **_chosen({"interval": interval})))))
 
 
 @app.command("list")
@@ -93,6 +99,7 @@ def try_source(source: Address, username: Username = None, interval: Interval = 
 
 @app.command()
 def add(
+    context: typer.Context,
     name: CameraName,
     source: Address,
     username: Username = None,
@@ -115,19 +122,9 @@ def add(
     source = _recommended(source, username) if onvif else _source(source, username)
     if check:
         _try(source, interval)
-    chosen = _chosen(
-        crop,
-        interval=interval,
-        items_per_day=items_per_day,
-        indoor=indoor,
-        ptz=ptz,
-        clips=clips,
-        history=history,
-        follow=follow,
-    )
     store, settings = open_store(config, data_dir, create=True)
     with store.writing() as session:
-        print(f"Added {add_camera(session, settings, name, source, chosen).name}.")
+        print(f"Added {add_camera(session, settings, name, source, _chosen(context.params)).name}.")
 
 
 def _recommended(address: str, username: str | None) -> str:
@@ -147,6 +144,7 @@ def _recommended(address: str, username: str | None) -> str:
 
 @app.command()
 def change(
+    context: typer.Context,
     name: CameraName,
     source: Annotated[str | None, typer.Option(metavar="URL", help="A new source.")] = None,
     username: Username = None,
@@ -167,20 +165,10 @@ def change(
 
     if username and not source:
         raise EdgewatchError("Give --source too: a login is stored only with the address that it is for.")
-    chosen = _chosen(
-        crop,
-        interval=interval,
-        items_per_day=items_per_day,
-        indoor=indoor,
-        ptz=ptz,
-        clips=clips,
-        history=history,
-        follow=follow,
-    )
     source = source and _source(source, username)
     store, settings = open_store(config, data_dir)
     with store.writing() as session:
-        change_camera(session, settings, get_camera(session, name), chosen, source)
+        change_camera(session, settings, get_camera(session, name), _chosen(context.params), source)
 
 
 @app.command()

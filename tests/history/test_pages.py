@@ -41,6 +41,8 @@ def test_from_a_box_to_its_changes_and_its_likes_and_back(store, monkeypatch, de
         page.locator(".history-visits a").first.click()
         expect(page.locator(".history-viewer .mark")).to_be_visible()
         page.go_back()
-        page.get_by_label("What to find").fill("<b>ball</b>")
+        with page.expect_response("**/history/search/prepare") as prepared:
+            page.get_by_label("What to find").fill("<b>ball</b>")
+        assert prepared.value.status == 204
         button(page, "Search").click()
         expect(page.locator(".history-visits a").first).to_contain_text("yard")

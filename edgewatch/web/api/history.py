@@ -108,6 +108,14 @@ def download_counts(camera: str, times: Times, site: Site, by: Step = "hour") ->
     return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
 
 
+@router.post("/search/prepare", status_code=204)
+def prepare_search(site: Site) -> None:
+    """Loads the text model and the index, so that a search within the next two minutes need not wait for them."""
+    interest.show()
+    if siglip_status(settings := site.settings.inference).ready:
+        search.search(site.store, search.words_vector(_model(settings), "anything"), RegionFilter(), 1)
+
+
 @router.get("/search")
 def search_history(
     times: Times,

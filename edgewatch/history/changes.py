@@ -72,11 +72,12 @@ def _patches(
 ) -> tuple[list[int], Floats, Floats]:
     """The places of those pictures that can be read, the area's pattern in each as a row, and their brightness."""
     side = round(max(_PATCH_WH) / min(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1]))
+    loaders = store.pictures.loaders((pictures[place][0] for place in places), side)
 
     def patch(place: int) -> tuple[Floats, float] | None:
         try:
-            picture = store.pictures.picture(pictures[place][0], side)
-        except (FileNotFoundError, ValueError):
+            picture = loaders[pictures[place][0]]()
+        except (KeyError, FileNotFoundError, ValueError):
             return None
         area = cropped(picture, xyxy).luma(_PATCH_WH).astype(np.float32)
         return local_contrast(area, 3).ravel(), float(picture.bgr()[::8, ::8].mean())

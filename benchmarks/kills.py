@@ -26,10 +26,11 @@ def main() -> None:
         for number, activity in enumerate(activities, 1):
             site.kill_during(activity)
             print(f"Kill {number}: during {activity}", flush=True)
-        verdicts, alerts = site.check(inbox)
+        kept, blemishes = site.check(inbox)
     print("Killed", ", ".join(f"{count} times during {name}" for name, count in Counter(activities).items()))
     print("Trainings:", ", ".join(f"{count} {what}" for what, count in site.trainings.items()))
-    print(f"It started again each time, and kept all {verdicts} acknowledged verdicts and {alerts} raised events.")
+    print("It started again each time, and kept all", ", ".join(f"{count} {what}" for what, count in kept.items()))
+    print(", ".join(f"{count} {what}" for what, count in blemishes.items()))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ import subprocess
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -26,21 +27,30 @@ from sqlalchemy import select
 from edgewatch.cli.daemon import service
 from edgewatch.config import load_settings
 from edgewatch.core.pictures import encode_jpeg
-from edgewatch.core.types import Sample, VerdictKind, new_id
+from edgewatch.core.types import Clip, Sample, VerdictKind, new_id
+from edgewatch.history import indexing
+from edgewatch.integrations.notifications import notifier
 from edgewatch.review.verdicts import Check, give_verdict
+from edgewatch.runtime.delivery import deliver
+from edgewatch.runtime.second_look import SecondLookModel
 from edgewatch.sources.simulator import SimulatedSource
 from edgewatch.storage.backup.archive import named_files
 from edgewatch.storage.database.cameras import add_classes, ensure_camera
 from edgewatch.storage.database.store import DATABASE_FILE, Store
 from edgewatch.storage.database.tables.learning import TrainingRow, VersionRow, VersionState
+from edgewatch.storage.database.tables.media import MediaKind, MediaRow
 from edgewatch.storage.database.tables.review import VerdictRow
 from edgewatch.storage.database.tables.watching import CameraRow, CommandRow, ItemRow
 from edgewatch.storage.journal.journal import Journal
 from edgewatch.storage.media.files import frame_key
 from edgewatch.training import trainer, trainings
+from tests.support.commits import CLIP_FRAMES, Commits, check_clips_and_history, check_notifications
+from tests.support.history import RedModel
 from tests.support.learning import PERSON, add_version, fixed_detector
 from tests.support.processes import free_port, is_listening, wait_until
+from tests.support.receivers import SECRET, webhook
 from tests.support.review import add_item, api_token
+from tests.support.streams import numbered_frames, write_clip
 from tests.support.yard import picture
 
 # What is under way, the function that marks it, and how many times that function's duration the kill may fall in.
@@ -50,11 +60,16 @@ ACTIVITIES = {
     "a reference write": ("edgewatch.storage.reference.files:ReferenceFiles.save", 1),
     "storing items": ("edgewatch.storage.delivery:_apply", 1),
     "an alert": ("edgewatch.runtime.camera.items:ItemWriter._alert", 20),
+    "a clip": ("edgewatch.storage.media.files:Files.put", 4),
+    "a history picture": ("edgewatch.storage.media.files:Files.put", 4),
+    "indexing history": ("edgewatch.history.indexing:Indexer._index", 1.2),
+    "a notification": ("edgewatch.integrations.notifications.notifier:Notifier._send", 1.2),
     "a promotion": ("edgewatch.training.versions:promote", 2),
     "a migration": ("alembic.command:upgrade", 1.2),
     "training": None,
     "a trained version's promotion": None,
 }
+_FILE_ENDINGS = {"a clip": "-clip.mp4", "a history picture": "-history.jpg"}
 _SHORT_TRAINING = """
 from edgewatch.training import plan
 from edgewatch.training import worker
@@ -69,15 +84,16 @@ _FORKS.set_forkserver_preload([__name__])
 class _Yard(SimulatedSource):
     """Five hours pass between samples, so that the rule fires every day. Now and then a new thing stands there."""
 
-    def __init__(self, taken, pause):
+    def __init__(self, taken, pause, mp4):
         self.taken, self.pause, self.dropped = taken, pause, 0
+        self._clip = lambda start, end: lambda masks: Clip(mp4, start, end)
 
     async def next_sample(self):
         await asyncio.sleep(self.pause)
         self.taken.value += 1
         rng = random.Random(number := self.taken.value)
         things = [(0.8 * rng.random(), 0.7 * rng.random(), 0, 0)] if number % 7 == 0 else []
-        return Sample(_FIRST_SAMPLE + timedelta(hours=5 * number), picture(*things), "yard")
+        return Sample(_FIRST_SAMPLE + timedelta(hours=5 * number), picture(*things), "yard", clip=self._clip)
 
 
 def _daemon(config, taken, seconds, aim):
@@ -85,8 +101,13 @@ def _daemon(config, taken, seconds, aim):
     log = (config.parent / "daemon.log").open("a")
     os.dup2(log.fileno(), 2)
     logging.basicConfig(level=logging.INFO)
+    # History is indexed, but by a stand-in, so that no start has a large model to load.
+    settings = load_settings(config).model_copy(update={"second_look": True})
+    indexing.load_siglip, service.SecondLookModel = lambda _: RedModel(), lambda _: SecondLookModel(None)
     # The same code, with less waiting.
     trainings.SILENCE, service._LEARNING_SECONDS = timedelta(seconds=1), 0.2
+    notifier.FOR_WEBHOOKS = replace(notifier.FOR_WEBHOOKS, gather_seconds=0.05)
+    indexing.Indexer.step, service._INDEXING_SECONDS = indexing.Indexer.index_next, 0.2
     popen = subprocess.Popen
 
     def with_short_training(words, **options):
@@ -100,6 +121,8 @@ def _daemon(config, taken, seconds, aim):
         calls = itertools.count()
 
         def wrapper(*arguments, **options):
+            if name in _FILE_ENDINGS and not arguments[1].endswith(_FILE_ENDINGS[name]):
+                return function(*arguments, **options)
             if aim and aim[0] == name and next(calls) >= aim[2] and seconds[number]:
                 threading.Timer(aim[1] * seconds[number], os.kill, [os.getpid(), signal.SIGKILL]).start()
             started, result = time.monotonic(), function(*arguments, **options)
@@ -114,22 +137,22 @@ def _daemon(config, taken, seconds, aim):
             owner = pkgutil.resolve_name(owner)
             setattr(owner, attribute, timed(number, name, getattr(owner, attribute)))
 
-    raised, commit = (config.parent / "raised.txt").open("ab", buffering=0), Journal.commit
+    commits, commit = Commits(config.parent / f"{settings.data_dir.name}.commits"), Journal.commit
 
     def commit_and_note(journal, by_camera):
         commit(journal, by_camera)
-        for record in (record for changes in by_camera.values() for record in changes.outbox):
-            raised.write(f"{record.body['payload']['id']}\n".encode())
+        for changes in by_camera.values():
+            commits.note(changes)
 
     Journal.commit = commit_and_note
     # A daemon that aims at nothing leaves the processor to the training.
-    service.run_daemon(load_settings(config), {"yard": _Yard(taken, 0.1 if aim else 0.5)})
+    service.run_daemon(settings, {"yard": _Yard(taken, 0.1 if aim else 0.5, config.with_name("clip.mp4").read_bytes())})
 
 
 class Victim:
     """A site that is reviewed, promoted and retrained while its daemon is killed again and again."""
 
-    def __init__(self, folder, store, broker, seed=0):
+    def __init__(self, folder, store, broker, hook, seed=0):
         self.folder, self.store, self.port = folder, store, free_port()
         self.verdicts, self.live = set(), None
         """What the API has acknowledged. The live version is None while that is open."""
@@ -149,7 +172,9 @@ class Victim:
             "learning": {"niceness": 1, "correction_threshold": 1},
             "web": {"port": self.port},
         }
-        self._mqtt = broker.settings
+        self._sinks = {"mqtt": broker.settings, "notifications": {"hook": {"webhook": hook.url, "secret": SECRET}}}
+        self._hook, self._commits = hook, Commits(folder / "data.commits")
+        write_clip(folder / "clip.mp4", numbered_frames(CLIP_FRAMES))
         headers = {"Authorization": f"Bearer {api_token(store)}"}
         self.api = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", headers=headers, trust_env=False, timeout=60)
 
@@ -165,10 +190,10 @@ class Victim:
             assert process.exitcode == -signal.SIGKILL
 
     def check(self, inbox):
-        """After one more start. Returns how many verdicts and alerts it has looked for."""
+        """After one more start. Returns how many of each thing it has found, and of each allowed blemish."""
         with self._running():
             self._wait_until_ready()
-            raised = set((self.folder / "raised.txt").read_text().split())
+            raised, notified = self._commits.of("event").keys(), self._commits.of("notification").keys()
             alerted = set(self._stored(ItemRow.id, ItemRow.alerted))
 
             def heard(field):
@@ -179,6 +204,13 @@ class Victim:
             items = heard("item") - {None}
             wait_until(lambda: items <= set(self._stored(ItemRow.id)), "every alert's item")
             wait_until(lambda: not self._stored(CommandRow.id, CommandRow.done_at.is_(None)), "the runner to follow")
+            wait_until(lambda: notified <= {event["id"] for event in self._hook.events}, "every notification")
+            unindexed = MediaRow.kind == MediaKind.HISTORY, ~MediaRow.indexed
+            wait_until(lambda: not self._stored(MediaRow.key, *unindexed), "history to be indexed")
+        with closing(Journal(self.store.data_dir)) as journal:
+            deliver(journal, self.store)
+        check_clips_and_history(self.store, self._commits)
+        repeated = check_notifications(self._hook)
         assert self.verdicts <= set(self._stored(VerdictRow.id))
         assert not any("error" in result for result in self._stored(CommandRow.result) if result)
         # Frames that were being replaced at the stop have had their rows changed first.
@@ -188,13 +220,23 @@ class Victim:
         assert not any(word in log for word in ("Traceback", "damaged", "ERROR")), log[-5000:]
         with closing(sqlite3.connect(self.folder / "data" / DATABASE_FILE)) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        return len(self.verdicts), len(raised)
+        with_clips = set(self._stored(MediaRow.item_id, MediaRow.kind == MediaKind.CLIP))
+        return {
+            "acknowledged verdicts": len(self.verdicts),
+            "raised events": len(raised),
+            "notifications": len(notified),
+            "clips": len(with_clips),
+            "history pictures": len(self._commits.of(MediaKind.HISTORY)),
+        }, {
+            "notifications came again with the same id": repeated,
+            "alerted items have no clip, since it was still being filmed": len(alerted - with_clips),
+        }
 
     @contextmanager
     def _running(self, aim=None, data="data"):
-        mqtt = {"mqtt": self._mqtt} if data == "data" else {}
+        sinks = self._sinks if data == "data" else {}
         (config := self.folder / "edgewatch.yaml").write_text(
-            json.dumps(self._settings | mqtt | {"data_dir": data}, default=str)
+            json.dumps(self._settings | sinks | {"data_dir": data}, default=str)
         )
         process = _FORKS.Process(target=_daemon, args=(config, self._taken, self._seconds, aim))
         process.start()
@@ -293,5 +335,5 @@ def _seconds_until(condition, what):
 
 @contextmanager
 def victim(folder, broker):
-    with closing(Store(folder / "data")) as store, (site := Victim(folder, store, broker)).api:
+    with closing(Store(folder / "data")) as store, webhook() as hook, (site := Victim(folder, store, broker, hook)).api:
         yield site

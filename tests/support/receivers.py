@@ -6,7 +6,7 @@ import email.policy
 import hmac
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -48,11 +48,14 @@ def webhook(port=0):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
+            body = self.rfile.read(length := int(self.headers["Content-Length"]))
+            if len(body) < length:  # The sender has died.
+                return
             if (status := hook.status(body)) == 200:
                 hook.requests.append((self.path, self.headers, body))
-            self.send_response(status)
-            self.end_headers()
+            with suppress(ConnectionError):
+                self.send_response(status)
+                self.end_headers()
 
         def log_message(self, *_):
             pass

@@ -28,8 +28,8 @@ _WELCOME = """
 
       {link}
 
-  1. Review: in about half a minute it snows, and a snowplough comes. Open its item and play the clip.
-  2. Cameras: type "snowplough" or "balloon" under Looks for, and it gets a box. The plough stays for two minutes.
+  1. Review: a balloon arrives, then snow, and in about a minute a snowplough. Open its item and play the clip.
+  2. Cameras: once the plough has come, type "snowplough" under Looks for. It stays for two minutes.
   3. History: choose Search, and type "orange truck".
   4. Digest sums up the day.
 

@@ -37,7 +37,8 @@ class Pulse:
 
     def has_outgrown(self, earlier: "Pulse") -> bool:
         is_other_kind = (self.has_pictures, self.never_repeats) != (earlier.has_pictures, earlier.never_repeats)
-        return is_other_kind or self.longest_pause > 1.5 * earlier.longest_pause + FREEZING.shortest_seconds
+        outgrown = FREEZING.outgrown_pause_ratio * earlier.longest_pause + FREEZING.shortest_seconds
+        return is_other_kind or self.longest_pause > outgrown
 
 
 @dataclass

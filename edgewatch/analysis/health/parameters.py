@@ -74,6 +74,7 @@ class FreezeParameters:
     """An encoder that is fed one picture cycles through renderings of it."""
     pictures_to_know: int = 20
     beyond_pauses_ratio: float = 3
+    outgrown_pause_ratio: float = 1.5
     shortest_seconds: float = 10
     half_life_seconds: float = 14 * 86400
     least_contrast_levels: float = 4

@@ -21,7 +21,7 @@ _OUTDOOR_HOURS, _INDOOR_HOURS, _DEGREES = 1.5, 1.0, 5.0
 _NIGHT_BELOW, _DAY_ABOVE = -9.0, 6.0
 _OTHER_KIND_OF_DAY = 10.0
 _BAND_HOURS = 4
-_DARK, _DIM = 45, 75
+_DARK_LEVEL, _DIM_LEVEL, _INFRARED_COLOUR_LEVELS = 45, 75, 1.5
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Calendar:
         """`day`, `twilight` or `night`: from the sun where it is known, else from the picture."""
         if sunlight := self.condition(time).sunlight:
             return sunlight
-        brightness, infrared = np.median(colours), np.ptp(colours, axis=2).mean() < 1.5
-        return "night" if infrared or brightness < _DARK else "twilight" if brightness < _DIM else "day"
+        brightness, infrared = np.median(colours), np.ptp(colours, axis=2).mean() < _INFRARED_COLOUR_LEVELS
+        return "night" if infrared or brightness < _DARK_LEVEL else "twilight" if brightness < _DIM_LEVEL else "day"
 
     def _condition(self, time: datetime) -> Condition:
         local = time.astimezone(self._settings.timezone)

@@ -7,18 +7,12 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from edgewatch.analysis.overlays.parameters import CLOCK
 from edgewatch.core.geometry import iou
 from edgewatch.core.types import Box, Floats, Picture, Pixels
 
 _SIZE = (960, 540)
 _EDGE_ROWS = 100
-_TRY_AGAIN_AFTER = timedelta(minutes=5)
-
-_CONTRASTS = (60, 40, 25)
-"""Differences in grey between a stroke and what is behind it. A low one runs bold letters together."""
-_TEXT_ROWS = range(8, 48)
-_MOSTLY, _RARELY = 0.75, 0.3
-_LEAST_INK, _FEWEST_CROSSINGS = 0.2, 12
 
 _Span = tuple[int, int]
 _Edges = tuple[Pixels, Pixels]
@@ -46,11 +40,12 @@ class _Series:
         if len(self._edges) < self.length:
             return []
         found, earlier = _find_in(self._edges), self._earlier
-        sure = found if self.eager_tries else [box for box in found if iou(box, earlier).max(initial=0) > 0.5]
+        confirmed = [box for box in found if iou(box, earlier).max(initial=0) > CLOCK.confirming_iou]
+        sure = found if self.eager_tries else confirmed
         self._edges, self._earlier = [], found
         self.eager_tries = 0 if found else max(0, self.eager_tries - 1)
         if sure or not (found or self.eager_tries):
-            self._pause = _TRY_AGAIN_AFTER
+            self._pause = CLOCK.try_again_after
         return sure
 
 
@@ -71,11 +66,12 @@ def _find_in(edges: list[_Edges]) -> list[Box]:
     boxes = []
     for strips, first_row in zip(map(np.stack, zip(*edges, strict=True)), (0, _SIZE[1] - _EDGE_ROWS), strict=True):
         changes = [cv2.absdiff(before, after) for before, after in pairwise(strips)]
-        for rows, (left, right) in next(filter(None, (_find(strips, changes, one) for one in _CONTRASTS)), []):
-            # With room for a longer day's name, and for the tails of letters.
+        tries = (_find(strips, changes, contrast) for contrast in CLOCK.contrast_levels)
+        for rows, (left, right) in next(filter(None, tries), []):
             height = rows.stop - rows.start
-            room = min(5 * height, 0.4 * (right - left))
-            box = np.array([left - room, rows.start - 0.15 * height, right + room, rows.stop + 0.25 * height])
+            room = min(CLOCK.room_beside_heights * height, CLOCK.most_room_share_of_line * (right - left))
+            top, bottom = rows.start - CLOCK.room_above_heights * height, rows.stop + CLOCK.room_below_heights * height
+            box = np.array([left - room, top, right + room, bottom])
             boxes.append(tuple(((box + [0, first_row] * 2) / (_SIZE * 2)).clip(0, 1).round(3).tolist()))
     return boxes
 
@@ -84,32 +80,34 @@ def _find(strips: Pixels, changes: list[Pixels], contrast: int) -> list[tuple[sl
     """The rows and columns of each text. `strips` is (pictures, rows, columns)."""
     widened = [cv2.dilate((change > contrast).astype(np.uint8), np.ones((5, 9))) for change in changes]
     ticking: Floats = np.stack(widened).sum(axis=0, dtype=np.float32) / np.float32(len(widened))
-    if ticking.max() < _MOSTLY:
+    if ticking.max() < CLOCK.mostly_share:
         return []
-    strokes = np.mean([cv2.absdiff(strip[:, 2:], strip[:, :-2]) > contrast for strip in strips], axis=0) >= _MOSTLY
-    _, _, blobs, _ = cv2.connectedComponentsWithStats((ticking >= _MOSTLY).astype(np.uint8))
+    edges = [cv2.absdiff(strip[:, 2:], strip[:, :-2]) > contrast for strip in strips]
+    strokes = np.mean(edges, axis=0) >= CLOCK.mostly_share
+    _, _, blobs, _ = cv2.connectedComponentsWithStats((ticking >= CLOCK.mostly_share).astype(np.uint8))
     for left, top, width, height, _ in blobs[1:].tolist():
         # Some rows of a digit change only now and then.
-        calm = np.flatnonzero(ticking[:, left : left + width].mean(axis=1) <= _RARELY)
+        calm = np.flatnonzero(ticking[:, left : left + width].mean(axis=1) <= CLOCK.rarely_share)
         above, below = calm[calm < top].max(initial=-1), calm[calm >= top + height].min(initial=len(ticking))
         rows = slice(int(above) + 1, int(below))
         # Leaves and traffic also change, but not within the height of one line alone.
-        if rows.stop - rows.start not in _TEXT_ROWS:
+        if rows.stop - rows.start not in CLOCK.text_rows:
             continue
         texts = _texts(strokes, rows, (left, left + width))
         line = next((text for text in texts if text[0] <= left <= text[1]), None)
-        if line and width <= 0.6 * (line[1] - line[0]):
+        if line and width <= CLOCK.most_ticking_share_of_line * (line[1] - line[0]):
             return [(rows, text) for text in texts] + _lines_beside(strokes, rows, line)
     return []
 
 
 def _texts(strokes: Floats, rows: slice, ticking: _Span = (0, 0)) -> list[_Span]:
     """The ends of each run of strokes in these rows that is long enough to be a time or a date."""
-    height, is_text = rows.stop - rows.start, strokes[rows].mean(axis=0) > 0.15
+    height, is_text = rows.stop - rows.start, strokes[rows].mean(axis=0) > CLOCK.least_ink_share_of_column
     is_text[slice(*ticking)] = True
     columns = np.flatnonzero(is_text)
-    runs = np.split(columns, np.flatnonzero(np.diff(columns) > 1.5 * height) + 1)
-    spans = [(int(run[0]), int(run[-1])) for run in runs if len(run) and run[-1] - run[0] >= 2.5 * height]
+    runs = np.split(columns, np.flatnonzero(np.diff(columns) > CLOCK.widest_gap_heights * height) + 1)
+    shortest = CLOCK.shortest_text_heights * height
+    spans = [(int(run[0]), int(run[-1])) for run in runs if len(run) and run[-1] - run[0] >= shortest]
     return [(left, right) for left, right in spans if _is_writing(strokes[:, left:right], rows)]
 
 
@@ -120,7 +118,7 @@ def _lines_beside(strokes: Floats, rows: slice, line: _Span) -> list[tuple[slice
     for tops in (range(rows.start - 2 * height, rows.start - height + 4), range(rows.stop - 3, rows.stop + height)):
         choices = [slice(top, top + height) for top in tops if 0 <= top <= len(strokes) - height]
         best = max(choices, key=lambda choice: inked[choice][2:-2].sum(), default=None)
-        if best and inked[best].mean() > 0.5 * inked[rows].mean():
+        if best and inked[best].mean() > CLOCK.faint_ink_ratio * inked[rows].mean():
             found += [(best, text) for text in _texts(strokes, best) if text[0] < line[1] and line[0] < text[1]]
     return found
 
@@ -129,5 +127,5 @@ def _is_writing(strokes: Floats, rows: slice) -> bool:
     """Dense with separate strokes, which end above and below."""
     inked, crossings = strokes.mean(axis=1), np.count_nonzero(np.diff(strokes[rows]), axis=1)
     beyond = [*inked[max(rows.start - 1, 0) : rows.start], *inked[rows.stop : rows.stop + 1]]
-    is_dense = np.median(inked[rows]) >= _LEAST_INK and np.median(crossings) >= _FEWEST_CROSSINGS
-    return bool(is_dense and max(beyond, default=0) < 0.5 * inked[rows].max())
+    is_dense = np.median(inked[rows]) >= CLOCK.least_ink_share_of_row and np.median(crossings) >= CLOCK.fewest_crossings
+    return bool(is_dense and max(beyond, default=0) < CLOCK.faint_ink_ratio * inked[rows].max())

@@ -27,10 +27,13 @@ def main() -> None:
             site.kill_during(activity)
             print(f"Kill {number}: during {activity}", flush=True)
         kept, blemishes = site.check(inbox)
-    print("Killed", ", ".join(f"{count} times during {name}" for name, count in Counter(activities).items()))
-    print("Trainings:", ", ".join(f"{count} {what}" for what, count in site.trainings.items()))
-    print("It started again each time, and kept all", ", ".join(f"{count} {what}" for what, count in kept.items()))
-    print(", ".join(f"{count} {what}" for what, count in blemishes.items()))
+    print(f"The daemon started again after each of {len(activities)} kills.")
+    print("| What | How many |\n|---|---:|")
+    counts = {f"kills during {name}": count for name, count in Counter(activities).items()}
+    counts |= {f"trainings that {what}": count for what, count in site.trainings.items()}
+    counts |= {f"{what}, all kept": count for what, count in kept.items()}
+    for what, count in (counts | blemishes).items():
+        print(f"| {what.capitalize()} | {count} |")
 
 
 if __name__ == "__main__":

@@ -228,8 +228,8 @@ class Victim:
             "clips": len(with_clips),
             "history pictures": len(self._commits.of(MediaKind.HISTORY)),
         }, {
-            "notifications came again with the same id": repeated,
-            "alerted items have no clip, since it was still being filmed": len(alerted - with_clips),
+            "notifications that came again with the same id": repeated,
+            "alerted items without a clip": len(alerted - with_clips),
         }
 
     @contextmanager

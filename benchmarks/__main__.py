@@ -19,6 +19,7 @@ PARTS = [
     "ingest",
     "capacity",
     "overload",
+    "camera_list",
     "latency",
     "start",
     "replay_speed",

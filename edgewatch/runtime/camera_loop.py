@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from edgewatch.config import CameraSettings
 from edgewatch.core.types import Frame, Packet
 from edgewatch.integrations.report import CameraReport
+from edgewatch.runtime.admission import Admission
 from edgewatch.runtime.camera.commands import varied_frames
 from edgewatch.runtime.camera.pipeline import ENDED
 from edgewatch.runtime.camera.worker import CameraWorker
@@ -30,12 +31,14 @@ _LONGEST_UNTICKED_SECONDS = 2.5
 class CameraLoop:
     """This is the `LiveCamera` that the pages see."""
 
-    def __init__(self, site: Site, worker: CameraWorker, configured: CameraSettings, source: Source | None) -> None:
+    def __init__(
+        self, site: Site, worker: CameraWorker, configured: CameraSettings, source: Source | None, admission: Admission
+    ) -> None:
         self.name, self.worker, self.source, self._tally = worker.name, worker, source, site.tallies[worker.name]
         self.loader = DetectorLoader(site, worker)
         self.commands = CommandQueue(site, worker, configured, self.loader)
         self.is_stopped = False
-        self._ticked = 0.0
+        self._admission, self._ticked = admission, 0.0
         self._masks = worker.snapshot.setup.settings.privacy_masks
 
     @property
@@ -84,9 +87,11 @@ class CameraLoop:
         had_problem = not self.status.up
         try:
             sample = await source.next_sample()
-            if self.has_other_masks:
-                return
-            await self.worker.process(sample, dropped=source.dropped)
+            # A rule's alert must not wait for the cameras that have none.
+            async with nullcontext() if self.worker.snapshot.setup.rules else self._admission.place():
+                if self.has_other_masks:
+                    return
+                await self.worker.process(sample, dropped=source.dropped)
         except SourceEnded:
             logger.info("%s: the recording has ended. The pages stay open.", self.name)
             await self._lose_picture(ENDED)

@@ -38,7 +38,7 @@ class EmbeddingQueue:
     def __init__(self, embedder: Embedder, time_stage: TimeStage) -> None:
         self._embedder, self._time_stage = embedder, time_stage
         # On a CPU a large batch is no cheaper, and its first picture waits for its last.
-        self._batch_size = 2 if embedder.device == "cpu" else 16
+        self.batch_size = 2 if embedder.device == "cpu" else 16
         self._lock = threading.Lock()
         self._waiting: list[_Request] = []
         self._is_busy = self._is_closed = False
@@ -70,7 +70,7 @@ class EmbeddingQueue:
     def _start_next_batch(self) -> None:
         self._is_busy = bool(self._waiting)
         self._waiting.sort(key=lambda request: request.asked - _HEAD_START_SECONDS * request.urgent)
-        batch = [one for one in self._waiting if one.image.shape == self._waiting[0].image.shape][: self._batch_size]
+        batch = [one for one in self._waiting if one.image.shape == self._waiting[0].image.shape][: self.batch_size]
         self._waiting = [request for request in self._waiting if request not in batch]
         for request in batch:
             request.to_run.set_result(batch if request is batch[0] else [])

@@ -14,6 +14,8 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from edgewatch.config import CameraSettings, Settings
+from edgewatch.core.machine import usable_cores
+from edgewatch.runtime.admission import Admission
 from edgewatch.runtime.camera.setup import fetch_setup
 from edgewatch.runtime.camera.worker import CameraWorker
 from edgewatch.runtime.camera_loop import CameraLoop
@@ -33,6 +35,8 @@ _LOG_SECONDS = 6.0
 _CLAIM_SECONDS = 3.0
 _THINNING_SECONDS = 600
 _MOST_THREADS = 4096
+_PLACES_A_CORE = 2
+"""A camera with a place may be waiting for the embedder, or for the frames after its sample."""
 
 
 class Runner:
@@ -41,6 +45,7 @@ class Runner:
         self.cameras: dict[str, CameraLoop] = {}
         self.store_link = StoreLink(site, self.cameras)
         self.embedding = EmbeddingQueue(site.embedder, time_stage)
+        self._admission = Admission(_PLACES_A_CORE * usable_cores() + self.embedding.batch_size)
         self._tasks: defaultdict[str | None, list[asyncio.Task[None]]] = defaultdict(list)
 
     @asynccontextmanager
@@ -76,7 +81,7 @@ class Runner:
         setup = await asyncio.to_thread(fetch_setup, site, name, configured, starting=True)
         shared = self.embedding, self._lanes if source else None, self._time_stage
         worker = await asyncio.to_thread(CameraWorker, site, name, setup, *shared, simulated=simulated)
-        camera = self.cameras[name] = CameraLoop(site, worker, configured, source)
+        camera = self.cameras[name] = CameraLoop(site, worker, configured, source, self._admission)
         self.spawn(camera.tasks(), name)
         return camera
 

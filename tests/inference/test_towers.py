@@ -12,7 +12,7 @@ from edgewatch.config import InferenceSettings
 from edgewatch.errors import EdgewatchError
 from edgewatch.inference import builtin, towers
 from edgewatch.inference.builtin import BUILT_INS, save_weights
-from edgewatch.inference.text_image import LOGIT_BIAS, LOGIT_SCALE, SIGLIP, load_siglip, siglip_status
+from edgewatch.inference.text_image import LOGIT_SCALE, SIGLIP, load_siglip, siglip_status
 from edgewatch.inference.towers import Towers
 from tests.support.campus import campus_picture
 from tests.support.processes import wait_until
@@ -92,7 +92,8 @@ def test_a_models_folder_of_the_first_release_still_serves(tmp_path):
 def test_siglip_tells_what_a_picture_shows_and_remembers_phrases(monkeypatch):
     model, phrases = load_siglip(ONE_THREAD), ["people walking on a university campus", "a plate of spaghetti"]
     vectors = model.embed_phrases(phrases)
-    right, wrong = LOGIT_SCALE * vectors @ model.embed_pictures([campus_picture(0)])[0] + LOGIT_BIAS
+    publishers_bias = -12.932437
+    right, wrong = LOGIT_SCALE * vectors @ model.embed_pictures([campus_picture(0)])[0] + publishers_bias
     assert right > -8 > -14 > wrong
     monkeypatch.setattr(model._text, "_tower", None)
     assert np.array_equal(model.embed_phrases(phrases), vectors)

@@ -31,7 +31,7 @@ def worker_of(site, camera):
     [(OPEN, OPEN, False, [1, 2]), (OPEN, MASKED, False, [1]), (OPEN, OPEN, True, [1]), (MASKED, MASKED, False, [])],
 )
 def test_video_stops_for_a_viewer_who_was_watching_before_a_mask(site, first, then, stopped, passed):
-    camera = CameraLoop(site, worker_of(site, first), first, None)
+    camera = CameraLoop(site, worker_of(site, first), first, None, None)
     taps, packets = [], []
     camera.source = SimpleNamespace(tap=lambda on_packet: nullcontext(taps.append(on_packet)))
     with camera.tap(packets.append):

@@ -9,7 +9,7 @@ def test_a_camera_draws_more_audits_only_while_evidence_of_drift_builds(tmp_path
     with yards(tmp_path) as make:
         yard = make(look_for=["car"])
         deliver(yard.site.journal, yard.store)
-        link = LearningLink(yard.site, {"yard": CameraLoop(yard.site, yard.worker, None, None)})
+        link = LearningLink(yard.site, {"yard": CameraLoop(yard.site, yard.worker, None, None, None)})
 
         def audits_of_the_next_day():
             link.tick()

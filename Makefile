@@ -12,7 +12,7 @@ install: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/python scripts/install_test_servers.py
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

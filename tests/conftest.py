@@ -18,3 +18,8 @@ os.environ |= {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
+
+
+def pytest_collection_modifyitems(items):
+    """The longest file begins first, so that no worker is left to run it alone at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/training/test_cases.py"))

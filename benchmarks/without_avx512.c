@@ -1,12 +1,14 @@
-/* This library hides AVX-512 and VNNI from the programs that preload it, so that they run as on an older mini PC.
+/* This library hides AVX-512 and VNNI from each Python that preloads it, so that it runs as on an older mini PC.
  *
  * It needs Linux on a CPU with the flag cpuid_fault. docs/results.md says how to use it.
  */
 #define _GNU_SOURCE
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,6 +36,9 @@ static void answer_cpuid(int number, siginfo_t *info, void *context) {
 }
 
 __attribute__((constructor)) static void trap_cpuid(void) {
+    if (strncmp(program_invocation_short_name, "python", 6)) {
+        return; /* The streams' server handles the signal itself. */
+    }
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = answer_cpuid, .sa_flags = SA_SIGINFO}, NULL);
     if (syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0)) {
         perror("This CPU cannot hide its features");

@@ -1,7 +1,6 @@
 """The daemon from start to stop."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -112,7 +111,6 @@ class _Daemon:
         self._server = Server(app, listener)
 
     async def run(self, welcome: Welcome, read_again: Callable[[], Settings] | None) -> None:
-        gc.freeze()  # The modules and routes stay for good, and every full collection would pause to go through them.
         serving = asyncio.create_task(self._server.serve_until_told())
         watching = asyncio.create_task(self._watch(welcome, read_again))
         informing = asyncio.create_task(keep_systemd_informed(self._reporter.why_not_watching))

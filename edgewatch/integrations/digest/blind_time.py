@@ -12,6 +12,8 @@ from edgewatch.storage.database.tables.base import UtcTime
 from edgewatch.storage.database.tables.watching import CameraRow, DistanceRow
 
 _SHORTEST_GAP = timedelta(minutes=5)
+_MOMENTS = timedelta(hours=26) // _SHORTEST_GAP + 1
+"""These cover the longest day. A day that is not over gets as many, since each other length of query stays cached."""
 _MISSED_SAMPLES = 3
 """A time-lapse has long gaps by design, so a gap also has to be this many times the camera's usual one."""
 
@@ -20,8 +22,8 @@ def gaps_by_camera(session: Session, cameras: Sequence[CameraRow], day: Span) ->
     """The times without a scored sample, for the cameras that were in use. edgewatch itself may have been stopped."""
     start, end = day
     # Every gap that counts holds one of these moments, so the index is probed there and the samples are never read.
-    times = [start + step * _SHORTEST_GAP for step in range((end - start) // _SHORTEST_GAP + 1)]
-    moments = union_all(*(select(literal(time, UtcTime).label("time")) for time in [*times, end])).cte()
+    times = [min(start + step * _SHORTEST_GAP, end) for step in range(_MOMENTS)]
+    moments = union_all(*(select(literal(time, UtcTime).label("time")) for time in times)).cte()
     own = DistanceRow.camera == CameraRow.name
     before = select(func.max(DistanceRow.time)).where(own, DistanceRow.time <= moments.c.time).scalar_subquery()
     after = select(func.min(DistanceRow.time)).where(own, DistanceRow.time > moments.c.time).scalar_subquery()

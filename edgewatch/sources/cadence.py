@@ -35,6 +35,10 @@ class Cadence:
         expected = self._last_key + (self._key_gap or self.interval)
         return expected > self.due + self._reach + 1e-6 or time > expected + self.interval / 4
 
+    def is_within_a_step(self, seconds: float) -> bool:
+        """Whether a key frame that came this long after the last would be often enough."""
+        return 0 < seconds <= _OFTEN_ENOUGH * self.interval
+
     def taken(self, time: float, *, key_frame: bool) -> None:
         # Following the camera's rhythm stops a gap of 2.002 s from drifting away from an interval of 2 s.
         in_step = key_frame and abs((self._key_gap or 0) / self.interval - 1) <= _OFTEN_ENOUGH - 1

@@ -1,4 +1,4 @@
-"""A live stream's key frames, which are held as packets once a newer sample has come."""
+"""A live stream's key frames, which are held as packets once a newer sample has been taken."""
 
 from collections.abc import Callable
 from functools import lru_cache

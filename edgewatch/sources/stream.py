@@ -26,7 +26,7 @@ from edgewatch.sources.link import Access, CameraLink, refusal, silence
 from edgewatch.sources.naps import Naps
 from edgewatch.sources.packets import PacketConverter
 from edgewatch.sources.source import SourceError
-from edgewatch.sources.turns import PACKETS, RUNS
+from edgewatch.sources.turns import PACKETS, RUNS, SATURATED
 from edgewatch.sources.urls import CameraUrl
 from edgewatch.sources.video_file import video_stream
 
@@ -93,7 +93,7 @@ def _samples(container: InputContainer, access: Access, link: CameraLink, log: L
     buffer, link.heard = PacketBuffer(stream), monotonic()
     cadence = Cadence(link.interval, due=link.heard)
     naps, suspect_packets, rested, has_lost_packets = Naps(), 0, 0.0, False
-    newest: KeyFramePicture | None = None
+    key_stamp = 0
     for packet in _arrivals(container, stream, link):
         now = link.heard = monotonic()
         naps.count(now, key_frame=packet.is_keyframe)
@@ -119,7 +119,11 @@ def _samples(container: InputContainer, access: Access, link: CameraLink, log: L
             decoder.push(packet)
             bursts.push(packet)
             key_frame = picture is not None
-            may_run = not key_frame and now >= rested and RUNS.is_free
+            key_stamp = (packet.pts or 0) if packet.is_keyframe else key_stamp
+            # To a reader that is behind every key frame looks late, so then the camera's own clock has a say.
+            may_come_soon = packet.is_keyframe or cadence.is_within_a_step(((packet.pts or 0) - key_stamp) * tick)
+            waits_for_key = decoder.keys_stand_alone and may_come_soon and SATURATED
+            may_run = not (key_frame or waits_for_key) and now >= rested and RUNS.is_free
             if may_run and cadence.wants_other_frame(now, key_frames_help=decoder.keys_stand_alone):
                 with RUNS:
                     picture = decoder.decode()
@@ -130,10 +134,8 @@ def _samples(container: InputContainer, access: Access, link: CameraLink, log: L
             rested = now + 1.5 * spent
             burst = bursts.of(picture, decoder.earlier_frames(picture), decoder.take_spare())
             clip = partial(buffer.clip, now, picture.display)
-            if newest:
-                newest.release()
-            newest = KeyFramePicture(picture, packet, decoders.create) if key_frame and decoder.was_fresh else None
-            yield Sample(utc_now() - timedelta(seconds=spent), newest or picture, name, now, burst, clip)
+            alone = KeyFramePicture(picture, packet, decoders.create) if key_frame and decoder.was_fresh else None
+            yield Sample(utc_now() - timedelta(seconds=spent), alone or picture, name, now, burst, clip)
         elif not (link.taps or has_lost_packets) and (wake := naps.until(now, cadence.due, bursts.filled_by)):
             link.wait_until(wake)
     if not container.duration and not link.stopped.is_set():

@@ -4,8 +4,26 @@ On a machine that is behind, hundreds would otherwise compete for the interprete
 """
 
 from queue import SimpleQueue
+from time import monotonic, process_time
 
 from edgewatch.core.machine import usable_cores
+
+_SATURATED_SHARE, _SHORTEST_SECONDS, _LASTS_SECONDS = 0.65, 0.5, 10.0
+
+
+class Saturation:
+    """It is true for a while after this process has used most of the cores, since a lull does not end an overload."""
+
+    def __init__(self) -> None:
+        self._reading, self._until = (monotonic(), process_time()), 0.0
+
+    def __bool__(self) -> bool:
+        (since, used), now = self._reading, monotonic()
+        if now - since >= _SHORTEST_SECONDS:
+            self._reading = now, process_time()
+            if process_time() - used > _SATURATED_SHARE * usable_cores() * (now - since):
+                self._until = now + _LASTS_SECONDS
+        return now < self._until
 
 
 class Turns:
@@ -27,6 +45,7 @@ class Turns:
         self._free.put(None)
 
 
+SATURATED = Saturation()
 RUNS = Turns(usable_cores())
 """For decoding the frames between two key frames. To a reader that is behind, that always looks necessary."""
 PACKETS = Turns(usable_cores() + 1)

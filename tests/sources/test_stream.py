@@ -328,3 +328,14 @@ def test_while_every_core_decodes_between_key_frames_other_readers_take_only_key
     with server.publish(clip(tmp_path, gop=10), path) as url:
         samples = watch(url, interval=0.1).take(3)
     assert all(frame_number(sample.picture) % 10 == 0 for sample in samples)
+
+
+@pytest.mark.parametrize(("gop", "only_key_frames"), [(10, True), (250, False)])
+def test_a_saturated_machine_waits_for_key_frames_that_the_cameras_clock_says_are_near(
+    server, path, tmp_path, watch, monkeypatch, gop, only_key_frames
+):
+    monkeypatch.setattr("edgewatch.sources.stream.SATURATED", True)
+    monkeypatch.setattr("edgewatch.sources.stream.Cadence.wants_other_frame", lambda *_, **__: True)
+    with server.publish(clip(tmp_path, gop=gop), path) as url:
+        samples = watch(url, interval=0.5).take(4)
+    assert all(number % min(gop, 50) == 0 for number in numbers(samples)) == only_key_frames

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import astuple
 from functools import cache
 
 import numpy as np
@@ -82,7 +81,7 @@ def _load_proposer(settings: InferenceSettings, words: Sequence[str]) -> Callabl
 
 
 def _packed(proposals: Proposals) -> bytes:
-    np.savez(file := io.BytesIO(), *astuple(proposals))
+    np.savez(file := io.BytesIO(), *vars(proposals).values())
     return file.getvalue()
 
 

@@ -5,7 +5,7 @@ linear model learns that from the labels of other pictures, so no label vouches 
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -38,10 +38,10 @@ class Proposals:
 
     @classmethod
     def joined(cls, parts: Sequence["Proposals"]) -> "Proposals":
-        return cls(*map(np.concatenate, zip(*map(astuple, parts), strict=True)))
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __getitem__(self, chosen: Mask) -> "Proposals":
-        return Proposals(*(column[chosen] for column in astuple(self)))
+        return Proposals(*(column[chosen] for column in vars(self).values()))
 
 
 def score_out_of_fold(

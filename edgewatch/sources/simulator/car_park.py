@@ -27,6 +27,7 @@ from edgewatch.sources.simulator.car_park_grounds import (
 from edgewatch.sources.simulator.drawing import Sprite
 from edgewatch.sources.simulator.scene import FULL_LIGHT, Actor, Scene, hour_of
 from edgewatch.sources.simulator.shapes import Colour, Vector
+from edgewatch.sources.simulator.snowfall import snowfall
 
 _PAINTS: list[Colour] = [
     *[(232, 232, 230), (176, 180, 186), (176, 180, 186), (92, 96, 104), (34, 36, 42)] * 2,
@@ -59,7 +60,7 @@ class CarPark(Scene):
     """Its classes are `car`, `person`, `balloon`, `snowplough`, `skip`, `tent` and `straddling_car`."""
 
     name = "simulated car park"
-    events = (*_THINGS, "snow", "straddling_car", "verge_tree", "lights_off")
+    events = (*_THINGS, "snow", "snowfall", "straddling_car", "verge_tree", "lights_off")
     latitude, longitude = 52.5, -1.0
 
     def __init__(self, seed: int = 0, *, arrivals: bool = False) -> None:
@@ -87,6 +88,8 @@ class CarPark(Scene):
         if self._since("verge_tree", time):
             yield None, verge_tree(time.timetuple().tm_yday)
         yield from self._passers_by(time)
+        if self._since("snowfall", time):
+            yield None, snowfall(time)
 
     def _shift(self, event: str, time: datetime) -> Vector | None:
         """How far a scripted thing is from its place, or None while it is away."""

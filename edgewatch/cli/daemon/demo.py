@@ -28,10 +28,10 @@ _WELCOME = """
 
       {link}
 
-  1. Review: a balloon arrives, then snow, and in about a minute a snowplough. Open its item and play the clip.
-  2. Cameras: once the plough has come, type "snowplough" under Looks for. It stays for two minutes.
+  1. Review: within half a minute come a balloon, snow and a snowplough. Open the plough's item and play the clip.
+  2. Cameras: open the camera and add "snowplough" under Looks for. The plough is back for two minutes.
   3. History: choose Search, and type "orange truck".
-  4. Digest sums up the day.
+  4. Digest sums up yesterday, the day of the snow.
 
   Ctrl-C stops it. It carries on from {data_dir} next time; delete that folder to start again.
 """
@@ -43,7 +43,7 @@ def run_demo(settings: Settings) -> None:
         first, last = session.execute(span).one()
     changes = {
         # It looks for nothing at first, or the detector's doubts would be listed ahead of the story's events.
-        "cameras": {CAMERA: CameraSettings.model_validate({"source": "", "items_per_day": 6})},
+        "cameras": {CAMERA: CameraSettings.model_validate({"source": ""})},
         "timezone": ZoneInfo("UTC"),
         # The simulated sun is February's, so pictures are compared by their time of day.
         "location": None,

@@ -14,8 +14,9 @@ from edgewatch.sources.simulator.filming import filmed_clip
 from edgewatch.sources.simulator.scene import Scene
 from edgewatch.sources.source import SourceEnded
 
-STORY_BEGINS = datetime(2026, 2, 16, tzinfo=UTC)
+STORY_BEGINS = datetime(2026, 2, 15, tzinfo=UTC)
 """The scene always shows the same winter week, whatever the date on the camera's clock."""
+_HURRIED_SECONDS = 0.125
 
 Pace = Callable[[datetime], tuple[timedelta, float]]
 """At a simulated time: how far the clock steps to the next sample, and in how many real seconds."""
@@ -28,7 +29,7 @@ class SimulatedSource:
     dropped = 0
 
     def __init__(self, scene: Scene, start: datetime, pace: Pace) -> None:
-        self.scene, self.time, self._pace = scene, start, pace
+        self.scene, self.time, self.pace = scene, start, pace
         self._due = 0.0
         self._closed = False
 
@@ -36,7 +37,7 @@ class SimulatedSource:
         await asyncio.sleep(self._due - monotonic())
         if self._closed:
             raise SourceEnded
-        step, seconds = self._pace(self.time)
+        step, seconds = self.pace(self.time)
         self._due = monotonic() + seconds
         sample = await asyncio.to_thread(self.sample_at, self.time)
         self.time += step
@@ -66,28 +67,43 @@ class FilmedSource(SimulatedSource):
 
 
 def demo_source(first_day: datetime | None = None, resume: datetime | None = None) -> SimulatedSource:
-    """One quick day with a balloon, then snow and a plough. From the plough on, a day lasts under five minutes.
+    """Return a camera that hurries through an ordinary day, a day with a balloon, and a day with snow and a plough.
 
-    By default the plough comes yesterday, the day that the digest shows. `resume` carries an earlier run on.
+    By default that last day is yesterday, so the digest has the whole of it. The clock slows down when the plough
+    returns the next morning. `resume` carries an earlier run on.
     """
-    first_day = first_day or datetime.now(UTC) - timedelta(days=2)
+    first_day = first_day or datetime.now(UTC) - timedelta(days=3)
     midnight = first_day.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     scene_lead = STORY_BEGINS - midnight
 
-    def at(day: int, hour: float) -> datetime:
-        return STORY_BEGINS + timedelta(days=day, hours=hour)
-
-    park = CarPark(arrivals=True)
-    park.add("balloon", at(0, 15), at(3, 10))
-    # In its first 24 hours a camera learns a change of the whole scene, and does not list it.
-    park.add("snow", at(1, 9), at(3, 13))
-    park.add("plough", at(1, 11), at(1, 17))
-    park.add("plough", at(2, 9), at(2, 15), every=timedelta(days=2))
-
     def pace(time: datetime) -> tuple[timedelta, float]:
-        if time + scene_lead < at(1, 11):
-            return timedelta(minutes=12), 0.125
-        return timedelta(minutes=6 if 8 <= time.hour < 18 else 24), 2.0
+        return _pace_of_story(time + scene_lead)
 
-    start = resume + pace(resume)[0] if resume else at(0, 8) - scene_lead
-    return FilmedSource(park, start, pace, scene_lead)
+    start = resume + pace(resume)[0] if resume else _at(0, 11) - scene_lead
+    return FilmedSource(_story(), start, pace, scene_lead)
+
+
+def _story() -> CarPark:
+    """Nothing happens on the first day, since a camera's thresholds stay high until it has outgrown its first dusk."""
+    park = CarPark(arrivals=True)
+    park.add("balloon", _at(1, 15), _at(4, 10))
+    park.add("snowfall", _at(2, 9), _at(2, 10))
+    park.add("snow", _at(2, 9), _at(4, 13))
+    park.add("plough", _at(2, 11), _at(2, 17))
+    park.add("plough", _at(3, 9), _at(3, 17), every=timedelta(days=2))
+    return park
+
+
+def _pace_of_story(time: datetime) -> tuple[timedelta, float]:
+    """A night's step is under three times its day's, or the digest would count the night as not watched."""
+    is_day = 7 <= time.hour < 19
+    if time < _at(3, 0):
+        return timedelta(minutes=30 if is_day else 60), _HURRIED_SECONDS
+    step = timedelta(minutes=12 if is_day else 30)
+    if time < _at(3, 9):
+        return step, _HURRIED_SECONDS
+    return step, 3.0 if is_day else 1.0
+
+
+def _at(day: int, hour: int) -> datetime:
+    return STORY_BEGINS + timedelta(days=day, hours=hour)

@@ -85,7 +85,7 @@ def snowplough() -> Solid:
     hopper.paint((z > 1.48) & (np.abs(x) < 1.7) & (np.abs(y) < 1.0), (150, 118, 92))
     blade = block((0.12, 3.3, 1.15), (250, 200, 20), 0.04, 0.5, lambda x, y, z: (x + 0.9 * (z - 0.55) ** 2, y, z))
     _, y, z = blade.points.T
-    blade.paint((np.abs(y) > 1.05) & ((y + z) % 0.44 < 0.22), (200, 25, 25))
+    blade.paint((y + z) % 0.6 < 0.3, RUBBER)
     return join(
         block((5.8, 1.9, 0.45), (35, 35, 38)).moved(-0.1, 0, 0.5),
         cab.moved(1.9, 0, 0.8),

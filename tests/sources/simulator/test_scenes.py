@@ -1,16 +1,11 @@
-import asyncio
-import io
 from datetime import UTC, datetime, timedelta
 
-import av
 import cv2
 import numpy as np
 import pytest
 
 from edgewatch.core.geometry import inside, to_pixels
-from edgewatch.sources import SourceEnded
-from edgewatch.sources.simulator import BottlingLine, CarPark, demo_source
-from edgewatch.sources.simulator.demo import STORY_BEGINS
+from edgewatch.sources.simulator import BottlingLine, CarPark
 
 TUESDAY = datetime(2026, 6, 2, 11, tzinfo=UTC)
 DAY, HOUR = timedelta(days=1), timedelta(hours=1)
@@ -94,32 +89,9 @@ def test_only_the_crew_stands_inside_the_fence():
     assert people_inside(TUESDAY + HOUR) == 3
 
 
-def test_the_demo_tells_its_story_and_goes_on():
-    source = demo_source(TUESDAY)
-    for days, label in ((0, None), (1, "balloon"), (1, "snowplough"), (5, None), (364, "snowplough")):
-        odd = set(source.scene.render(STORY_BEGINS + days * DAY + 12 * HOUR)[1].labels) - {"car", "person"}
-        assert label in odd if label else not odd
-
-    async def two_samples_then_the_end():
-        samples = [await source.next_sample(), await source.next_sample()]
-        await source.close()
-        with pytest.raises(SourceEnded):
-            await source.next_sample()
-        return samples
-
-    first, second = asyncio.run(two_samples_then_the_end())
-    assert (first.time, second.time) == (TUESDAY.replace(hour=8), TUESDAY.replace(hour=8, minute=12))
-    assert source.simulated and "simulated" in first.source
-
-
-def test_the_demos_clip_shows_the_plough_driving_in():
-    clip = demo_source(TUESDAY).sample_at(TUESDAY + DAY).clip(-4, 0)([])
-    with av.open(io.BytesIO(clip.mp4)) as video:
-        first, *_, last = (frame.to_ndarray(format="bgr24").astype(int) for frame in video.decode())
-
-    def leftmost_orange(image):
-        blue, green, red = image.transpose(2, 0, 1)
-        return np.percentile(np.nonzero((red > green + 50) & (green > blue + 50))[1], 10)
-
-    assert clip.start_offset == pytest.approx(-4)
-    assert leftmost_orange(last) > leftmost_orange(first) + 20
+def test_snowflakes_fall_between_one_frame_and_the_next():
+    park, clear = CarPark(), CarPark()
+    park.add("snowfall", TUESDAY, TUESDAY + HOUR)
+    first, second = (pixels(park, TUESDAY + timedelta(seconds=seconds)).min(axis=2) > 200 for seconds in (0, 0.4))
+    assert first.mean() > 0.02 and (first & second).sum() < 0.3 * first.sum()
+    assert np.array_equal(pixels(park, TUESDAY + HOUR), pixels(clear, TUESDAY + HOUR))

@@ -19,7 +19,7 @@ class InferenceSettings(Section):
     models_dir: Path | None = None
     """A folder written by `edgewatch models pull`. With it, nothing contacts the hub."""
     threads: int | None = Field(None, ge=1, le=256)
-    """CPU threads for one model run. Default: chosen from the number of cores."""
+    """CPU threads for each model. Default: chosen from the number of cores."""
     full_precision: bool = False
     """Run the built-in models in 32-bit floats. Default: 8-bit integers on a CPU and 16-bit floats on a GPU."""
     detector_size: int = Field(800, ge=128, le=1600)

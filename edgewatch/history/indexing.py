@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from edgewatch.config import Settings
 from edgewatch.core.geometry import Outline, intersections
+from edgewatch.core.machine import usable_cores
 from edgewatch.core.pictures import cropped
 from edgewatch.core.types import Picture
 from edgewatch.history.keeping import BYTES_A_DAY
@@ -99,7 +100,7 @@ class Indexer:
         load = (time.process_time() - used) / max(now - since, 0.1)
         with suppress(AttributeError):  # Windows has no load average.
             load = max(load, os.getloadavg()[0] - 1)
-        if (self._has_more and load < _BUSY_SHARE * (os.cpu_count() or 1)) or now - self._worked_at > _REST_SECONDS:
+        if (self._has_more and load < _BUSY_SHARE * usable_cores()) or now - self._worked_at > _REST_SECONDS:
             self._worked_at, self._has_more = now, self.index_next(wait=False)
             self._model = self._model if self._has_more else None
         self._rested_from = time.monotonic(), time.process_time()

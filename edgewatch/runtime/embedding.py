@@ -10,9 +10,11 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from time import monotonic
 
+from edgewatch.config.inference import InferenceSettings
+from edgewatch.core.machine import usable_cores
 from edgewatch.core.types import FeatureMaps, Pixels
 from edgewatch.errors import EdgewatchError
-from edgewatch.inference.embedder import Embedder
+from edgewatch.inference.embedder import Embedder, load_embedder
 
 TimeStage = Callable[[str, float], None]
 """Is told how many seconds a stage took."""
@@ -20,6 +22,11 @@ TimeStage = Callable[[str, float], None]
 _HEAD_START_SECONDS = 5.0
 """A camera with a rule goes ahead of those that have waited less than this, so the others are never starved."""
 _STOPPING = "edgewatch is stopping."
+
+
+def load_cameras_embedder(settings: InferenceSettings) -> Embedder:
+    """Load it for one thread a picture. Cameras side by side cost less than one picture shared between cores."""
+    return load_embedder(settings.model_copy(update={"threads": 1}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +42,14 @@ class _Request:
 class EmbeddingQueue:
     """It has no thread. The first camera of each batch runs that batch on its own."""
 
-    def __init__(self, embedder: Embedder, time_stage: TimeStage) -> None:
+    def __init__(self, embedder: Embedder, time_stage: TimeStage, threads: int | None = None) -> None:
+        """On a CPU it embeds `threads` pictures at once, by default one for each core."""
         self._embedder, self._time_stage = embedder, time_stage
-        # On a CPU a large batch is no cheaper, and its first picture waits for its last.
-        self.batch_size = 2 if embedder.device == "cpu" else 16
+        # On a CPU a batch is no cheaper, and its first picture waits for its last.
+        self._free_runs, self.batch_size = (threads or usable_cores(), 1) if embedder.device == "cpu" else (1, 16)
         self._lock = threading.Lock()
         self._waiting: list[_Request] = []
-        self._is_busy = self._is_closed = False
+        self._is_closed = False
 
     def embed(self, image: Pixels, *, urgent: bool) -> FeatureMaps:
         request = _Request(image, monotonic(), urgent)
@@ -49,13 +57,13 @@ class EmbeddingQueue:
             if self._is_closed:
                 raise EdgewatchError(_STOPPING)
             self._waiting.append(request)
-            if not self._is_busy:
-                self._start_next_batch()
+            self._start_next_batch()
         if batch := request.to_run.result():
             try:
                 self._run(batch)
             finally:
                 with self._lock:
+                    self._free_runs += 1
                     self._start_next_batch()
         return request.answer.result()
 
@@ -68,7 +76,9 @@ class EmbeddingQueue:
             request.to_run.set_result([])
 
     def _start_next_batch(self) -> None:
-        self._is_busy = bool(self._waiting)
+        if not (self._waiting and self._free_runs):
+            return
+        self._free_runs -= 1
         self._waiting.sort(key=lambda request: request.asked - _HEAD_START_SECONDS * request.urgent)
         batch = [one for one in self._waiting if one.image.shape == self._waiting[0].image.shape][: self.batch_size]
         self._waiting = [request for request in self._waiting if request not in batch]

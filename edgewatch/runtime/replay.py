@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from edgewatch.config import CameraSettings, Settings
 from edgewatch.core.masks import masked
 from edgewatch.core.types import Sample
-from edgewatch.inference.embedder import load_embedder
 from edgewatch.runtime.camera.worker import CameraWorker, EmbeddedAhead
 from edgewatch.runtime.claims import joined
+from edgewatch.runtime.embedding import load_cameras_embedder
 from edgewatch.runtime.runner import Runner
 from edgewatch.runtime.sample_log import replay_key
 from edgewatch.runtime.second_look import SecondLookModel
@@ -51,7 +51,8 @@ def replay(settings: Settings, name: str, camera: CameraSettings, samples: Itera
         first = next(samples, None)
         follow_renames(store, journal)
         second_look = SecondLookModel(settings.inference if settings.second_look else None, live=False)
-        site = Site(settings, store, journal, load_embedder(settings.inference), live=False, second_look=second_look)
+        embedder = load_cameras_embedder(settings.inference)
+        site = Site(settings, store, journal, embedder, live=False, second_look=second_look)
         return asyncio.run(feed(site, name, chain([first] if first else [], samples)))
 
 

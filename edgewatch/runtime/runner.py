@@ -44,7 +44,7 @@ class Runner:
         self.site, self._time_stage = site, time_stage
         self.cameras: dict[str, CameraLoop] = {}
         self.store_link = StoreLink(site, self.cameras)
-        self.embedding = EmbeddingQueue(site.embedder, time_stage)
+        self.embedding = EmbeddingQueue(site.embedder, time_stage, site.settings.inference.threads)
         self._admission = Admission(_PLACES_A_CORE * usable_cores() + self.embedding.batch_size)
         self._tasks: defaultdict[str | None, list[asyncio.Task[None]]] = defaultdict(list)
 

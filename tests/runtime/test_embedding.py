@@ -66,3 +66,15 @@ def test_closing_refuses_those_that_wait_and_lets_the_running_batch_end():
     assert running.result() == {"number": 1}
     with pytest.raises(EdgewatchError, match="stopping"):
         queue.embed(image, urgent=False)
+
+
+def test_a_cpu_embeds_one_picture_on_each_of_its_threads():
+    embedder = Echo()
+    embedder.device = "cpu"
+    queue = EmbeddingQueue(embedder, lambda stage, seconds: None, threads=2)
+    with ThreadPoolExecutor(4) as cameras:
+        answers = [cameras.submit(queue.embed, np.full((2, 2, 3), number), urgent=False) for number in range(4)]
+        wait_until(lambda: len(embedder.batches) == len(queue._waiting) == 2, "two to run and two to wait")
+        embedder.is_free.set()
+    assert [answer.result() for answer in answers] == [{"number": number} for number in range(4)]
+    assert sorted(embedder.batches) == [[0], [1], [2], [3]]

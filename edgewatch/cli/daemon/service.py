@@ -14,12 +14,12 @@ from functools import partial
 from edgewatch.cli.daemon.http import Server, add_monitoring
 from edgewatch.config import Settings
 from edgewatch.history.indexing import Indexer
-from edgewatch.inference.embedder import load_embedder
 from edgewatch.inference.sessions import interruptible
 from edgewatch.integrations.metrics import Metrics
 from edgewatch.integrations.service import Integrations
 from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.claims import joined
+from edgewatch.runtime.embedding import load_cameras_embedder
 from edgewatch.runtime.learning_link import LearningLink
 from edgewatch.runtime.memory import release_free_memory, share_heaps
 from edgewatch.runtime.reloading import Reloader
@@ -159,7 +159,7 @@ class _Daemon:
 
     async def _watch(self, welcome: Welcome, read_again: Callable[[], Settings] | None) -> None:
         settings = self._settings
-        embedder = await asyncio.to_thread(load_embedder, settings.inference)
+        embedder = await asyncio.to_thread(load_cameras_embedder, settings.inference)
         logger.info(
             "Watching %s with %s on %s.",
             ", ".join(settings.cameras) or "the cameras added in the pages",

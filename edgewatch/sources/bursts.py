@@ -7,7 +7,7 @@ decoding the frames before it, so two of those are kept.
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
@@ -16,7 +16,7 @@ from av import VideoCodecContext, VideoFrame
 
 from edgewatch.core.types import NearbyFrame
 from edgewatch.sources.damage import DamagedError, clean_frames
-from edgewatch.sources.video_picture import VideoPicture
+from edgewatch.sources.video_picture import Display, VideoPicture
 
 GAPS_SECONDS = (0.1, 0.2)
 """How far from the sample its neighbours should be."""
@@ -41,17 +41,19 @@ def nearest_stamps(stamps: Iterable[int], sample: float, tick: float) -> list[in
 class Burst:
     """Gives one sample's neighbours when it is called, from any thread, also after the video is closed."""
 
-    picture: VideoPicture
+    stamp: int
+    """The sample's."""
+    display: Display
     tick: float
     new_decoder: Callable[[], VideoCodecContext]
     frames: list[VideoFrame]
     """Earlier ones, which were decoded on the way to the sample."""
+    was_called: threading.Event
+    """Shared by a stream's bursts."""
     packets: _Packets = field(default_factory=list)
     """From a key frame on. The source's thread adds to them until `complete` is set."""
     resumed: list[VideoCodecContext] = field(default_factory=list)
     """Perhaps a decoder that has just decoded the sample, which saves decoding that again."""
-    was_called: threading.Event = field(default_factory=threading.Event)
-    """Shared by a stream's bursts."""
     complete: threading.Event = field(default_factory=threading.Event)
     began: float = field(default_factory=monotonic)
 
@@ -59,18 +61,18 @@ class Burst:
         """The nearest first. In a live stream this waits for frames that have yet to arrive."""
         self.was_called.set()
         self.complete.wait(max(0.0, self.began + FARTHEST_SECONDS - monotonic()))
-        packets, sample = self.packets[:], self.picture.stamp
+        packets, sample = self.packets[:], self.stamp
         stamps = [packet.pts or 0 for packet in packets]
         later = nearest_stamps((stamp for stamp in stamps if stamp > sample), sample, self.tick)
         earlier = nearest_stamps((stamp for stamp in stamps if stamp < sample), sample, self.tick)
         wanted = max(later, earlier, key=lambda side: min(self._reach(side), _FAR_ENOUGH_SECONDS))
         return [
-            NearbyFrame(((frame.pts or 0) - sample) * self.tick, replace(self.picture, frame=frame))
+            NearbyFrame(((frame.pts or 0) - sample) * self.tick, VideoPicture(frame, self.display))
             for frame in self._decoded(packets, wanted) or self.frames
         ]
 
     def _reach(self, stamps: list[int]) -> float:
-        return abs(stamps[-1] - self.picture.stamp) * self.tick if stamps else 0.0
+        return abs(stamps[-1] - self.stamp) * self.tick if stamps else 0.0
 
     def _decoded(self, packets: _Packets, stamps: list[int]) -> list[VideoFrame]:
         """Decodes only what those frames depend on, and stops at any damage."""
@@ -85,7 +87,7 @@ class Burst:
             return []
         try:
             decoder = self.resumed.pop()
-            if packets[min(needed)].pts == self.picture.stamp:
+            if packets[min(needed)].pts == self.stamp:
                 needed.remove(min(needed))
         except IndexError:
             decoder = self.new_decoder()
@@ -143,8 +145,8 @@ class Bursts:
         """Call it once the picture's own packet is pushed. `earlier` are the neighbours that are already decoded."""
         self._was_called_before = self._was_called.is_set()
         self._was_called.clear()
-        resumed = [decoder] if decoder else []
-        burst = Burst(picture, self._tick, self._new_decoder, earlier, resumed=resumed, was_called=self._was_called)
+        burst = Burst(picture.stamp, picture.display, self._tick, self._new_decoder, earlier, self._was_called)
+        burst.resumed += [decoder] if decoder else []
         reach = (picture.stamp - (earlier[-1].pts or 0)) * self._tick if earlier else 0.0
         if reach >= _FAR_ENOUGH_SECONDS or not self._group:
             burst.complete.set()
@@ -164,7 +166,7 @@ class Bursts:
     def _fill(self, burst: Burst, packet: "av.Packet[Any]") -> None:
         if (packet.pts or 0) > (burst.packets[0].pts or 0):
             burst.packets.append(packet)
-        offset = ((packet.pts or 0) - burst.picture.stamp) * self._tick
+        offset = ((packet.pts or 0) - burst.stamp) * self._tick
         # A stream whose clock stands still or jumps back must not fill a burst for ever.
         is_overdue = not self._recorded and monotonic() > burst.began + 2 * FARTHEST_SECONDS
         self._filling[burst] += bool(self._filling[burst]) or offset > 0.95 * GAPS_SECONDS[-1]

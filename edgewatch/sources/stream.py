@@ -119,14 +119,16 @@ def _samples(container: InputContainer, access: Access, link: CameraLink, log: L
             decoder.push(packet)
             bursts.push(packet)
             key_frame = picture is not None
-            key_stamp = (packet.pts or 0) if packet.is_keyframe else key_stamp
-            # To a reader that is behind every key frame looks late, so then the camera's own clock has a say.
-            may_come_soon = packet.is_keyframe or cadence.is_within_a_step(((packet.pts or 0) - key_stamp) * tick)
-            waits_for_key = decoder.keys_stand_alone and may_come_soon and SATURATED
-            may_run = not (key_frame or waits_for_key) and now >= rested and RUNS.is_free
-            if may_run and cadence.wants_other_frame(now, key_frames_help=decoder.keys_stand_alone):
-                with RUNS:
-                    picture = decoder.decode()
+            if packet.is_keyframe:
+                key_stamp = packet.pts or 0
+                SATURATED.measure()
+            if not key_frame and cadence.wants_other_frame(now, key_frames_help=decoder.keys_stand_alone):
+                # To a reader that is behind every key frame looks late, so then the camera's own clock has a say.
+                may_come_soon = packet.is_keyframe or cadence.is_within_a_step(((packet.pts or 0) - key_stamp) * tick)
+                waits_for_key = decoder.keys_stand_alone and may_come_soon and SATURATED
+                if not waits_for_key and now >= rested and RUNS.is_free:
+                    with RUNS:
+                        picture = decoder.decode()
         if picture:
             cadence.taken(now, key_frame=key_frame)
             spent = monotonic() - now

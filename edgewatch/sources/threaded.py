@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
 
-from edgewatch.core.types import Packet, Picture, Sample
+from edgewatch.core.types import Packet, Sample
 from edgewatch.errors import EdgewatchError
-from edgewatch.sources.key_frames import KeyFramePicture
+from edgewatch.sources.key_frames import NewestSample
 from edgewatch.sources.link import TIMEOUT_SECONDS, CameraLink, silence
 from edgewatch.sources.source import SourceEnded, SourceError
 from edgewatch.sources.urls import redact
@@ -78,7 +78,7 @@ class ThreadedSource:
         self._name, self._samples, self._interval, self._live, self._timeout = name, samples, interval, live, timeout
         self._taps: list[Callable[[Packet], None]] = []
         self._reader: _ReaderThread | None = None
-        self._given: Picture | None = None
+        self._given = NewestSample()
         self._failures = 0
         self._stuck = False
         self._closed = False
@@ -92,6 +92,7 @@ class ThreadedSource:
             self._reader = _ReaderThread(self._samples, link, lossless=not self._live)
             self._reader.start()
         reader, asked = self._reader, monotonic()
+        self._given.finish()
         while not self._closed:
             reader.changed.clear()
             outcome = reader.outcome
@@ -100,9 +101,7 @@ class ThreadedSource:
                 reader.taken.set()
                 self.dropped, reader.dropped = self.dropped + reader.dropped, 0
                 self._failures, self._stuck = 0, False
-                if isinstance(self._given, KeyFramePicture):
-                    self._given.release()
-                self._given = sample.picture
+                self._given.replace(sample)
                 return sample
             if isinstance(outcome, SourceError):
                 raise self._give_up(reader, outcome)

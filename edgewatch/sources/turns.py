@@ -17,13 +17,15 @@ class Saturation:
     def __init__(self) -> None:
         self._reading, self._until = (monotonic(), process_time()), 0.0
 
-    def __bool__(self) -> bool:
+    def measure(self) -> None:
         (since, used), now = self._reading, monotonic()
         if now - since >= _SHORTEST_SECONDS:
             self._reading = now, process_time()
             if process_time() - used > _SATURATED_SHARE * usable_cores() * (now - since):
                 self._until = now + _LASTS_SECONDS
-        return now < self._until
+
+    def __bool__(self) -> bool:
+        return monotonic() < self._until
 
 
 class Turns:

@@ -30,6 +30,8 @@ _LONGEST_GAP_SECONDS = 3600
 _INDEXED_FORMATS = ("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm", "avi")
 """Their time stamps never start again, so a seek finds the right place."""
 
+_Chosen = tuple[VideoPicture, Burst]
+
 
 def video_stream(container: InputContainer) -> VideoStream:
     for stream in container.streams.video:
@@ -85,26 +87,26 @@ def sample_video(path: Path, cadence: Cadence) -> Iterator[tuple[float, VideoPic
     """A picture each interval, with its seconds from the start and its neighbours."""
     with _opened(path) as (container, stream):
         tick = float(stream.time_base or 1)
-        waiting: deque[Burst] = deque()
-        for burst in _chosen(_steady_packets(container, stream), Decoders(stream), cadence, tick):
-            waiting += [burst] if burst else []
-            while waiting and waiting[0].complete.is_set():
-                burst = waiting.popleft()
-                yield burst.picture.stamp * tick, burst.picture, burst
+        waiting: deque[_Chosen] = deque()
+        for chosen in _chosen(_steady_packets(container, stream), Decoders(stream), cadence, tick):
+            waiting += [chosen] if chosen else []
+            while waiting and waiting[0][1].complete.is_set():
+                picture, burst = waiting.popleft()
+                yield picture.stamp * tick, picture, burst
         if cadence.due == 0:
             raise EdgewatchError("no picture in it can be decoded")
 
 
 def _chosen(
     packets: Iterator["av.Packet[VideoStream]"], decoders: Decoders, cadence: Cadence, tick: float
-) -> Iterator[Burst | None]:
-    """Each sample's burst as it begins, and None whenever an earlier one may have become complete."""
+) -> Iterator[_Chosen | None]:
+    """Each picture with its burst as that begins, and None whenever an earlier burst may have become complete."""
     decoder, bursts = LazyDecoder(decoders, tick), Bursts(decoders.create, tick, recorded=True)
 
-    def catch_up(*, drain: bool) -> Iterator[Burst]:
+    def catch_up(*, drain: bool) -> Iterator[_Chosen]:
         while picture := decoder.decode(cadence.due / tick - 0.5, drain=drain):
             cadence.taken(picture.stamp * tick, key_frame=False)
-            yield bursts.of(picture, decoder.earlier_frames(picture))
+            yield picture, bursts.of(picture, decoder.earlier_frames(picture))
             if cadence.due > latest:
                 return
 
@@ -121,7 +123,7 @@ def _chosen(
         latest = max(latest, seconds + tick / 2)
         if picture:
             cadence.taken(seconds, key_frame=True)
-            yield bursts.of(picture, [], decoder.take_spare())
+            yield picture, bursts.of(picture, [], decoder.take_spare())
         elif cadence.wants_other_frame(latest, key_frames_help=decoder.keys_stand_alone):
             yield from catch_up(drain=False)
         yield None

@@ -9,7 +9,7 @@ import av
 import pytest
 
 from edgewatch.sources import SourceEnded, SourceError, open_source, read_samples
-from edgewatch.sources.key_frames import KeyFramePicture
+from edgewatch.sources.key_frames import KeyFramePicture, NewestSample
 from edgewatch.sources.turns import Turns
 from edgewatch.sources.video_picture import VideoPicture
 from tests.support.processes import free_port, wait_until
@@ -86,6 +86,21 @@ def test_an_earlier_sample_gives_up_its_pixels_and_still_shows_its_picture(serve
     for picture, then in key_frames:
         assert not any(isinstance(held, VideoPicture) for held in vars(picture).values())
         assert (picture.bgr() == then).all()
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_the_newest_sample_keeps_its_pixels_only_if_somebody_came_back_for_the_last(live, comes_back):
+    samples = read_samples(live, interval=0.6, timezone=UTC)
+    first, second = itertools.islice((one for one in samples if isinstance(one.picture, KeyFramePicture)), 2)
+    decoded, newest = second.picture._use(), NewestSample()
+    second.picture._decoded = decoded
+    newest.replace(first)
+    newest.finish()
+    if comes_back:
+        first.picture.bgr()
+    newest.replace(second)
+    newest.finish()
+    assert (second.picture._decoded is decoded) == comes_back
 
 
 @pytest.mark.parametrize(
@@ -334,7 +349,7 @@ def test_while_every_core_decodes_between_key_frames_other_readers_take_only_key
 def test_a_saturated_machine_waits_for_key_frames_that_the_cameras_clock_says_are_near(
     server, path, tmp_path, watch, monkeypatch, gop, only_key_frames
 ):
-    monkeypatch.setattr("edgewatch.sources.stream.SATURATED", True)
+    monkeypatch.setattr("edgewatch.sources.turns.Saturation.__bool__", lambda _: True)
     monkeypatch.setattr("edgewatch.sources.stream.Cadence.wants_other_frame", lambda *_, **__: True)
     with server.publish(clip(tmp_path, gop=gop), path) as url:
         samples = watch(url, interval=0.5).take(4)

@@ -34,7 +34,8 @@ class Measurement:
     """One sample, measured against the reference."""
 
     sample: EmbeddedSample
-    vectors: Floats
+    exact: Floats | None
+    """Its cells before they were rounded to bytes. They take four times the memory, so they are not kept."""
     distances: Distances
     gauge: Gauge
     ordinary: list[EmbeddedSample]
@@ -43,6 +44,10 @@ class Measurement:
     """The earliest sample that `distances.earlier` covers."""
     movers: NDArray[np.float64]
     """A row for each thing that moves in it."""
+
+    @property
+    def vectors(self) -> Floats:
+        return self.sample.vectors() if self.exact is None else self.exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +76,12 @@ class Scorer:
         """The last sample's."""
         self._items_per_day = camera.items_per_day
         self._gauge: tuple[float, Gauge] | None = None
+
+    def warm(self) -> None:
+        """Work out now what the first sample would wait for, while no video is piling up."""
+        self.gauge()
+        for entry in self.state.entries:
+            _ = entry.sample.signature
 
     def grow_older(self, time: datetime) -> float:
         """Count a sample, and return the seconds of watching that it stands for."""

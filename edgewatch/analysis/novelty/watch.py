@@ -98,7 +98,7 @@ class NoveltyWatch:
         self._far.keep_picture(sample, measured)
         self._recent.append((time, anywhere))
         self._levels = levels if measured.ordinary and not unmet_light else None
-        self._last = measured, Observation(score, light)
+        self._last = replace(measured, exact=None), Observation(score, light)
         return self.unchanged(time)
 
     def unchanged(self, time: datetime) -> Observation:

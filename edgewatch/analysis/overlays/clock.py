@@ -65,7 +65,7 @@ class ClockFinder:
 def _find_in(edges: list[_Edges]) -> list[Box]:
     boxes = []
     for strips, first_row in zip(map(np.stack, zip(*edges, strict=True)), (0, _SIZE[1] - _EDGE_ROWS), strict=True):
-        changes = [cv2.absdiff(before, after) for before, after in pairwise(strips)]
+        changes = np.array([cv2.dilate(cv2.absdiff(*pair), np.ones((5, 9))) for pair in pairwise(strips)], np.uint8)
         tries = (_find(strips, changes, contrast) for contrast in CLOCK.contrast_levels)
         for rows, (left, right) in next(filter(None, tries), []):
             height = rows.stop - rows.start
@@ -76,14 +76,14 @@ def _find_in(edges: list[_Edges]) -> list[Box]:
     return boxes
 
 
-def _find(strips: Pixels, changes: list[Pixels], contrast: int) -> list[tuple[slice, _Span]]:
-    """The rows and columns of each text. `strips` is (pictures, rows, columns)."""
-    widened = [cv2.dilate((change > contrast).astype(np.uint8), np.ones((5, 9))) for change in changes]
-    ticking: Floats = np.stack(widened).sum(axis=0, dtype=np.float32) / np.float32(len(widened))
-    if ticking.max() < CLOCK.mostly_share:
+def _find(strips: Pixels, changes: Pixels, contrast: int) -> list[tuple[slice, _Span]]:
+    """The rows and columns of each text. `strips` is (pictures, rows, columns), and `changes` are widened."""
+    ticks = (changes > contrast).sum(axis=0, dtype=np.uint8)
+    if ticks.max() < CLOCK.mostly_share * len(changes):
         return []
-    edges = [cv2.absdiff(strip[:, 2:], strip[:, :-2]) > contrast for strip in strips]
-    strokes = np.mean(edges, axis=0) >= CLOCK.mostly_share
+    ticking = ticks / np.float32(len(changes))
+    edges = np.stack([cv2.absdiff(strip[:, 2:], strip[:, :-2]) for strip in strips]) > contrast
+    strokes = edges.sum(axis=0, dtype=np.uint8) >= CLOCK.mostly_share * len(edges)
     _, _, blobs, _ = cv2.connectedComponentsWithStats((ticking >= CLOCK.mostly_share).astype(np.uint8))
     for left, top, width, height, _ in blobs[1:].tolist():
         # Some rows of a digit change only now and then.

@@ -69,16 +69,18 @@ class NoveltyStage:
         folder: Path,
         overlays: tuple[Box, ...] = (),
         parameters: NoveltyParameters = DEFAULTS,
+        *,
+        head_start: float = 0.0,
     ) -> None:
         self._name, self._camera, self._settings, self._embedder = name, camera, settings, embedder
         self._overlays, self._parameters = overlays, parameters
         self._files = ReferenceFiles(folder / "reference")
-        self._change = ChangeTest()
+        self._change = ChangeTest(head_start=head_start)
         self._opened: _Opened | None = None
         self._saved: tuple[object, datetime] | None = None
         self._size_checked = False
         if picture := self._files.any_picture():
-            self._open(picture)
+            self._open(picture).watch.scorer.warm()
 
     def reconfigure(self, camera: CameraSettings, overlays: tuple[Box, ...] = ()) -> None:
         before, self._camera = self._camera, camera

@@ -1,5 +1,6 @@
 """The pipeline is one camera's path from sample to item. Only that camera's worker calls it."""
 
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -80,7 +81,8 @@ class CameraPipeline:
         )
         tracker = Tracker(rules.tracks + doubts.tracks)
         self._clock = ClockStage(name, recalled(CLOCKS, ClockMemory, state))
-        self.novelty = NoveltyStage(name, camera, settings, site.embedder, folder, self._clock.boxes(camera))
+        overlays, head_start = self._clock.boxes(camera), _share_of(name) if site.live else 0.0
+        self.novelty = NoveltyStage(name, camera, settings, site.embedder, folder, overlays, head_start=head_start)
         health = recalled(HEALTH, HealthMemory, state)
         self.health = HealthStage(name, health, self.novelty, ledger, self._clock.ignoring(camera), settings)
         self.outage = OutageStage(name, next(iter(ledger.ongoing(Reason.OFFLINE)), None))
@@ -130,6 +132,7 @@ class CameraPipeline:
             self._has_new_state = True
             self._follow_view(changed=True)
         force = is_guarding and self._scope.changed_in_ignored_zone(sample)
+        force |= self._tracking.needs_embedding and not self.health.blinded_by
         prepared = self.novelty.prepare(sample, force=force, ahead=ahead)
         if prepared.pixels is None or not camera.look_for:
             return CheckedSample(prepared, needs_detecting=False)
@@ -310,3 +313,8 @@ class CameraPipeline:
             frame.ordinary_jpeg, frame.ordinary_time = self.novelty.ordinary() or (None, None)
         if frame.detections is None and self.setup.settings.look_for:
             give_detections(frame, self.detectors)
+
+
+def _share_of(name: str) -> float:
+    """Return a number from 0 to 1 that differs from camera to camera."""
+    return zlib.crc32(name.encode()) / 2**32

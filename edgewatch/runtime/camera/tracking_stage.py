@@ -25,11 +25,15 @@ class TrackingStage:
 
     def __init__(self, tracker: Tracker, novelty_maps: Sequence[str]) -> None:
         self._tracker, self._novelty_maps = tracker, novelty_maps
-        self._maps: FeatureMaps | None = None
 
     def configure(self, setup: CameraSetup) -> None:
         self._setup = setup
         self._matches: dict[str, Detections] = {}
+
+    @property
+    def needs_embedding(self) -> bool:
+        """Its examples have not been looked for yet, so even an unchanged picture has to be embedded."""
+        return bool(self._setup.appearances) and not self._matches
 
     def boxes(
         self, time: datetime, found: Detections, threshold: float, source: str, keep: Container[str]
@@ -43,11 +47,11 @@ class TrackingStage:
         self, frame: Frame, seen: Observation | None, maps: FeatureMaps | None, keep: Container[str]
     ) -> Iterator[tuple[Rule, Detections, float]]:
         """Track the far things and the matches of examples. Yield each rule on those, its boxes and their threshold."""
-        time, self._maps = frame.sample.time, maps or self._maps
+        time = frame.sample.time
         if seen:
             self._tracker.update(time, _as_detections(seen.things), _CERTAIN, NOVELTY, keep)
-        if self._setup.appearances and self._maps and (maps or not self._matches):
-            cells = describe(self._maps, self._novelty_maps)
+        if self._setup.appearances and maps:
+            cells = describe(maps, self._novelty_maps)
             for key, appearance in self._setup.appearances.items():
                 found = appearance.find(cells)
                 found = replace(found, xyxy=from_crop(found.xyxy, self._setup.settings.crop))

@@ -43,3 +43,12 @@ def test_a_slow_change_adds_up():
 @pytest.mark.parametrize("later", [LONGEST_SKIP, -LONGEST_SKIP])
 def test_nothing_is_skipped_for_long_even_if_the_clock_steps_back(later):
     assert remembering(luma(0)).changed(START + later, luma(0), None)
+
+
+def test_a_head_start_shortens_only_the_first_skip():
+    test, embedded = ChangeTest(head_start=0.75), []
+    for second in range(150):
+        if test.changed(START + second * SECOND, picture := luma(0), None):
+            test.remember(START + second * SECOND, picture)
+            embedded.append(second)
+    assert embedded == [0, 15, 75, 135]

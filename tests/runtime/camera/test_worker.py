@@ -201,6 +201,18 @@ def test_a_rule_by_appearance_needs_no_detector_and_goes_with_its_verdict(yard):
     assert snapshot_of(yard.pipeline).status.rules == {} and yard.items("far")[0].state == "open"
 
 
+def test_a_new_rule_by_appearance_finds_a_thing_that_is_standing_still(yard):
+    yard = yard()
+    yard.learn()
+    yard.show(LEFT, times=8)
+    yard.judge(yard.items("far")[0], VerdictKind.RULE, rule=RuleSettings(name="again"))
+    yard.show(LEFT, times=3)
+    skipped = yard.pipeline.tally.skipped
+    yard.show(LEFT, times=2)
+    assert yard.events().count("alert/rule") == 1
+    assert yard.pipeline.tally.skipped == skipped + 2
+
+
 @pytest.mark.parametrize(
     ("rule", "words"),
     [

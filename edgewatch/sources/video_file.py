@@ -117,7 +117,7 @@ def _chosen(
             if decoder.keys_stand_alone and cadence.due <= min(latest, seconds - cadence.interval):
                 yield from catch_up(drain=True)
             if cadence.wants_key_frame(seconds) and not packet.is_discard:
-                picture = decoder.decode_key_frame(packet, spare=bursts.are_wanted)
+                picture = decoder.decode_key_frame(packet, spare=True)
         decoder.push(packet)
         bursts.push(packet)
         latest = max(latest, seconds + tick / 2)

@@ -21,7 +21,7 @@ from edgewatch.runtime.camera_loop import CameraLoop
 from edgewatch.runtime.claims import joined
 from edgewatch.runtime.embedding import load_cameras_embedder
 from edgewatch.runtime.learning_link import LearningLink
-from edgewatch.runtime.memory import release_free_memory, share_heaps
+from edgewatch.runtime.memory import Memory
 from edgewatch.runtime.reloading import Reloader
 from edgewatch.runtime.reporting import Reporter
 from edgewatch.runtime.retention import Retention
@@ -48,7 +48,7 @@ _STOP_WITHIN_SECONDS = 4.0
 _LEARNING_SECONDS = 3.0
 _ERASURE_SECONDS = _INDEXING_SECONDS = _REGISTRY_SECONDS = 1.0
 _CLOCK_SECONDS = 2.0
-_MEMORY_SECONDS = 30.0
+_MEMORY_SECONDS = 10.0
 _RESERVE_SECONDS = 30.0
 _STANDBY = "standby"
 
@@ -75,7 +75,6 @@ def run_daemon(
 
     With `index_at_once`, history's indexing does not wait for idle time, which a fast clock would outrun.
     """
-    share_heaps()
     # At the first start, a database that cannot be reached is more likely a mistake than an outage.
     has_run = (settings.data_dir / RUNNER / _STANDBY).exists()
     with joined(settings, may_be_away=has_run) as (store, journal), listen(settings.web) as listener:
@@ -93,7 +92,7 @@ class _Daemon:
         sources: Mapping[str, Source],
         index_at_once: bool,
     ) -> None:
-        self._index_at_once = index_at_once
+        self._memory, self._index_at_once = Memory(), index_at_once
         self._settings, self._store, self._journal, self._sources = settings, store, journal, sources
         self._timekeeper = Timekeeper(journal)
         self._base_url = settings.web.base_url(listener.getsockname()[1])
@@ -193,7 +192,7 @@ class _Daemon:
                     repeat("Privacy masks", roster.follow_masks, POLL_SECONDS),
                     repeat("Erasing", roster.follow_erasures, _ERASURE_SECONDS),
                     repeat("The clock", partial(asyncio.to_thread, self._timekeeper.tick), _CLOCK_SECONDS),
-                    repeat("Releasing memory", partial(asyncio.to_thread, release_free_memory), _MEMORY_SECONDS),
+                    repeat("Releasing memory", partial(asyncio.to_thread, self._memory.release), _MEMORY_SECONDS),
                     repeat("The reserve", partial(asyncio.to_thread, self._journal.top_up_reserve), _RESERVE_SECONDS),
                     repeat("Retention", self._retention.apply_and_rest),
                 ]

@@ -73,7 +73,7 @@ def test_nothing_is_decoded_until_it_is_asked_for(tmp_path, monkeypatch):
     assert not decoded
     assert len(samples[1].burst.packets) < 10
     assert steps(samples[1], 10) == [1, 2]
-    assert len(decoded) == 4
+    assert len(decoded) == 3  # Two frames and the end: the sample's own decoder carries on.
 
 
 def test_a_busy_camera_decodes_no_key_frame_twice(tmp_path, monkeypatch):

@@ -34,8 +34,11 @@ class _Request:
     image: Pixels
     asked: float
     urgent: bool
-    to_run: Future[list["_Request"]] = field(default_factory=Future)
-    """The batch that its own thread is to run, which is empty if another thread runs it."""
+    to_run: Future[list["_Request"] | None] = field(default_factory=Future)
+    """The rest of the batch that its own thread is to run, or None if another thread runs it.
+
+    A request that referred to itself would keep its answer until Python next collects garbage.
+    """
     answer: Future[FeatureMaps] = field(default_factory=Future)
 
 
@@ -58,9 +61,9 @@ class EmbeddingQueue:
                 raise EdgewatchError(_STOPPING)
             self._waiting.append(request)
             self._start_next_batch()
-        if batch := request.to_run.result():
+        if (others := request.to_run.result()) is not None:
             try:
-                self._run(batch)
+                self._run([request, *others])
             finally:
                 with self._lock:
                     self._free_runs += 1
@@ -73,7 +76,7 @@ class EmbeddingQueue:
             refused, self._waiting, self._is_closed = self._waiting, [], True
         for request in refused:
             request.answer.set_exception(EdgewatchError(_STOPPING))
-            request.to_run.set_result([])
+            request.to_run.set_result(None)
 
     def _start_next_batch(self) -> None:
         if not (self._waiting and self._free_runs):
@@ -83,7 +86,7 @@ class EmbeddingQueue:
         batch = [one for one in self._waiting if one.image.shape == self._waiting[0].image.shape][: self.batch_size]
         self._waiting = [request for request in self._waiting if request not in batch]
         for request in batch:
-            request.to_run.set_result(batch if request is batch[0] else [])
+            request.to_run.set_result(batch[1:] if request is batch[0] else None)
 
     def _run(self, batch: list[_Request]) -> None:
         started = monotonic()

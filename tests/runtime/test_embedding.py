@@ -1,4 +1,6 @@
+import gc
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -78,3 +80,16 @@ def test_a_cpu_embeds_one_picture_on_each_of_its_threads():
         embedder.is_free.set()
     assert [answer.result() for answer in answers] == [{"number": number} for number in range(4)]
     assert sorted(embedder.batches) == [[0], [1], [2], [3]]
+
+
+def test_a_picture_is_freed_without_a_search_for_garbage():
+    queue, image = EmbeddingQueue(embedder := Echo(), lambda stage, seconds: None), np.ones((1, 1, 3))
+    embedder.is_free.set()
+    watched = weakref.ref(image)
+    gc.disable()
+    try:
+        queue.embed(image, urgent=False)
+        del image
+        assert watched() is None
+    finally:
+        gc.enable()

@@ -37,7 +37,7 @@ def scratch() -> Iterator[Path]:
 
 
 @contextmanager
-def watching(cameras: list[Camera], broker: Broker, **inference: Any) -> Iterator[Daemon]:
+def watching(cameras: list[Camera], broker: Broker, *, second_look: bool = True, **inference: Any) -> Iterator[Daemon]:
     """Once each camera has scored its first samples, and its detector has answered."""
     named = {f"camera-{number}": camera for number, camera in enumerate(cameras)}
     with scratch() as folder:
@@ -45,7 +45,7 @@ def watching(cameras: list[Camera], broker: Broker, **inference: Any) -> Iterato
         give_references(folder / "data", kinds)
         give_history(folder / "data", kinds)
         settings = {name: {"source": camera.url, **camera.settings} for name, camera in named.items()}
-        site = {"cameras": settings, "inference": inference, "mqtt": broker.settings}
+        site = {"cameras": settings, "inference": inference, "mqtt": broker.settings, "second_look": second_look}
         with daemon(folder, site, show_log=False) as running:
 
             def has_settled() -> bool:

@@ -23,6 +23,8 @@ export const cameraBadges = (camera) =>
   [badge(...stateOf(camera)), camera.status.simulated && badge("Simulated", "", "Drawn by edgewatch's simulator, on a fast clock")];
 
 const UNWATCHED = "Nothing on it is watched, and its rules cannot alert.";
+/** A model that is on its way is no fault. */
+const ON_ITS_WAY = /^(Downloading|Preparing) the /;
 
 export function cameraNotices(camera) {
   const { watched, status } = camera;
@@ -35,7 +37,7 @@ export function cameraNotices(camera) {
   return [
     // Once the camera is Offline, the fault's own notice gives the cause.
     status.problem && !status.faults?.includes("offline") && notice("bad", status.problem),
-    status.detector_problem && notice("bad", status.detector_problem),
+    status.detector_problem && notice(ON_ITS_WAY.test(status.detector_problem) ? "info" : "bad", status.detector_problem),
     status.up && status.learning && notice("info", "This camera is learning what is usual in the present conditions. Until it knows, nothing counts as unusual. Rules work already."),
   ];
 }

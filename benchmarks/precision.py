@@ -1,4 +1,4 @@
-"""Does the stock detector lose anything by running its backbone in 8-bit integers? Takes about two minutes."""
+"""Does the stock detector lose anything by running in 8-bit integers? Takes about two minutes."""
 
 import time
 
@@ -32,7 +32,7 @@ def main() -> None:
         )
         for image in read_labels(needs.footage("coco-50/instances.json")).images
     ]
-    print("| Backbone | AP50 | Precision | Recall | CPU ms a picture |\n|---|---|---|---|---|")
+    print("| Arithmetic | AP50 | Precision | Recall | CPU ms a picture |\n|---|---|---|---|---|")
     for name, settings in VARIANTS.items():
         detector, started = load_detector(STOCK_DETECTOR, InferenceSettings(threads=1, **settings)), time.process_time()
         scores = score(

@@ -1,9 +1,12 @@
 import cv2
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto
 
 from edgewatch.analysis.novelty.cells import unit
+from edgewatch.inference.builtin import BUILT_INS, built_in_graph
+from edgewatch.inference.detector import STOCK_DETECTOR
 from edgewatch.inference.embedder import load_embedder
 from edgewatch.inference.graphs.builder import IMAGE
 from edgewatch.inference.graphs.precision import in_half_floats, in_integers
@@ -37,6 +40,13 @@ def test_no_convolution_is_left_in_full_floats(exact):
     assert "Conv" not in {node.op_type for node in in_integers(exact.graph(OUTPUTS)).graph.node}
     kernels = [tensor for tensor in in_half_floats(exact.graph(OUTPUTS)).graph.initializer if len(tensor.dims) == 4]
     assert [kernel.data_type for kernel in kernels] == [TensorProto.FLOAT16] * 20
+
+
+def test_the_stock_detector_has_its_feed_forward_layers_in_integers_and_its_attention_in_floats():
+    graph = in_integers(onnx.load_from_string(built_in_graph(BUILT_INS[STOCK_DETECTOR], None))).graph
+    shapes = {tensor.name: sorted(tensor.dims) for tensor in graph.initializer}
+    narrow = [shapes[node.input[1]] for node in graph.node if node.op_type == "DynamicQuantizeMatMul"]
+    assert narrow == [[256, 2048]] * 24
 
 
 def test_the_default_on_a_cpu_is_integers_under_the_same_checksum(exact, images):

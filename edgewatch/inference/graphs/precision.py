@@ -1,7 +1,7 @@
 """Rewrites the convolutional part of a float graph in 8-bit integers, for CPUs, or in half floats, for GPUs.
 
 A graph offers that part by recording, for each of its tensors, the largest value of each channel. Stored model
-versions hold these ranges, so their format must stay readable.
+versions hold these ranges, so their format must stay readable. In integers, its widest linear layers follow.
 """
 
 import json
@@ -21,6 +21,10 @@ Ranges = Mapping[str, Floats]
 _RANGES_KEY = "edgewatch.ranges"
 _REWRITTEN = ("Conv", "Add", "Relu", "MaxPool")
 _MIDDLE = 128
+_LARGEST_WEIGHT, _LARGEST_WEIGHT_MID_BYTE = 126, 62
+"""CPUs without VNNI add two products in 16 bits, which inputs that lie around 128 would overflow."""
+_FEED_FORWARD_WIDTH = 2048
+"""Only these layers of the stock transformer bear 8 bits. Its attention would lose a tenth of its finds."""
 _CHANNEL_GROUP = 4
 """ONNX Runtime's fast convolution takes channels in fours, so a picture gets a fourth that counts for nothing."""
 
@@ -59,6 +63,10 @@ class _Rewriting(ABC):
     def compute(self, node: onnx.NodeProto) -> str:
         """The twin of the node's result, from the twins of its operands."""
 
+    def outside(self, node: onnx.NodeProto) -> onnx.NodeProto:
+        """Return what takes the place of a node outside the convolutional part."""
+        return node
+
     def rewritten(self) -> onnx.ModelProto:
         model = self.graph.model
         for node in self.nodes:
@@ -67,7 +75,7 @@ class _Rewriting(ABC):
                 self.twins[result] = self.compute(node)
                 model.graph.node.append(helper.make_node("Identity", [self.widen(result)], [result]))
                 continue
-            model.graph.node.append(node)
+            model.graph.node.append(self.outside(node))
             if result in self.ranges:
                 self.twins[result] = self.narrow(result)
         return subgraph(model, [output.name for output in model.graph.output])
@@ -125,6 +133,15 @@ class _InIntegers(_Rewriting):
         operands = [x for name in node.input for x in (self.twins[name], self._share(name), self._zero(name))]
         return self.graph.op("QLinearAdd", *operands, self._share(result), self._zero(result), domain="com.microsoft")
 
+    def outside(self, node: onnx.NodeProto) -> onnx.NodeProto:
+        matrix = self._constants.get(node.input[1]) if node.op_type == "MatMul" else None
+        if matrix is None or max(matrix.dims) < _FEED_FORWARD_WIDTH:
+            return node
+        values = numpy_helper.to_array(matrix)
+        steps = np.maximum(np.abs(values).max(axis=0) / _LARGEST_WEIGHT_MID_BYTE, 1e-12)
+        operands = node.input[0], self.typed(np.rint(values / steps), np.int8), self.graph.constant(steps)
+        return helper.make_node("DynamicQuantizeMatMul", operands, node.output, domain="com.microsoft")
+
     def _convolution(self, node: onnx.NodeProto) -> str:
         source, result = node.input[0], node.output[0]
         kernel = self.values(node.input[1]) * self._step(source)[:, None, None]
@@ -133,8 +150,7 @@ class _InIntegers(_Rewriting):
         if spare := -channels % _CHANNEL_GROUP:
             values = self.graph.op("Gather", values, [*range(channels), *[0] * spare], axis=1)
             kernel = np.pad(kernel, [(0, 0), (0, spare), (0, 0), (0, 0)])
-        # CPUs without VNNI add two products in 16 bits, which inputs that lie around 128 would overflow.
-        largest = 126 if source in self._unsigned else 62
+        largest = _LARGEST_WEIGHT if source in self._unsigned else _LARGEST_WEIGHT_MID_BYTE
         scale = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / largest, 1e-6)
         weights = self.typed(_round_keeping_sums(kernel / scale[:, None, None, None]), np.int8)
         bias = self.typed(np.rint(self.values(node.input[2]) / self._step(result) / scale).clip(-1e9, 1e9), np.int32)

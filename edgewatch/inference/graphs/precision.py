@@ -134,6 +134,7 @@ class _InIntegers(_Rewriting):
         return self.graph.op("QLinearAdd", *operands, self._share(result), self._zero(result), domain="com.microsoft")
 
     def outside(self, node: onnx.NodeProto) -> onnx.NodeProto:
+        # Not `with_byte_weights`: these layers need no rotation, and its full-range weights overflow without VNNI.
         matrix = self._constants.get(node.input[1]) if node.op_type == "MatMul" else None
         if matrix is None or max(matrix.dims) < _FEED_FORWARD_WIDTH:
             return node
